@@ -1,0 +1,3 @@
+from cutterhead.cli import main
+
+main(prog_name="cutterhead")

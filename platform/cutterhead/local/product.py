@@ -1,0 +1,82 @@
+"""How the web server and the workers are run, under `cutterhead up` and in containers alike."""
+
+import os
+import sys
+from typing import NoReturn
+
+from cutterhead.local.errors import LaunchError
+from cutterhead.local.programs import provide_openmp
+from cutterhead.local.supervisor import Service
+
+REQUIRED_SETTINGS = ("DATABASE_URL", "BROKER_URL", "SECRET_KEY")
+
+PYTHON = (sys.executable, "-m")
+
+# Requests are many and small, so a pool of numerical threads for each would only contend.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
+    command = [
+        *PYTHON,
+        "gunicorn",
+        "cutterhead.wsgi:application",
+        f"--bind={bind}",
+        f"--workers={_number('CUTTERHEAD_WEB_PROCESSES', 2)}",
+        # With threads, the timeout watches the process and not the request, so uploads may be slow.
+        "--worker-class=gthread",
+        "--threads=8",
+        "--timeout=120",
+        "--graceful-timeout=2",
+        "--preload",
+        "--no-control-socket",
+    ]
+    return Service("web", command, os.environ | ONE_THREAD, descriptors=descriptors)
+
+
+def worker(queue: str) -> Service:
+    jobs = _number(f"CUTTERHEAD_{queue.upper()}_JOBS", max(1, min((os.cpu_count() or 1) // 4, 4)))
+    command = [
+        *PYTHON,
+        "celery",
+        "--app=cutterhead.celery:app",
+        "--quiet",
+        "worker",
+        f"--queues={queue}",
+        f"--hostname={queue}@%h",
+        f"--concurrency={jobs}",
+        f"--max-memory-per-child={_number('CUTTERHEAD_WORKER_MEMORY_MB', 1000) * 1024}",
+        "--loglevel=INFO",
+        # These only share state among workers, and mingling delays the start by a second.
+        "--without-gossip",
+        "--without-mingle",
+        "--without-heartbeat",
+    ]
+    # Celery would otherwise finish its job before stopping. The sweep gives the job to another.
+    environment = os.environ | {"REMAP_SIGTERM": "SIGQUIT"}
+    return Service(f"worker-{queue}", command, environment)
+
+
+def migration(demo: bool) -> Service:
+    command = [*PYTHON, "cutterhead", "migrate", *(["--demo"] if demo else [])]
+    return Service("migrate", command, dict(os.environ))
+
+
+def missing_settings() -> list[str]:
+    return [name for name in REQUIRED_SETTINGS if not os.environ.get(name)]
+
+
+def become(service: Service) -> NoReturn:
+    """Replace this process with a service, so that a container's signals reach it."""
+    if missing := missing_settings():
+        raise LaunchError(f"Set {' and '.join(missing)}, or run `cutterhead up` instead.")
+    provide_openmp()
+    os.chdir(service.folder)
+    os.execve(service.command[0], list(service.command), os.environ | dict(service.environment))
+
+
+def _number(name: str, default: int) -> int:
+    text = os.environ.get(name) or str(default)
+    if not text.isdecimal() or int(text) == 0:
+        raise LaunchError(f"{name} must be a whole number above 0, not {text!r}.")
+    return int(text)

@@ -1,0 +1,49 @@
+"""A Chromium page that fails its test on a console error or a request to another host."""
+
+import os
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    chosen = os.environ.get("CHROMIUM")
+    path = next(filter(None, map(shutil.which, [chosen] if chosen else NAMES)), None)
+    if path is None:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up("No Chromium: put it on PATH, or set CHROMIUM to its path.")
+    return path
+
+
+@pytest.fixture
+def page(chromium, installation):
+    """A page on which `goto("/")` opens the shared installation."""
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+
+    def check_message(message):
+        if message.type == "error":
+            faults.append(f"Console error at {message.location['url']}: {message.text}")
+
+    def is_foreign(url):
+        return urlsplit(url).hostname not in (None, "127.0.0.1")
+
+    def refuse(route):
+        faults.append(f"Request to another host: {route.request.url}")
+        route.abort()
+
+    # Playwright runs an event loop, inside which Django refuses queries, so it ends with the test.
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        context = browser.new_context(base_url=installation.url)
+        context.route(is_foreign, refuse)
+        context.on("console", check_message)
+        context.on("weberror", lambda error: faults.append(f"Script error: {error.error}"))
+        yield context.new_page()
+        browser.close()
+    assert not faults, "\n".join(faults)
