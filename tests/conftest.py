@@ -41,10 +41,7 @@ os.environ.update(
     DJANGO_SETTINGS_MODULE="cutterhead.settings",
 )
 provide_openmp()
-if Path(__file__).parents[1].joinpath("platform/cutterhead/settings.py").exists():
-    django.setup()
-else:
-    del os.environ["DJANGO_SETTINGS_MODULE"]
+django.setup()
 
 
 @pytest.fixture(scope="session")
