@@ -1,0 +1,68 @@
+"""90 % intervals that stay calibrated while the ground changes.
+
+A half-width is the product of three things: how error grows with the rows since the last known
+one, the size of the latest errors, and a quantile of recent errors measured in those two. The
+quantile's level moves after every hit and miss (adaptive conformal inference, Gibbs and Candès
+2021), which pulls the long-run coverage to 90 % whatever the drift.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from projects.columns import Floats
+from workers.torque.packing import storable
+
+COVERAGE = 0.9
+KEPT_SCORES = 500
+LEVEL_STEP = 0.004
+
+
+@storable
+@dataclass(frozen=True)
+class Calibration:
+    """`quick` and `slow` are running means of error over growth; `scores` are past errors."""
+
+    quick: float
+    slow: float
+    level: float
+    scores: Floats
+
+    @classmethod
+    def of(cls, errors: Floats, growth: Floats, batch_rows: int) -> Self:
+        """Start from the errors of a rehearsal on the history."""
+        typical = float(np.mean(np.abs(errors) / growth))
+        # Two scores of a normal error, so that the very first batch has an interval.
+        calibration = cls(typical, typical, COVERAGE, np.array([1.0, 2.2]))
+        for start in range(0, len(errors), batch_rows):
+            batch = slice(start, start + batch_rows)
+            calibration = calibration.after(errors[batch], growth[batch])
+        return cls(calibration.quick, calibration.slow, COVERAGE, calibration.scores)
+
+    @property
+    def scale(self) -> float:
+        return max(0.6 * self.quick + 0.4 * self.slow, 1e-9)
+
+    def half_width(self, growth: Floats) -> Floats:
+        ranked = np.sort(self.scores)
+        rank = int(np.clip(np.ceil(self.level * (len(ranked) + 1)), 1, len(ranked)))
+        return ranked[rank - 1] * self.scale * growth
+
+    def after(self, errors: Floats, growth: Floats) -> Self:
+        misses = np.abs(errors) > self.half_width(growth)
+        level = self.level + LEVEL_STEP * np.sum(misses - (1 - COVERAGE))
+        sizes = np.abs(errors) / growth
+        quick, slow = (
+            mean + (1 - np.exp(-len(sizes) / memory)) * (sizes.mean() - mean)
+            for mean, memory in ((self.quick, 20), (self.slow, 300))
+        )
+        scores = np.append(self.scores, sizes / self.scale)[-KEPT_SCORES:]
+        return type(self)(float(quick), float(slow), float(np.clip(level, 0.5, 1.0)), scores)
+
+
+def error_growth(y: Floats, steps: int) -> Floats:
+    """How far torque wanders in 1 to `steps` rows, relative to one row."""
+    ahead = np.unique(np.geomspace(1, max(min(steps, len(y) // 3), 1), 24).astype(int))
+    wander = np.array([np.mean(np.abs(y[step:] - y[:-step])) for step in ahead]) + 1e-9
+    return np.interp(np.arange(1, steps + 1), ahead, np.maximum.accumulate(wander) / wander[0])

@@ -1,0 +1,78 @@
+"""Working modes by SVR-FCM (equations 1-3)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Floats
+from workers.torque.estimator import UNFITTED, Tick, quiet
+from workers.torque.kernel import Nystroem
+
+
+def memberships(distances: Floats, fuzziness: float) -> Floats:
+    """Equation 3, for distances of shape (rows, modes). A zero distance takes the whole row."""
+    distances = np.maximum(distances, np.finfo(float).tiny)
+    closeness = (distances.min(axis=1, keepdims=True) / distances) ** (1 / (fuzziness - 1))
+    return closeness / closeness.sum(axis=1, keepdims=True)
+
+
+@dataclass(eq=False, kw_only=True)
+class SvrFcm:
+    """Fuzzy c-means whose distance is the squared residual under each mode's own LS-SVR.
+
+    Rows are grouped by how torque follows from the inputs, not by where the inputs lie.
+    `X` and `y` are scaled to 0-1. The regressions are solved in the primal, on at most
+    `sample_rows` rows spread along the history.
+    """
+
+    modes: int = 4
+    fuzziness: float = 2.0
+    tolerance: float = 1e-6
+    max_rounds: int = 1000
+    C: float = 100.0
+    kernel_gamma: float = 1.0
+    landmarks: int = 64
+    sample_rows: int = 4000
+    seed: int = 0
+    features_: Nystroem = UNFITTED
+    weights_: Floats = UNFITTED
+    labels_: NDArray[np.intp] = UNFITTED
+    rounds_: int = UNFITTED
+
+    def fit(self, X: Floats, y: Floats, tick: Tick = quiet) -> Self:
+        """Sets `labels_`, numbered from 0 by rising mean torque. Emptied modes are dropped."""
+        self.features_ = Nystroem.of(X, self.landmarks, self.kernel_gamma, self.seed)
+        sample = slice(None, None, -(-len(y) // self.sample_rows))
+        self._alternate(self._design(X[sample]), y[sample], tick)
+        nearest = self._distances(self._design(X), y).argmin(axis=1)
+        used = sorted(np.unique(nearest), key=lambda mode: y[nearest == mode].mean())
+        self.weights_ = self.weights_[:, used]
+        self.labels_ = np.argmax(nearest[:, None] == np.array(used), axis=1)
+        return self
+
+    def _alternate(self, design: Floats, y: Floats, tick: Tick) -> None:
+        u = np.random.default_rng(self.seed).dirichlet(np.ones(self.modes), len(y))
+        objective = np.inf
+        for done in range(self.max_rounds):
+            tick(done / self.max_rounds)
+            weights = [self._regress(design, y, w) for w in u.T**self.fuzziness if w.sum() > 1e-9]
+            self.weights_, self.rounds_ = np.column_stack(weights), done + 1
+            distances = self._distances(design, y)
+            u = memberships(distances, self.fuzziness)
+            previous, objective = objective, np.sum(u**self.fuzziness * distances)  # equation 2
+            if abs(previous - objective) < self.tolerance:
+                break
+
+    def _design(self, X: Floats) -> Floats:
+        return np.column_stack([self.features_.transform(X), np.ones(len(X))])
+
+    def _distances(self, design: Floats, y: Floats) -> Floats:
+        return (y[:, None] - design @ self.weights_) ** 2
+
+    def _regress(self, design: Floats, y: Floats, row_weights: Floats) -> Floats:
+        weighted = design * np.sqrt(row_weights)[:, None]
+        penalty = np.append(np.full(design.shape[1] - 1, 1 / self.C), 0)  # the bias goes free
+        normal = weighted.T @ weighted + np.diag(penalty)
+        return np.asarray(np.linalg.solve(normal, design.T @ (row_weights * y)), float)

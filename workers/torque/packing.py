@@ -1,0 +1,71 @@
+"""Models as bytes: a JSON outline, then the raw arrays. Nothing in a blob is ever executed."""
+
+import dataclasses
+import json
+import struct
+import zlib
+from typing import Any, TypeVar
+
+import numpy as np
+
+# Raise this whenever a stored class, or the meaning of its numbers, changes.
+FORMAT = 1
+_HEADER = struct.Struct("<4sIII")  # mark, format, checksum, length of the outline
+_MARK = b"CHTQ"
+_STORABLE: dict[str, type] = {}
+
+T = TypeVar("T")
+
+
+class Unloadable(Exception):
+    """The bytes are damaged or of another format. The model must be fitted again."""
+
+
+def storable(cls: type[T]) -> type[T]:
+    """Allow a dataclass in blobs."""
+    _STORABLE[cls.__name__] = cls
+    return cls
+
+
+def pack(value: Any) -> bytes:
+    """Serialise JSON values, numeric arrays and storable dataclasses, nested in any way."""
+    arrays = bytearray()
+
+    def outline(part: Any) -> Any:
+        if isinstance(part, np.generic):
+            return part.item()
+        if isinstance(part, np.ndarray):
+            start = len(arrays)
+            arrays.extend(part.tobytes() + bytes(-part.nbytes % 8))
+            return {"$array": [part.dtype.str, part.shape, start]}
+        fields = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+        return {"$class": type(part).__name__, **fields}
+
+    text = json.dumps(value, default=outline).encode()
+    text += b" " * (-len(text) % 8)  # keeps the arrays aligned
+    body = text + arrays
+    return _HEADER.pack(_MARK, FORMAT, zlib.crc32(body), len(text)) + body
+
+
+def unpack(blob: bytes) -> Any:
+    """The packed value. Its arrays are read-only views of the blob."""
+
+    def rebuild(part: dict[str, Any]) -> Any:
+        if "$array" in part:
+            dtype, shape, start = part["$array"]
+            count = int(np.prod(shape))
+            return np.frombuffer(body, dtype, count, length + start).reshape(shape)
+        if "$class" in part:
+            return _STORABLE[part.pop("$class")](**part)
+        return part
+
+    try:
+        mark, version, checksum, length = _HEADER.unpack_from(blob)
+        body = memoryview(blob)[_HEADER.size :]
+        if (mark, version) != (_MARK, FORMAT):
+            raise Unloadable(f"This is not a torque model of format {FORMAT}.")
+        if zlib.crc32(body) != checksum:
+            raise Unloadable("The stored torque model is damaged.")
+        return json.loads(bytes(body[:length]), object_hook=rebuild)
+    except (struct.error, ValueError, KeyError, TypeError) as error:
+        raise Unloadable("The stored torque model cannot be read.") from error

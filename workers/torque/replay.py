@@ -1,0 +1,26 @@
+"""The one loop that owns time order: a model is asked about a batch before it is told."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from projects.columns import Floats
+from workers.torque.estimator import Estimator, Tick, quiet
+from workers.torque.rows import Rows
+
+
+def batches(
+    model: Estimator, rows: Rows, batch_rows: int, tick: Tick = quiet
+) -> Iterator[tuple[Rows, Floats]]:
+    """Each batch with its estimates, which the model gave before it learnt the batch's torque."""
+    for start in range(0, len(rows), batch_rows):
+        tick(start / len(rows))
+        batch = rows[start : start + batch_rows]
+        predicted = np.maximum(model.predict(batch.X, batch.time), 0)
+        model.partial_fit(batch.X, batch.y, batch.time)
+        yield batch, predicted
+
+
+def replay(model: Estimator, rows: Rows, batch_rows: int, tick: Tick = quiet) -> Floats:
+    """A fitted model's estimate of every row. The model ends up having seen them all."""
+    return np.concatenate([predicted for _, predicted in batches(model, rows, batch_rows, tick)])

@@ -1,0 +1,70 @@
+"""The shape of a torque run's report. It is plain JSON, with torque in kN·m and no NaN."""
+
+from typing import Any, TypedDict
+
+
+class Score(TypedDict):
+    method: str
+    label: str
+    r2: float | None  # None where the measured torque never changed
+    mae: float
+    rmse: float
+    mape: float  # per cent
+
+
+class LeftOut(TypedDict):
+    name: str
+    reason: str
+
+
+class Mode(TypedDict):
+    """A working mode: its share of the history (0-1) and its means, None without the channel."""
+
+    mode: int
+    share: float
+    torque: float | None
+    thrust: float | None
+    rpm: float | None
+    advance_speed: float | None
+
+
+class Horizon(TypedDict):
+    """How the forecast did, this far ahead."""
+
+    rows: int
+    seconds: float | None
+    mae: float
+    last_value_mae: float
+    coverage: float
+
+
+class Departure(TypedDict):
+    """A stretch where torque stayed away from what the other channels led one to expect."""
+
+    first_row: int
+    last_row: int
+    measured: float
+    expected: float
+
+
+class RunningError(TypedDict):
+    """The live model's record over its latest rows. The figures are None while `rows` is 0."""
+
+    rows: int
+    mae: float | None
+    last_value_mae: float | None
+    coverage: float | None
+
+
+class Report(TypedDict):
+    method: str
+    history_rows: int
+    test_rows: int
+    inputs: list[str]
+    left_out: list[LeftOut]
+    parameters: dict[str, Any]
+    scores: list[Score]
+    coverage: float  # share of test rows inside the 90 % interval, 0-1
+    modes: list[Mode]
+    forecast: list[Horizon]
+    departures: list[Departure]

@@ -1,0 +1,130 @@
+"""A torque run: learn from a tunnel's history, replay its latest rows, and report."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Columns, Floats
+from projects.errors import Refusal
+from workers.torque.estimator import Estimator, LastValue, Tick, portion
+from workers.torque.inputs import choose_inputs
+from workers.torque.intervals import Calibration, error_growth
+from workers.torque.live import Fitted, LiveModel, State
+from workers.torque.replay import replay
+from workers.torque.report import Mode, Report
+from workers.torque.rows import Rows, advancing, prepare, readings, usable, working_gauges
+from workers.torque.scores import coverage, score
+from workers.torque.settings import METHODS, Settings
+from workers.torque.transfer import OnlineLsSvr, TrlsSvr
+
+FEWEST_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Report
+    series: Columns  # per scored row: row, measured, predicted, low, high, last_value
+    modes: Columns  # along the history: row, mode
+    model: LiveModel
+
+
+def rows_wanted(n_columns: int) -> int:
+    """How many of a tunnel's latest rows a run should be given."""
+    return int(np.clip(20_000_000 // max(n_columns, 1), 20_000, 150_000))
+
+
+def run(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    progress: Callable[[float, str], object],
+) -> Outcome:
+    def stage(start: float, end: float, message: str) -> Tick:
+        def tick(fraction: float) -> None:
+            progress(fraction, message)
+
+        return portion(tick, start, end)
+
+    if settings.method not in METHODS:
+        raise Refusal(f"There is no method {settings.method!r}. Choose {' or '.join(METHODS)}.")
+    gauges = working_gauges(columns)
+    chosen = usable(columns, gauges)
+    places = np.flatnonzero(chosen)
+    if "torque" not in columns:
+        raise Refusal("This tunnel has no torque column. Map one to torque and upload it again.")
+    if len(places) < FEWEST_ROWS:
+        raise Refusal(
+            f"Only {len(places)} rows show the machine boring, and a run needs {FEWEST_ROWS}. "
+            "Upload more of the drive."
+        )
+    split = len(places) - (settings.test_rows or min(len(places) // 5, 3000))
+    past = {name: readings(columns, name)[places[:split]] for name in columns}
+    if np.ptp(past["torque"]) == 0:
+        raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
+    inputs, left_out = choose_inputs(past, kinds, settings.inputs)
+    rows = prepare(columns, chosen, inputs, np.array([np.nanmedian(past[n]) for n in inputs]))
+    history, test, batch_rows = rows[:split], rows[split:], settings.batch_rows
+
+    paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
+    paper.fit(history.X, history.y, tick=stage(0, 0.5, "Finding the working modes"))
+    idle = readings(columns, "torque")[~advancing(columns, gauges)]
+    model = _commission(paper, history, inputs, gauges, batch_rows, idle[~np.isnan(idle)])
+    series = model.follow(test, stage(0.5, 0.8, "Replaying the latest rows"))
+    scores = [score(settings.method, test.y, series["predicted"])]
+    rivals: dict[str, Estimator] = {"trls-svr": paper} if settings.method == "default" else {}
+    rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
+    rivals["last-value"] = LastValue().fit(history.X, history.y)
+    for name, rival in rivals.items():
+        scores.append(score(name, test.y, replay(copy.copy(rival), test, batch_rows)))
+    report = Report(
+        method=settings.method,
+        history_rows=len(history),
+        test_rows=len(test),
+        inputs=inputs,
+        left_out=left_out,
+        parameters=paper.describe() | {"mus": list(paper.mus)},
+        scores=scores,
+        coverage=coverage(test.y, series["low"], series["high"]),
+        modes=_describe_modes(past, paper.labels_),
+        forecast=[],
+        departures=[],
+    )
+    modes = {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0}
+    return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model)
+
+
+def _commission(
+    paper: TrlsSvr, history: Rows, inputs: list[str], gauges: list[str], batch: int, idle: Floats
+) -> LiveModel:
+    held = min(len(history) // 3, 1000)
+    understudy = copy.copy(paper).set_params(kernel_gamma=paper.kernel_gamma_, modes=1)
+    understudy.fit(history.X[:-held], history.y[:-held])
+    errors = history.y[-held:] - replay(understudy, history[-held:], batch)
+    growth = error_growth(history.y, 1000) ** 0.5
+    calibration = Calibration.of(errors, growth[np.arange(held) % batch], batch)
+    stopped = np.quantile(idle, [0.5, 0.05, 0.95]) if len(idle) else np.zeros(3)
+    return LiveModel(
+        Fitted(inputs, gauges, batch, paper, growth, stopped),
+        State(paper.state_, calibration, history.X[-1], float(history.y[-1]), {}),
+    )
+
+
+def _describe_modes(past: Columns, labels: NDArray[np.int8]) -> list[Mode]:
+    def mean(name: str, mode: int) -> float | None:
+        values = readings(past, name)[labels == mode]
+        return None if np.isnan(values).all() else float(np.nanmean(values))
+
+    return [
+        Mode(
+            mode=mode + 1,
+            share=float(np.mean(labels == mode)),
+            torque=mean("torque", mode),
+            thrust=mean("thrust", mode),
+            rpm=mean("rpm", mode),
+            advance_speed=mean("advance_speed", mode),
+        )
+        for mode in range(labels.max() + 1)
+    ]
