@@ -94,6 +94,8 @@ def _listen(port: int) -> socket.socket:
 
 def _await_health(supervisor: Supervisor, port: int, home: Home) -> None:
     answer = "no answer"
+    # Django refuses a request for any other name, even on loopback.
+    allowed = os.environ.get("ALLOWED_HOSTS", "").split(",")[0].strip(" .*") or HOST
 
     def healthy() -> bool:
         nonlocal answer
@@ -101,7 +103,7 @@ def _await_health(supervisor: Supervisor, port: int, home: Home) -> None:
             suppress(OSError, HTTPException),
             closing(HTTPConnection(HOST, port, timeout=5)) as connection,
         ):
-            connection.request("GET", "/health/")
+            connection.request("GET", "/health/", headers={"Host": allowed})
             response = connection.getresponse()
             answer = f"{response.status} {response.read(300).decode(errors='replace')}"
             return response.status == 200

@@ -37,7 +37,7 @@ class Postgres:
         supervisor.start(self._service("postgres", self._data, options))
 
     def answers(self) -> bool:
-        command = [self._bin / "pg_isready", "--quiet", "--dbname", self.url]
+        command = (self._bin / "pg_isready", "--quiet", "--dbname", self.url)
         return subprocess.run(command, env={}).returncode == 0
 
     def _create(self, supervisor: Supervisor) -> None:

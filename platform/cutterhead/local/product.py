@@ -72,7 +72,7 @@ def become(service: Service) -> NoReturn:
         raise LaunchError(f"Set {' and '.join(missing)}, or run `cutterhead up` instead.")
     provide_openmp()
     os.chdir(service.folder)
-    os.execve(service.command[0], list(service.command), os.environ | dict(service.environment))
+    os.execve(service.command[0], tuple(service.command), os.environ | dict(service.environment))
 
 
 def _number(name: str, default: int) -> int:
