@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -69,6 +70,10 @@ def provide_openmp() -> None:
         ctypes.CDLL("libgomp.so.1")
     except OSError:
         libraries = install("libgomp") / "lib"
-        ctypes.CDLL(str(libraries / "libgomp.so.1"))
+        library = libraries / "libgomp.so.1"
+        # conda-forge leaves this link to a second package, which chooses among OpenMP runtimes.
+        with suppress(FileExistsError):
+            library.symlink_to("libgomp.so")
+        ctypes.CDLL(str(library))
         paths = [os.environ.get("LD_LIBRARY_PATH"), str(libraries)]
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, paths))
