@@ -1,0 +1,94 @@
+"""What a user can tell the reader, and how the reader asks."""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypeAlias, TypedDict, cast
+
+from projects.errors import Refusal
+from projects.reading.channels import CHANNELS
+from projects.reading.limits import MAX_COLUMNS, MAX_NAME
+from projects.reading.units import factor
+
+IGNORE = "ignore"
+LABEL_CHANNELS = ("from", "to", "ground_class", "chainage", "ring", "time")
+
+
+class Entry(TypedDict):
+    """How one column is read. A column that is not stored has no ``name``."""
+
+    channel: str | None
+    unit: NotRequired[str]
+    name: NotRequired[str]
+    confirmed: NotRequired[bool]
+
+
+ColumnMap: TypeAlias = dict[str, Entry]
+
+
+@dataclass(frozen=True)
+class Options:
+    """``day_first`` and ``decimal`` settle what a file leaves open; its own proof comes first."""
+
+    time_zone: str = "UTC"
+    sheet: str | None = None
+    day_first: bool | None = None
+    decimal: str | None = None
+    max_torque: float | None = None
+    max_thrust: float | None = None
+
+
+class Question(Refusal):
+    """The file can be read in more than one way, and ``option`` would settle which."""
+
+    def __init__(
+        self, message: str, option: str = "mapping", choices: Sequence[tuple[Any, str]] = ()
+    ) -> None:
+        super().__init__(message)
+        self.option = option
+        self.choices = list(choices)
+
+
+def header_key(header: str) -> str:
+    """What two spellings of one header share, whatever their case, width and spacing."""
+    return "".join(unicodedata.normalize("NFKC", header).casefold().replace("_", " ").split())
+
+
+def parse_mapping(value: object, channels: Collection[str] = CHANNELS) -> ColumnMap:
+    """A checked mapping. For a label file, pass ``LABEL_CHANNELS``."""
+    if value is None:
+        return {}
+    if not isinstance(value, dict) or len(value) > MAX_COLUMNS:
+        raise Refusal(
+            "The mapping must be a JSON object with an entry for each column, such as "
+            '{"Torque": {"channel": "torque", "unit": "MN*m"}}.'
+        )
+    return {str(header): _entry(str(header), entry, channels) for header, entry in value.items()}
+
+
+def _entry(header: str, value: object, channels: Collection[str]) -> Entry:
+    where = f"The mapping for “{header[:MAX_NAME]}”"
+    if value is None or isinstance(value, str):
+        value = {"channel": value}
+    if not isinstance(value, dict) or "channel" not in value:
+        raise Refusal(f'{where} must be an object with a channel, such as {{"channel": "torque"}}.')
+    types = {"channel": str, "unit": str, "name": str, "confirmed": bool}
+    for key, item in value.items():
+        if key not in types:
+            raise Refusal(f"{where} has the unknown key “{key}”. Use {', '.join(types)}.")
+        if item is not None and not isinstance(item, types[key]):
+            wanted = "true or false" if key == "confirmed" else "text"
+            raise Refusal(f"{where} needs {wanted} for “{key}”.")
+    entry = cast(Entry, {"channel": None} | {key: item for key, item in value.items() if item})
+    kind, unit = entry["channel"], entry.get("unit")
+    if kind not in (None, IGNORE, *channels):
+        raise Refusal(
+            f"{where} names the unknown channel “{kind}”. Use one of {', '.join(channels)}; "
+            f"null to keep the column under its own name; or {IGNORE}."
+        )
+    if unit and kind in CHANNELS and factor(unit, CHANNELS[kind].unit) is None:
+        raise Refusal(
+            f"{where} has the unit “{unit}”, which cannot be converted to {CHANNELS[kind].unit}. "
+            f"Give a unit of {CHANNELS[kind].label.lower()}, or leave it out."
+        )
+    return entry
