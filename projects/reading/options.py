@@ -86,7 +86,12 @@ def _entry(header: str, value: object, channels: Collection[str]) -> Entry:
             f"{where} names the unknown channel “{kind}”. Use one of {', '.join(channels)}; "
             f"null to keep the column under its own name; or {IGNORE}."
         )
-    if unit and kind in CHANNELS and factor(unit, CHANNELS[kind].unit) is None:
+    if (
+        unit
+        and kind in CHANNELS
+        and channels is CHANNELS
+        and factor(unit, CHANNELS[kind].unit) is None
+    ):
         raise Refusal(
             f"{where} has the unit “{unit}”, which cannot be converted to {CHANNELS[kind].unit}. "
             f"Give a unit of {CHANNELS[kind].label.lower()}, or leave it out."

@@ -1,0 +1,205 @@
+"""The spellings of a date and of a time of day, and whether the day or the month comes first."""
+
+import datetime as dt
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from projects.errors import Refusal
+from projects.reading.options import Question
+
+EPOCH = dt.date(1970, 1, 1)
+FIRST_YEAR, LAST_YEAR = 1980, 2100
+CERTAIN = "certain"
+
+_MONTHS = [
+    "jan|jän",
+    "feb",
+    "mar|mär|mrz",
+    "apr",
+    "may|mai",
+    "jun",
+    "jul",
+    "aug",
+    "sep",
+    "oct|okt",
+    "nov",
+    "dec|dez",
+]
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "bst": 1}
+_ZONE_HOURS |= {"sgt": 8, "hkt": 8, "jst": 9, "kst": 9}
+_ZONE = rf"(?P<zone>{'|'.join(_ZONE_HOURS)})? ?(?:(?P<sign>[-+])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
+_STAMP = re.compile(
+    r"(?P<date>[^:]*?)(?:^|[\st_,-]+|(?<=日))(?P<before>上午|下午|午前|午後)? ?"
+    r"(?P<h>\d\d?)[:时時](?P<m>\d\d?)(?:[:分](?:(?P<s>\d\d?)(?:[.,:](?P<f>\d{1,9}))?秒?)?)?"
+    rf" ?(?:(?P<after>[ap])\.?m\.?|uhr)? ?{_ZONE}(?: (?P<year>\d{{4}}))?",
+    re.ASCII,
+)
+# File names and some loggers cannot hold a colon.
+_NO_COLONS = re.compile(
+    r"(\d{4}[-./]?\d\d[-./]?\d\d|\d\d[-./]\d\d[-./]\d{4})[ t_-](\d\d)[-._]?(\d\d)[-._]?(\d\d)"
+)
+_WEEKDAY = re.compile(
+    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周).|\(.\)|(?<=\d)(st|nd|rd|th)\b"
+)
+_FIELDS = re.compile(r"(\d{1,4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d{1,4})[日.]?", re.ASCII)
+
+
+class Stamp(NamedTuple):
+    """A date as written, microseconds into its day, and seconds ahead of UTC."""
+
+    date: str
+    clock: int | None
+    offset: int | None
+
+
+def split(cell: str) -> Stamp:
+    cell = " ".join(unicodedata.normalize("NFKC", cell[:80]).lower().split()).strip("='\"#")
+    if ":" not in cell[:17] and (bare := _NO_COLONS.match(cell)):
+        cell = "{} {}:{}:{}".format(*bare.groups()) + cell[bare.end() :]
+    if not (found := _STAMP.fullmatch(cell)):
+        return Stamp(cell, None, None)
+    hour, minute, second = int(found["h"]), int(found["m"]), int(found["s"] or 0)
+    if (half := found["after"] or found["before"]) and hour <= 12:
+        hour = hour % 12 + 12 * (half in ("p", "下午", "午後"))
+    seconds = hour * 3600 + minute * 60 + second
+    if minute > 59 or second > 60 or seconds > 86400:
+        return Stamp(cell, None, None)
+    fraction = int(f"{found['f'] or '':0<6}"[:6])
+    date = f"{found['date']} {found['year'] or ''}".strip()
+    return Stamp(date, seconds * 10**6 + fraction, _offset(found))
+
+
+def _offset(found: re.Match[str]) -> int | None:
+    if not found["sign"]:
+        return _ZONE_HOURS[found["zone"]] * 3600 if found["zone"] else None
+    seconds = int(found["zh"]) * 3600 + int(found["zm"] or 0) * 60
+    return -seconds if found["sign"] == "-" else seconds
+
+
+def offset_in(header: str) -> int | None:
+    """The seconds ahead of UTC that a header such as "Time (UTC+8)" states."""
+    found = re.search(rf"(?<![a-z])(?=utc|gmt){_ZONE}", header.lower(), re.ASCII)
+    return _offset(found) if found else None
+
+
+def order_in(header: str) -> str | None:
+    """The order that a header such as "Date (dd/mm/yyyy)" states."""
+    found = re.search(r"(dd|tt|mm|yy|jj)\w*[-/.](dd|tt|mm)[-/.](dd|tt|yy|jj)", header.lower())
+    initials = "".join(part[0] for part in found.groups()) if found else ""
+    order = initials.replace("t", "d").replace("j", "y")
+    return order if order in ("dmy", "mdy", "ymd") else None
+
+
+@lru_cache(maxsize=16384)
+def meanings(written: str) -> dict[str, dt.date]:
+    """The dates that this may be, by the order of its fields, or else under ``CERTAIN``."""
+    written = _WEEKDAY.sub("", written).strip(" ,")
+    orders: dict[str, Iterable[str]] = {}
+    if re.fullmatch(r"[0-9]{8}", written):
+        orders[CERTAIN] = written[:4], written[4:6], written[6:]
+    elif found := _FIELDS.fullmatch(written):
+        a, b, c = found.groups()
+        if len(a) == 4 or "年" in written:
+            orders[CERTAIN] = a, b, c
+        else:
+            orders = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
+    elif len(words := re.findall(r"[a-zä]+", written)) == 1:
+        month = next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, words[0])), 0)
+        if len(numbers := re.findall("[0-9]{1,4}", written)) == 2:
+            year, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
+            orders[CERTAIN] = year, str(month), day
+    return {order: date for order, fields in orders.items() if (date := _date(*fields))}
+
+
+def _date(year: str, month: str, day: str) -> dt.date | None:
+    number = int(year)
+    if len(year) == 2:
+        number += 2000 if number < 90 else 1900
+        if number > dt.date.today().year + 1:
+            return None
+    try:
+        return dt.date(number, int(month), int(day)) if FIRST_YEAR <= number <= LAST_YEAR else None
+    except ValueError:
+        return None
+
+
+def shape(cell: str) -> str | None:
+    """Whether a text is a "date", a "clock" or a whole "stamp"."""
+    if not any(character.isdigit() for character in cell):
+        return None
+    date, clock, _ = split(cell)
+    # Excel puts a time of day on its day zero.
+    if clock is not None and (not date or re.search("1899|1900", date)):
+        return "clock"
+    if not meanings(date):
+        return None
+    return "stamp" if clock else "date"
+
+
+class DayOrder:
+    """The order of the fields in one table's dates. ``look_ahead`` gives all the upload's dates."""
+
+    def __init__(
+        self, stated: str | None, answer: bool | None, look_ahead: Callable[[], Iterable[str]]
+    ) -> None:
+        self.order, self._answer, self._look_ahead = stated, answer, look_ahead
+        self.proven = False
+
+    def day(self, written: str) -> int | None:
+        """Days since 1970."""
+        dates = meanings(written)
+        if not dates:
+            return None
+        if CERTAIN in dates or (len(dates) > 1 and len(set(dates.values())) == 1):
+            return (next(iter(dates.values())) - EPOCH).days
+        self.order = self.order or self._settle(written)
+        if self.order not in dates:
+            raise Refusal(
+                f"The date {written} has its day and month the other way round from the dates "
+                "before it. Export the file again with all dates alike, best as 2024-03-15."
+            )
+        return (dates[self.order] - EPOCH).days
+
+    def _settle(self, written: str) -> str:
+        dates = meanings(written)
+        # Nobody writes the month first between dots.
+        dotted = "." in written and "dmy" in dates
+        if dotted and "ymd" not in dates:
+            return "dmy"
+        possible = self._possible(set(dates)) if len(dates) > 1 else set(dates)
+        if len(possible) == 1:
+            self.proven = True
+            return possible.pop()
+        not_day = "mdy" if "mdy" in possible else "ymd"
+        if self._answer is not None or (dotted and "dmy" in possible):
+            return "dmy" if self._answer is not False and "dmy" in possible else not_day
+        if "dmy" not in possible:
+            return not_day
+        first, second = (f"{dates[order].day} {dates[order]:%B %Y}" for order in ("dmy", not_day))
+        raise Question(
+            f"The date {written} may be {first} or {second}, and no other date shows whether the "
+            "day or the month comes first. Give “day_first” as true or false.",
+            "day_first",
+            [(True, f"{written} is {first}"), (False, f"{written} is {second}")],
+        )
+
+    def _possible(self, orders: set[str]) -> set[str]:
+        years: dict[str, set[int]] = {order: set() for order in orders}
+
+        def within(spare: int) -> set[str]:
+            # Days taken for two-digit years would put each day of a log in a year of its own.
+            fewest = min(len(years[order]) for order in orders)
+            return {order for order in orders if len(years[order]) <= fewest + spare}
+
+        for written in self._look_ahead():
+            dates = meanings(written)
+            if orders & dates.keys():
+                orders = orders & dates.keys()
+                for order in orders:
+                    years[order].add(dates[order].year)
+                if len(orders := within(1)) == 1:
+                    break
+        return within(0)

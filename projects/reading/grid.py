@@ -1,0 +1,108 @@
+"""A table as bare cells, before any of them is understood: what every file format comes down to."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from projects.reading.limits import BATCH_CELLS
+
+Cell: TypeAlias = float | str | None
+Cells: TypeAlias = pl.Series | list[Cell]
+Lines: TypeAlias = NDArray[np.int64]
+
+HEAD_ROWS = 200
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a grid's data is. Its rows usually have ``width`` cells, and no fewer than ``least``."""
+
+    headers: tuple[str, ...]
+    units: tuple[str | None, ...]
+    above: list[Row]
+    sample: list[Row]
+    width: int
+    least: int
+
+    def column(self, index: int) -> list[Cell]:
+        """The filled cells at the head of a column."""
+        cells = (row.cells[index] for row in self.sample if index < len(row.cells))
+        return [cell for cell in cells if cell is not None]
+
+
+@dataclass
+class Block:
+    """Some rows, by column. ``ragged`` are those set aside for their number of cells."""
+
+    cells: list[Cells]
+    lines: Lines
+    ragged: list[Row] = field(default_factory=list)
+    done: float = 1.0
+
+    def rows(self, places: NDArray[np.intp]) -> Iterator[Row]:
+        picked = (
+            [cells[n] for n in places] if isinstance(cells, list) else cells[places].to_list()
+            for cells in self.cells
+        )
+        for line, *cells in zip(self.lines[places].tolist(), *picked, strict=True):
+            yield Row(line, [tidy(cell) for cell in cells])
+
+
+class Grid(Protocol):
+    name: str
+    head: list[Row]
+    separator: str | None
+
+    def blocks(self, layout: Layout, numeric: Collection[int], mark: str | None) -> Iterator[Block]:
+        """The data rows. ``numeric`` columns may come parsed, where ``mark`` leaves no doubt."""
+
+
+def tidy(cell: Cell) -> Cell:
+    return (cell.strip() or None) if isinstance(cell, str) else cell
+
+
+def text(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return cell or ""
+
+
+def texts(cells: Cells) -> pl.Series:
+    """A column as trimmed text, with null for an empty cell."""
+    if isinstance(cells, list):
+        return pl.Series([text(cell).strip() or None for cell in cells], dtype=pl.String)
+    return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def filled_width(cells: list[Cell]) -> int:
+    """The number of cells up to the last one that holds something."""
+    return next((index for index in range(len(cells), 0, -1) if cells[index - 1] is not None), 0)
+
+
+def blocks_of(rows: Iterable[Row], layout: Layout) -> Iterator[Block]:
+    """Rows of any length, squared up to the header."""
+    width, remaining = len(layout.headers), iter(rows)
+    # Cells held as Python objects take several times the room of parsed ones.
+    while some := list(islice(remaining, max(1, BATCH_CELLS // 6 // width))):
+        square, lines, ragged = [], [], []
+        for row in some:
+            if not (filled := filled_width(row.cells)):
+                continue
+            # A spare cell at the end may be what a stray separator pushed along.
+            if len(row.cells) < layout.least or filled > width:
+                ragged.append(row)
+            else:
+                square.append((row.cells + [None] * (width - len(row.cells)))[:width])
+                lines.append(row.line)
+        columns: list[Cells] = [list(cells) for cells in zip(*square, strict=True)]
+        yield Block(columns or [[] for _ in range(width)], np.array(lines, np.int64), ragged)

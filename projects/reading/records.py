@@ -1,0 +1,145 @@
+"""Rows posted as JSON, read by the same rules as the rows of a file."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from projects.errors import Refusal
+from projects.reading import dates
+from projects.reading.batches import Batch, Converter
+from projects.reading.cells import Measured
+from projects.reading.channels import kind_of
+from projects.reading.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, text
+from projects.reading.layout import distinct, is_text
+from projects.reading.limits import BATCH_CELLS, check_width
+from projects.reading.mapping import RECOGNISED, VITAL, Column, check_names, resolve
+from projects.reading.numbers import Numbers, proven_mark
+from projects.reading.options import ColumnMap, Options
+from projects.reading.plausibility import Evidence, is_judged
+from projects.reading.stored_names import name_columns
+from projects.reading.times import Times
+from projects.reading.zones import Zone
+
+# Columns by headers and saved mapping, for the headers whose reading no value can change.
+_settled: dict[tuple[tuple[str, ...], str], list[Column]] = {}
+_MOST_SETTLED = 64
+# A batch sent again steps back in time too, though by less than the clocks do.
+_RESENT = 1800
+
+
+def read_records(
+    records: list[dict[str, Any]], saved: ColumnMap, options: Options, after: float | None = None
+) -> tuple[ColumnMap, Batch]:
+    """The mapping of the rows' keys, and the rows. ``lines`` counts them from 1.
+
+    ``after`` is the tunnel's latest stored time, which places rows in an hour that comes twice.
+    """
+    keys = _keys(records)
+    cells: list[Cells] = [[_cell(record.get(key)) for record in records] for key in keys]
+    block = Block(cells, np.arange(1, len(records) + 1))
+    memo = keys, json.dumps(saved)
+    columns = _settled.get(memo)
+    headers = tuple(c.header for c in columns) if columns else distinct(list(keys))
+    head = [list(row) for row in zip(*(column[:HEAD_ROWS] for column in cells), strict=True)]
+    sample = [Row(line, row) for line, row in enumerate(head, 1)]
+    layout = Layout(headers, (None,) * len(keys), [], sample, len(keys), len(keys))
+    if columns is None:
+        columns = _resolve(layout, saved)
+        if all(column.origin != RECOGNISED and not column.text for column in columns):
+            if len(_settled) >= _MOST_SETTLED:
+                _settled.clear()
+            _settled[memo] = columns
+    batch, measured = _convert(block, layout, columns, options, after)
+    _check_cells(block, columns, measured, batch)
+    if _yields(columns, measured, options):
+        for column in columns:
+            column.name = None if column.origin == RECOGNISED else column.name
+        name_columns(columns, saved)
+        batch, _ = _convert(block, layout, columns, options, after)
+    return {column.header: column.entry() for column in columns}, batch
+
+
+def _keys(records: list[dict[str, Any]]) -> tuple[str, ...]:
+    if not isinstance(records, list) or not records:
+        raise Refusal("Send “rows” as a list of one or more objects, keyed by column name.")
+    keys: dict[str, Any] = {}
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict) or not record:
+            raise Refusal(f"Row {number} must be an object with a value for each column name.")
+        keys |= record
+    check_width(len(keys))
+    if len(keys) * len(records) > BATCH_CELLS:
+        raise Refusal(
+            f"The rows hold over {BATCH_CELLS:,} values. Send fewer at a time, or a file."
+        )
+    return tuple(keys)
+
+
+def _cell(value: Any) -> Cell:
+    if type(value) is float or value is None:
+        return value
+    if isinstance(value, str):
+        return value.strip().encode(errors="replace").decode() or None
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value) if abs(value) < 1e300 else math.inf
+    return json.dumps(value, default=str)[:80]
+
+
+def _resolve(layout: Layout, saved: ColumnMap) -> list[Column]:
+    # "torque" is the channel in its own unit, even where the log's "Torque" is in another.
+    channels: ColumnMap = {
+        header: {"channel": kind, "name": header}
+        for header in layout.headers
+        if header not in saved
+        and (kind := kind_of(header))
+        and (kind == header or any(entry.get("name") == header for entry in saved.values()))
+    }
+    others = {h: entry for h, entry in saved.items() if h.casefold() not in channels}
+    columns = resolve(layout, {}, channels | others)
+    check_names(columns)
+    name_columns(columns, saved)
+    return columns
+
+
+def _convert(
+    block: Block, layout: Layout, columns: list[Column], options: Options, after: float | None
+) -> tuple[Batch, Measured]:
+    timed = [column for column in columns if column.kind == "time"]
+    said = " ".join(column.header for column in timed)
+    written = (dates.split(text(cell)).date for c in timed for cell in block.cells[c.index])
+    order = dates.DayOrder(dates.order_in(said), options.day_first, lambda: written)
+    zone = Zone(options.time_zone, -math.inf if after is None else after - _RESENT)
+    every = (cell for cells in block.cells for cell in cells)
+    numbers = Numbers(None, options.decimal, lambda: proven_mark(every), options.decimal != ",")
+    times = Times(order, zone, dates.offset_in(said))
+    return Converter(columns, layout, numbers, times).convert(block)
+
+
+def _yields(columns: list[Column], measured: Measured, options: Options) -> bool:
+    """Judges the values, and says whether a column has lost its channel by them.
+
+    A few seconds of a failing sensor must not stop the stream, so of the columns that are mapped
+    already only the loads are judged.
+    """
+    judged = [c for c in columns if c.kind and (c.origin == RECOGNISED or c.kind in VITAL)]
+    evidence = Evidence(judged, options)
+    evidence.add(measured.values, {})
+    evidence.judge(may_yield=True)
+    return any(column.kind is None for column in judged)
+
+
+def _check_cells(block: Block, columns: list[Column], measured: Measured, batch: Batch) -> None:
+    """Refuses what a file's report would list, since nobody reads a report on live rows."""
+    if batch.rejected:
+        raise Refusal("Row {} cannot be stored. {}".format(*batch.rejected[0]))
+    if len(batch.lines) < len(block.lines):
+        raise Refusal(f"Row {np.setdiff1d(block.lines, batch.lines)[0]} holds no numbers.")
+    for index, spoilt in measured.spoilt.items():
+        for row in np.flatnonzero(spoilt) if is_judged(columns[index]) else ():
+            if is_text(cell := block.cells[index][row]):
+                raise Refusal(
+                    f"Row {row + 1} has “{text(cell)[:40]}” for “{columns[index].header}”. "
+                    "Send a number, or null for no value."
+                )

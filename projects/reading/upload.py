@@ -1,0 +1,241 @@
+"""An uploaded file as the tables in it, whether plain, compressed, archived or a workbook."""
+
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, NamedTuple, cast
+
+from python_calamine import CalamineError, PasswordError
+
+from projects.errors import Refusal
+from projects.reading.delimited import TextGrid
+from projects.reading.grid import Grid, Layout
+from projects.reading.layout import NoTable, find_layout
+from projects.reading.limits import MAX_MEMBERS, check_size
+from projects.reading.names import recognise
+from projects.reading.options import Question, header_key
+from projects.reading.workbook import sheets
+
+GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}
+MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
+
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_LITTER = re.compile(r"(^|/)(__macosx/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+
+
+class Source(NamedTuple):
+    """A table, and the share of the upload that lies before it and in it."""
+
+    grid: Grid
+    layout: Layout
+    before: float
+    share: float
+
+
+@contextmanager
+def reading(name: str | None = None) -> Iterator[None]:
+    """Turns a damaged file into a refusal, and names the member of an archive that is at fault."""
+    try:
+        try:
+            yield
+        except PasswordError as error:
+            raise Refusal("The workbook has a password. Save it without one.") from error
+        except (*_DAMAGE, CalamineError, NotImplementedError) as error:
+            raise Refusal(
+                f"The file is damaged, cut short or packed in an unusual way ({error}). "
+                "Export or copy it again."
+            ) from error
+    except Refusal as refusal:
+        if name and not hasattr(refusal, "member"):
+            refusal.args = (f"{name}: {refusal}",)
+            vars(refusal)["member"] = name
+        raise
+
+
+class Upload:
+    """``mapped`` lists the headers that the user has named, which helps to find their row."""
+
+    def __init__(
+        self, path: Path | str, filename: str, sheet: str | None, mapped: list[str]
+    ) -> None:
+        self._path, self._sheet = Path(path), sheet
+        self._mapped = set(map(header_key, mapped))
+        self._unpacked: dict[str, int] = {}
+        self._unpacked_total = 0
+        self._archive: zipfile.ZipFile | None = None
+        self.skipped: dict[str, None] = {}
+        self.sheets: list[str] = []
+        self.members = [(filename, self._path.stat().st_size, partial(self._path.open, "rb"))]
+        check_size(self.members[0][1])
+        with reading(), self._path.open("rb") as stream:
+            if stream.read(2) == ZIP[:2] and stream.read(2) in (ZIP[2:], b"\x05\x06"):
+                self._list_archive()
+
+    def __enter__(self) -> "Upload":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._archive:
+            self._archive.close()
+
+    def member(self, name: str) -> str | None:
+        """The name to put before a refusal: none where the upload is a single file."""
+        return name if self._archive else None
+
+    def _known(self, cell: str) -> bool:
+        return header_key(cell) in self._mapped
+
+    def _list_archive(self) -> None:
+        archive = zipfile.ZipFile(self._path)
+        if _WORKBOOK_PARTS & set(archive.namelist()):
+            archive.close()
+            return
+        self._archive, self.members = archive, []
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        if len(entries) > MAX_MEMBERS:
+            raise Refusal(f"The zip holds over {MAX_MEMBERS:,} files. Split it into smaller ones.")
+        for entry in sorted(entries, key=lambda entry: _natural(entry.filename)):
+            # Rings and dates put dots in names, so a suffix of digits is no file type.
+            suffix = PurePosixPath(entry.filename.lower()).suffix.rstrip(".0123456789")
+            if _LITTER.search(entry.filename) or suffix not in TABLE_SUFFIXES | MAYBE_SUFFIXES:
+                self.skipped[entry.filename] = None
+            elif entry.flag_bits & 1:
+                raise Refusal("The zip has a password. Pack the files again without one.")
+            else:
+                opener: Any = partial(_open_member, archive, entry)
+                self.members.append((entry.filename, entry.file_size, opener))
+                # zipfile gives no more than the declared size, and fails the checksum of a lie.
+                self._count(entry.filename, entry.file_size)
+
+    def _count(self, name: str, size: int) -> None:
+        grown = max(0, size - self._unpacked.get(name, 0))
+        self._unpacked[name] = self._unpacked.get(name, 0) + grown
+        self._unpacked_total += grown
+        check_size(self._unpacked_total)
+
+    def sources(self) -> Iterator[Source]:
+        """Every table, in order. It can be walked again, to look ahead."""
+        total, before, found = sum(size for _, size, _ in self.members) or 1, 0, False
+        for name, size, opener in self.members:
+            with reading(self.member(name)):
+                try:
+                    grid, layout = self._table(name, size, opener)
+                except NoTable as error:
+                    sure = PurePosixPath(name.lower()).suffix in TABLE_SUFFIXES
+                    if not self._archive or (sure and not error.empty):
+                        raise
+                    self.skipped[name] = None
+                    continue
+            found = True
+            yield Source(grid, layout, before / total, size / total)
+            before += size
+        if not found:
+            raise Refusal("The zip holds no table with rows. Pack CSV, TSV or Excel files.")
+
+    def _table(self, name: str, size: int, opener: Callable[[], Any]) -> tuple[Grid, Layout]:
+        with opener() as stream:
+            packed = stream.read(2) == GZIP
+            if packed and not self._archive and size > 18:
+                # The trailer holds the size modulo 4 GB, so it can refuse at once but not accept.
+                stream.seek(-4, io.SEEK_END)
+                if (declared := int.from_bytes(stream.read(), "little")) < size * 1032:
+                    check_size(declared)
+        if packed:
+            opener = partial(_Gunzipped, opener, partial(self._count, name))
+        with opener() as stream:
+            start = stream.read(262)
+        if start[257:] == b"ustar":
+            raise Refusal("This is a tar archive. Pack the files as a zip instead.")
+        if start.startswith((ZIP, OLD_EXCEL)):
+            with opener() as stream:
+                return self._chosen_sheet(name, io.BytesIO(stream.read()))
+        grid = TextGrid(name, opener, lambda s: getattr(s, "source", s).tell() / max(size, 1))
+        return grid, find_layout(grid, self._known)
+
+    def _chosen_sheet(self, name: str, stream: IO[bytes]) -> tuple[Grid, Layout]:
+        if stream.read(4) == ZIP:
+            self._check_workbook(name, stream)
+        stream.seek(0)
+        tables: dict[str, tuple[Grid, Layout]] = {}
+        failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
+        for grid in sheets(stream, self._sheet):
+            try:
+                tables[grid.name] = grid, find_layout(grid, self._known)
+            except NoTable as error:
+                failure = failure if error.empty else error
+        # A cover sheet of a few remarks is no rival to a table whose columns are known.
+        named = {title: table for title, table in tables.items() if not _is_cover(table[1])}
+        self.sheets = list(tables := named or tables)
+        if len(tables) > 1:
+            raise Question(
+                f"The workbook has data on several sheets: {', '.join(tables)}. "
+                "Give the name of the one to read as “sheet”.",
+                "sheet",
+                [(title, title) for title in tables],
+            )
+        if not tables:
+            raise failure
+        chosen, layout = tables.popitem()[1]
+        chosen.name = f"{name} ({chosen.name})" if self._archive else chosen.name
+        return chosen, layout
+
+    def _check_workbook(self, name: str, stream: IO[bytes]) -> None:
+        with zipfile.ZipFile(stream) as book:
+            if not _WORKBOOK_PARTS & set(book.namelist()):
+                raise Refusal(
+                    "This is an archive inside an archive. Unpack it, and send its files."
+                )
+            self._count(name, sum(entry.file_size for entry in book.infolist()))
+            # Calamine would unpack past the declared sizes; zipfile holds the parts to them.
+            for entry in book.infolist():
+                with _open_member(book, entry) as part:
+                    while part.read(1024**2):
+                        pass
+
+
+class _Gunzipped(gzip.GzipFile):
+    """A gzip stream that reports how far it has been unpacked."""
+
+    def __init__(self, opener: Callable[[], IO[bytes]], count: Callable[[int], None]) -> None:
+        self.source, self._count = opener(), count
+        super().__init__(fileobj=self.source, mode="rb")
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(partial(self.read, 1024**2), b""))
+        data = super().read(size)
+        self._count(self.tell())
+        return data
+
+    def close(self) -> None:
+        super().close()
+        self.source.close()
+
+
+def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    # Only these two methods are unpacked a bounded piece at a time.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile("it is not compressed by Deflate")
+    try:
+        return cast(IO[bytes], archive.open(entry))
+    except (OSError, RuntimeError, ValueError, OverflowError) as error:
+        raise zipfile.BadZipFile(error) from error
+
+
+def _is_cover(layout: Layout) -> bool:
+    few = len(layout.headers) <= 2 and len(layout.sample) < 30
+    return few and not all(recognise(header, None) for header in layout.headers)
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    pairs = re.findall(r"([^0-9]*)([0-9]{0,30})", name.lower())
+    return [(letters, int(digits or 0)) for letters, digits in pairs]
