@@ -101,7 +101,7 @@ def _await_health(supervisor: Supervisor, port: int, home: Home) -> None:
         nonlocal answer
         with (
             suppress(OSError, HTTPException),
-            closing(HTTPConnection(HOST, port, timeout=5)) as connection,
+            closing(HTTPConnection(HOST, port, timeout=15)) as connection,
         ):
             connection.request("GET", "/health/", headers={"Host": allowed})
             response = connection.getresponse()

@@ -52,8 +52,12 @@ def worker(queue: str) -> Service:
         "--without-mingle",
         "--without-heartbeat",
     ]
-    # Celery would otherwise finish its job before stopping. The sweep gives the job to another.
-    environment = os.environ | {"REMAP_SIGTERM": "SIGQUIT"}
+    environment = os.environ | {
+        # Celery would otherwise finish its job before stopping. The sweep queues the job again.
+        "REMAP_SIGTERM": "SIGQUIT",
+        # Django's checks import every page, which a worker has no use for.
+        "CELERY_SKIP_CHECKS": "1",
+    }
     return Service(f"worker-{queue}", command, environment)
 
 
