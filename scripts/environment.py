@@ -35,7 +35,9 @@ def install(*arguments: str) -> None:
     uv = shutil.which("uv", path=VENV / "bin") or shutil.which("uv")
     if not uv and run(*pip(), "install", "--quiet", "uv"):
         uv = str(VENV / "bin" / "uv")
-    if uv and run(uv, "pip", "install", "--quiet", "--python", PYTHON, *arguments):
+    # Compiling now spares every service, and the first job, from doing it at once.
+    options = ("--quiet", "--compile-bytecode", "--python", PYTHON)
+    if uv and run(uv, "pip", "install", *options, *arguments):
         return
     if not run(*pip(), "install", *arguments):
         sys.exit("The Python packages could not be installed. The cause is above.")

@@ -7,6 +7,7 @@ with Installation() as cutterhead:
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Self
 
 from cutterhead.local.home import Home
+from cutterhead.local.supervisor import signal_when_orphaned
 
 COMMAND = [sys.executable, "-m", "cutterhead"]
 
@@ -43,6 +45,7 @@ class Installation:
                 env=self._shell | settings,
                 stdout=output,
                 stderr=output,
+                preexec_fn=signal_when_orphaned(signal.SIGTERM),
             )
         try:
             self.url = self._await_address()

@@ -61,7 +61,7 @@ class Child:
                     extra_groups=[] if account else None,
                     # Ctrl-C must reach only the supervisor, which stops services in order.
                     start_new_session=True,
-                    preexec_fn=_signal_when_orphaned(service.stop_signal),
+                    preexec_fn=signal_when_orphaned(service.stop_signal),
                 )
             except OSError as error:
                 who = f" as {account.pw_name}" if account else ""
@@ -146,7 +146,7 @@ class Supervisor:
             child.end(max(0, asked + child.service.stop_seconds - time.monotonic()))
 
 
-def _signal_when_orphaned(number: signal.Signals) -> Callable[[], object] | None:
+def signal_when_orphaned(number: signal.Signals) -> Callable[[], object] | None:
     """Have Linux stop a child when its supervisor is killed. Elsewhere the next start does it."""
     if sys.platform != "linux":
         return None
