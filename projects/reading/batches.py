@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from projects.columns import Columns, Floats, Mask
+from projects.reading import dates
 from projects.reading.cells import (
     Measured,
     class_spellings,
@@ -26,7 +27,7 @@ _SUMMARY = re.compile(rf"({_TOTAL}|average|avg|mean|mittel(wert)?|平均值?|(mi
 
 @dataclass
 class Batch:
-    """Rows in file order. ``lines`` has each row's line, and ``done`` the share of the upload read."""
+    """Rows in file order. ``lines`` has each one's line; ``done`` is the share of the upload."""
 
     columns: Columns
     lines: Lines
@@ -118,5 +119,7 @@ class Converter:
                 return f"It is a row of totals (“{cell}”)."
         if self._time:
             written = " ".join(text(row.cells[column.index]) for column in self._time).strip()
+            if dates.shape(written) == "stamp":
+                return f"The clocks skip {written} in the tunnel's time zone. Check the zone."
             return f"Its time “{written[:40]}” cannot be read." if written else "It has no time."
         return "It holds no numbers." if bare else None

@@ -35,7 +35,7 @@ _ROCK_CLASS = re.compile(
 _WEATHERING_GRADE = re.compile(rf"(?:g|w|grade)[-_(]?({_NUMERAL})\)?")
 _GROUP_OF_GRADE = ("rock", "rock", "gravel", "gravel", "soil", "soil")
 _GROUP_WORDS = {
-    "rock": "rock|hardrock|freshrock|fresh|slightlyweathered(rock)?|fels|岩石|硬岩|岩|未风化|微风化",
+    "rock": "(hard)?rock|fresh(rock)?|slightlyweathered(rock)?|fels|岩石?|硬岩|[未微]风化",
     "gravel": "gravel|(moderately|highly)weathered(rock)?|kies|砾石|礫|中风化|强风化",
     "mixed": "mix(ed)?(ground|face|rock|rockmass)?|mischboden|gemischt|复合地层|混合|上软下硬",
     "soil": "soil|residualsoil|completelyweathered(rock)?|boden|土|土层|土砂|全风化|残积土",

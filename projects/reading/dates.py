@@ -39,7 +39,8 @@ _STAMP = re.compile(
 )
 # File names and some loggers cannot hold a colon.
 _NO_COLONS = re.compile(
-    r"(\d{4}[-./]?\d\d[-./]?\d\d|\d\d[-./]\d\d[-./]\d{4})[ t_-](\d\d)[-._]?(\d\d)[-._]?(\d\d)"
+    r"(\d{4}[-./]?\d\d[-./]?\d\d|\d\d[-./]\d\d[-./]\d{4})"
+    r"[ t_-](\d\d)[-._]?(\d\d)[-._]?(\d\d)"
 )
 _WEEKDAY = re.compile(
     r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周).|\(.\)|(?<=\d)(st|nd|rd|th)\b"

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from projects.errors import Refusal
-from projects.reading.grid import HEAD_ROWS, Block, Layout, Row, blocks_of
+from projects.reading.grid import HEAD_ROWS, Block, Grid, Layout, Row, blocks_of
 from projects.reading.limits import BATCH_CELLS, MAX_LINE, check_width
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp932", "cp1252"]
@@ -22,13 +22,20 @@ SEPARATORS = "\t;|,"
 HEAD_BYTES = 2 * MAX_LINE
 BLOCK_BYTES = 16 * 1024**2
 
+_FEW_ROWS = 8
 _UNSPLIT = re.compile(r"\d\s*[;\t|]\s*-?\d")
 _SEP_LINE = re.compile(r'"?sep=([\t;|, ])"?$', re.IGNORECASE)
 
 
 class TextGrid:
+    """``like`` is the layout of the file before, which spares most of the head if it fits."""
+
     def __init__(
-        self, name: str, opener: Callable[[], IO[bytes]], progress: Callable[[IO[bytes]], float]
+        self,
+        name: str,
+        opener: Callable[[], IO[bytes]],
+        progress: Callable[[IO[bytes]], float],
+        like: tuple[Grid, Layout] | None = None,
     ) -> None:
         self.name, self._open, self._progress = name, opener, progress
         with opener() as stream:
@@ -43,9 +50,15 @@ class TextGrid:
         if self._whole is None and lines and not lines[-1].endswith("\n"):
             check_width(max(map(lines[-1].count, SEPARATORS)) if len(lines) == 1 else 0)
             lines.pop()
-        self._separator = _separator(lines)
-        self.separator: str | None = self._separator
-        self.head = list(_rows(lines, 1, self._separator))
+        self.head: list[Row] = []
+        if like and (separator := like[0].separator):
+            above = like[1].above
+            self.head = list(islice(_rows(lines, 1, separator), above[-1].line + _FEW_ROWS))
+        if not (like and separator and like[1].heads(self.head)):
+            separator = _separator(lines)
+            self.head = list(_rows(lines, 1, separator))
+        self._separator = separator
+        self.separator: str | None = separator
         check_width(max((len(row.cells) for row in self.head), default=0))
 
     def blocks(self, layout: Layout, numeric: Collection[int], mark: str | None) -> Iterator[Block]:

@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a grid's data is. Its rows usually have ``width`` cells, and no fewer than ``least``."""
+    """Where the data is. Its rows usually have ``width`` cells, and no fewer than ``least``."""
 
     headers: tuple[str, ...]
     units: tuple[str | None, ...]
@@ -33,6 +33,11 @@ class Layout:
     sample: list[Row]
     width: int
     least: int
+
+    def heads(self, rows: list[Row]) -> bool:
+        """Whether these rows begin with the same titles and header, and go on below them."""
+        filled = [row for row in rows if filled_width(row.cells)]
+        return len(filled) > len(self.above) and filled[: len(self.above)] == self.above
 
     def column(self, index: int) -> list[Cell]:
         """The filled cells at the head of a column."""

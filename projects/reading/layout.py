@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 from projects.errors import Refusal
 from projects.reading import dates
@@ -36,8 +37,13 @@ def is_text(cell: Cell) -> bool:
     return cell is not None and not is_value(cell) and not is_no_value(cell)
 
 
-def find_layout(grid: Grid, known: Callable[[str], bool]) -> Layout:
+def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = None) -> Layout:
+    """``known`` tells a header that the user has mapped; ``like`` is the previous table's layout."""
     rows = [row for row in grid.head if filled_width(row.cells)]
+    if like and like.heads(rows):
+        sample = rows[len(like.above) :]
+        if len(sample[0].cells) == like.width and any(map(is_number, sample[0].cells)):
+            return replace(like, sample=sample)
     if len(rows) < 2:
         what = "has a header but no rows of data" if rows else "is empty"
         raise NoTable(f"The file {what}. Check the export, and send it again.", empty=True)

@@ -24,7 +24,7 @@ _LONGEST_HEADER = 100
 
 
 class Header(NamedTuple):
-    """A header without its tag and unit. ``aside`` is other bracketed text that is no known word."""
+    """A header without its tag and unit. ``aside`` is bracketed text that is no known word."""
 
     name: str
     unit: str | None

@@ -87,11 +87,11 @@ def proven_mark(cells: Iterable[Cell], enough: int = 25) -> str | None:
     """The decimal mark that most of the first telling cells show, if any do."""
     votes: Counter[str] = Counter()
     for cell in cells:
-        if isinstance(cell, str) and ("." in cell or "," in cell):
-            if proof := readings(cell).proof:
-                votes[proof] += 1
-                if votes[proof] >= enough:
-                    break
+        marked = isinstance(cell, str) and ("." in cell or "," in cell)
+        if marked and (proof := readings(str(cell)).proof):
+            votes[proof] += 1
+            if votes[proof] >= enough:
+                break
     return votes.most_common(1)[0][0] if votes else None
 
 

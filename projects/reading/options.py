@@ -93,7 +93,7 @@ def _entry(header: str, value: object, channels: Collection[str]) -> Entry:
         and factor(unit, CHANNELS[kind].unit) is None
     ):
         raise Refusal(
-            f"{where} has the unit “{unit}”, which cannot be converted to {CHANNELS[kind].unit}. "
+            f"{where} has the unit “{unit}”, which does not convert to {CHANNELS[kind].unit}. "
             f"Give a unit of {CHANNELS[kind].label.lower()}, or leave it out."
         )
     return entry

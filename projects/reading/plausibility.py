@@ -51,14 +51,14 @@ class Evidence:
             size, kind = np.abs(some[column.index]), str(column.kind)
             sizes[kind] = np.fmax(sizes[kind], size) if kind in sizes else size
         boring = _boring(sizes)
-        self._boring += np.count_nonzero(boring)
+        self._boring += _rows(boring)
         for column in columns:
             kind, sample, counts = str(column.kind), some[column.index], self._counts[column.index]
             low, high = self._range(kind)
             size = np.abs(sample)
             counts["words"] += words.get(column.index, 0)
-            counts["numbers"] += np.count_nonzero(size >= 0)
-            counts["moving"] += np.count_nonzero(size > min(CHANNELS[kind].idle, high))
+            counts["numbers"] += _rows(size >= 0)
+            counts["moving"] += _rows(size > min(CHANNELS[kind].idle, high))
             self._count(column, "beyond", sample, (sample < low) | (sample > high))
             if kind in VITAL:
                 alone, ratio = LEAST[kind]
@@ -67,11 +67,11 @@ class Evidence:
                 beside = sizes.get(other, size * 0)
                 floor = np.fmax(least, ratio * beside * (beside <= self._range(other)[1]))
                 loaded = boring & (size > 0)
-                counts["boring"] += np.count_nonzero(loaded)
+                counts["boring"] += _rows(loaded)
                 self._count(column, "small", sample, loaded & (size < floor))
 
     def _count(self, column: Column, fault: str, sample: Floats, found: Mask) -> None:
-        if number := np.count_nonzero(found):
+        if number := _rows(found):
             self._counts[column.index][fault] += number
             self._example[column.index, fault] = float(max(sample[found], key=abs))
 
@@ -124,6 +124,10 @@ class Evidence:
             )
         if question:
             raise question
+
+
+def _rows(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))
 
 
 def _boring(sizes: dict[str, Floats]) -> Mask:

@@ -137,7 +137,7 @@ def _check_cells(block: Block, columns: list[Column], measured: Measured, batch:
     if len(batch.lines) < len(block.lines):
         raise Refusal(f"Row {np.setdiff1d(block.lines, batch.lines)[0]} holds no numbers.")
     for index, spoilt in measured.spoilt.items():
-        for row in np.flatnonzero(spoilt) if is_judged(columns[index]) else ():
+        for row in np.flatnonzero(spoilt).tolist() if is_judged(columns[index]) else ():
             if is_text(cell := block.cells[index][row]):
                 raise Refusal(
                     f"Row {row + 1} has “{text(cell)[:40]}” for “{columns[index].header}”. "

@@ -72,6 +72,7 @@ class Upload:
         self._unpacked: dict[str, int] = {}
         self._unpacked_total = 0
         self._archive: zipfile.ZipFile | None = None
+        self._last: tuple[Grid, Layout] | None = None
         self.skipped: dict[str, None] = {}
         self.sheets: list[str] = []
         self.members = [(filename, self._path.stat().st_size, partial(self._path.open, "rb"))]
@@ -158,8 +159,9 @@ class Upload:
         if start.startswith((ZIP, OLD_EXCEL)):
             with opener() as stream:
                 return self._chosen_sheet(name, io.BytesIO(stream.read()))
-        grid = TextGrid(name, opener, lambda s: getattr(s, "source", s).tell() / max(size, 1))
-        return grid, find_layout(grid, self._known)
+        grid = TextGrid(name, opener, partial(_share_read, size), self._last)
+        self._last = grid, find_layout(grid, self._known, self._last and self._last[1])
+        return self._last
 
     def _chosen_sheet(self, name: str, stream: IO[bytes]) -> tuple[Grid, Layout]:
         if stream.read(4) == ZIP:
@@ -219,6 +221,10 @@ class _Gunzipped(gzip.GzipFile):
     def close(self) -> None:
         super().close()
         self.source.close()
+
+
+def _share_read(size: int, stream: IO[bytes]) -> float:
+    return (stream.source if isinstance(stream, _Gunzipped) else stream).tell() / max(size, 1)
 
 
 def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:

@@ -1,13 +1,13 @@
 """Sheets of Excel and OpenDocument workbooks."""
 
 import datetime as dt
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import IO
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from projects.reading.grid import HEAD_ROWS, Block, Cell, Layout, Row, blocks_of
+from projects.reading.grid import HEAD_ROWS, Block, Cell, Layout, Row, blocks_of, filled_width
 from projects.reading.limits import check_width
 
 
@@ -17,11 +17,12 @@ class SheetGrid:
     def __init__(self, sheet: CalamineSheet) -> None:
         check_width(sheet.width)
         self.name, self._sheet = sheet.name, sheet
-        self.head = list(islice((row for row in self._rows() if any(row.cells)), HEAD_ROWS))
+        self.head = list(islice((r for r in self._rows() if filled_width(r.cells)), HEAD_ROWS))
 
     def _rows(self) -> Iterator[Row]:
         if self._sheet.height:
-            for line, cells in enumerate(self._sheet.iter_rows(preserve_errors=True), 1):
+            rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
+            for line, cells in enumerate(rows, 1):
                 yield Row(line, [cell if type(cell) is float else _cell(cell) for cell in cells])
 
     def blocks(self, layout: Layout, numeric: Collection[int], mark: str | None) -> Iterator[Block]:

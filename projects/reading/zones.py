@@ -5,12 +5,13 @@ import math
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Floats
 from projects.errors import Refusal
 
 # Every zone changes its clocks on a quarter of an hour.
-_QUARTER = 900
+_QUARTER, _HOUR = 900, 3600
 # Rows can be this many seconds out of order without the clocks having gone back.
 _JITTER = 60
 
@@ -29,27 +30,41 @@ class Zone:
         """Seconds ahead of UTC at each wall-clock time, which is in seconds since 1970.
 
         In the hour that comes twice, rows are in its first pass until their times step back.
+        The hour that the clocks skip gives NaN, as its rows would fall on those of the next.
         """
         if self._zone.key == "UTC" or not len(wall):
             return np.zeros(len(wall))
         quarters, position = np.unique(wall // _QUARTER, return_inverse=True)
         first, second = np.array([self._both(quarter) for quarter in quarters])[position].T
-        newest_first = np.sign(np.diff(wall)).sum() < 0 and wall[0] - wall[-1] > 3600
-        latest = -math.inf if newest_first else self._latest
-        previous = -1
-        for row in np.flatnonzero(first > second)[:: -1 if newest_first else 1]:
-            early = wall[row] - first[row]
-            if latest > wall[row] - second[row] + 3600:
-                latest = -math.inf
-            # An hourly log repeats the hour without ever stepping back.
-            again = (
-                early == latest and abs(row - previous) == 1 and len(quarters) + 2 > len(wall) > 2
-            )
-            if early < latest - _JITTER or again:
-                first[row] = second[row]
-            latest, previous = max(latest, wall[row] - first[row]), row
-        self._latest = wall[-1] - first[-1]
+        first[first < second] = np.nan
+        repeated = np.flatnonzero(first > second)
+        if len(repeated):
+            later = self._second_pass(wall, wall - first, wall - second, repeated)
+            first[later] = second[later]
+        self._latest = wall[-1] - first[-1] if np.isfinite(first[-1]) else self._latest
         return np.asarray(first)
+
+    def _second_pass(
+        self, wall: Floats, early: Floats, late: Floats, repeated: NDArray[np.intp]
+    ) -> list[int]:
+        steps = np.diff(wall)
+        way = -1 if np.sign(steps).sum() < 0 and wall[0] - wall[-1] > _HOUR else 1
+        # An hourly log repeats the hour without ever stepping back.
+        hourly = len(steps) > 1 and np.median(np.abs(steps)) >= _HOUR / 2
+        latest, later = self._latest if way == 1 else -math.inf, []
+        follows_on = abs(latest - early[repeated[0]]) < 2 * _HOUR
+        for row in repeated[::way].tolist():
+            if latest > late[row] + _HOUR:
+                latest = -math.inf
+            if early[row] < latest - _JITTER or (hourly and early[row] == latest):
+                later.append(row)
+                latest = max(latest, late[row])
+            latest = max(latest, early[row])
+        # A log that opens in the hour and runs out of it with no step back opened in the second.
+        opens = way == 1 and not follows_on and repeated[-1] == len(repeated) - 1 < len(steps)
+        if opens and not later and 0 < steps[repeated[-1]] < _HOUR / 2:
+            return list(repeated)
+        return later
 
     def _both(self, quarter: float) -> list[float]:
         moment = dt.datetime(1970, 1, 1) + dt.timedelta(seconds=quarter * _QUARTER)

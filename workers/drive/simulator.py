@@ -53,7 +53,7 @@ def specify(diameter: float) -> Specification:
         cutters=round(6.5 * diameter),
         cutter_radius=_CUTTER_RADIUS,
         idle_torque=round(0.5 * diameter**3),
-        max_torque=round(11 * diameter**3, -2),
+        max_torque=round(16 * diameter**3, -2),
         max_thrust=round(700 * diameter**2, -3),
     )
 

@@ -1,0 +1,95 @@
+"""Making accounts, and the secrets that open them."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+from django.db import IntegrityError, connection, transaction
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from projects.errors import Refusal
+from projects.models import Membership, Project, Role, Token, User
+
+FIRST_ACCOUNT_LINK_LIFE = timedelta(days=1)
+_SALT = "first-account"
+
+
+@transaction.atomic
+def add_user(email: str, password: str | None = None) -> User:
+    """Without a password, the account is opened by `password_path` or by a token."""
+    user = User(email=email.strip().lower())
+    user.set_password(password)
+    try:
+        validate_email(user.email)
+        user.save()
+    except ValidationError:
+        raise Refusal(f"{email} is not an e-mail address.") from None
+    except IntegrityError:
+        raise Refusal(f"There is already an account for {user.email}.") from None
+    hand_over_demo()
+    return user
+
+
+def hand_over_demo() -> None:
+    """The demo can be made before any account is, and then belongs to the first."""
+    if first := User.objects.order_by("id").first():
+        for project in Project.objects.filter(simulated=True, memberships=None):
+            Membership.objects.create(project=project, user=first, role=Role.OWNER)
+
+
+def first_account_path() -> str | None:
+    if User.objects.exists():
+        return None
+    return reverse("welcome", args=[signing.dumps(secrets.token_hex(4), salt=_SALT)])
+
+
+def opens_first_account(key: str) -> bool:
+    try:
+        signing.loads(key, salt=_SALT, max_age=FIRST_ACCOUNT_LINK_LIFE)
+    except signing.BadSignature:
+        return False
+    return not User.objects.exists()
+
+
+@transaction.atomic
+def add_first_user(key: str, email: str, password: str) -> User:
+    with connection.cursor() as cursor:
+        cursor.execute("LOCK TABLE projects_user IN EXCLUSIVE MODE")
+    if not opens_first_account(key):
+        raise Refusal("This link has been used or has expired.")
+    return add_user(email, password)
+
+
+def password_path(user: User) -> str:
+    """A link that sets the user's password, once."""
+    from allauth.account.forms import default_token_generator
+    from allauth.account.utils import user_pk_to_url_str
+
+    keys = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
+    return reverse("account_reset_password_from_key", kwargs=keys)
+
+
+def issue_token(user: User, name: str, **limits: Any) -> str:
+    """The new token's secret, which cannot be shown again. `limits` are fields of `Token`."""
+    secret = f"cth_{secrets.token_urlsafe(32)}"
+    Token.objects.create(user=user, name=name, digest=_digest(secret), **limits)
+    return secret
+
+
+def user_of_token(secret: str) -> User | None:
+    current = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    tokens = Token.objects.filter(current, digest=_digest(secret), user__is_active=True)
+    for token in tokens.select_related("user"):
+        token.user.token = token
+        return token.user
+    return None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

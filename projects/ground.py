@@ -1,0 +1,119 @@
+"""A tunnel's ground labels: its classes, the class at any row, and where labels disagree."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Columns, Floats, column, length
+from projects.models import GroundInterval, Tunnel
+from projects.reading.classes import SCHEMES, classify, guess_scheme
+
+Source = GroundInterval.Source
+Classes = NDArray[np.intp]
+NO_LABEL = -1
+
+
+@dataclass(frozen=True)
+class _Painted:
+    """Classes along one axis: at each border between intervals, and in the spaces between."""
+
+    borders: Floats
+    classes: Classes  # before the first border, at it, after it, at the second, ...
+
+    def at(self, places: Floats) -> Classes:
+        return self.classes[self.borders.searchsorted(places) + self.borders.searchsorted(places, "right")]
+
+
+class Ground:
+    """Where labels overlap the later one holds, and an interval overrules a column of the log."""
+
+    def __init__(self, tunnel: Tunnel) -> None:
+        self.tunnel = tunnel
+        self.intervals = list(tunnel.ground.all())
+        spellings = dict.fromkeys([*tunnel.ground_spellings, *(i.spelling for i in self.intervals)])
+        self.scheme = tunnel.ground_scheme or guess_scheme(spellings)
+        merged: dict[str | None, list[str]] = defaultdict(list)
+        for spelling in spellings:
+            merged[classify(spelling, self.scheme)].append(spelling)
+        #: Spellings that the scheme has no class for. Their rows count as unlabelled.
+        self.unknown = merged.pop(None, [])
+        standard = SCHEMES[self.scheme].classes
+        #: Each class, best ground first where the scheme has an order, with its spellings.
+        self.spellings = (
+            {name: merged[name] for name in standard if name in merged}
+            if standard
+            else {group[0]: group for group in sorted(merged.values(), key=_natural)}
+        )
+        self.classes = list(self.spellings)
+        self._index = {s: i for i, group in enumerate(self.spellings.values()) for s in group}
+
+    def class_of(self, spelling: str) -> str | None:
+        return self.classes[self._index[spelling]] if spelling in self._index else None
+
+    def has(self, source: str) -> bool:
+        in_log = source == Source.MAPPED and bool(self.tunnel.ground_spellings)
+        return in_log or any(interval.source == source for interval in self.intervals)
+
+    def mapped(self, rows: Columns) -> Classes:
+        """Each row's index in `classes`, or -1."""
+        of_code = [self._index.get(s, NO_LABEL) for s in self.tunnel.ground_spellings]
+        codes = np.nan_to_num(column(rows, "ground_class"), nan=len(of_code)).astype(np.intp)
+        logged = np.array([*of_code, NO_LABEL]).take(codes, mode="clip")
+        return self._paint_over(logged, rows, Source.MAPPED)
+
+    def design(self, rows: Columns) -> Classes:
+        return self._paint_over(np.full(length(rows), NO_LABEL), rows, Source.DESIGN)
+
+    def conflicts(self) -> Iterator[tuple[GroundInterval, GroundInterval]]:
+        """Pairs of intervals that give different classes to the same ground, earlier first."""
+        for (_, axis), intervals in self._grouped.items():
+            reaching: list[GroundInterval] = []
+            for interval in sorted(intervals, key=lambda i: i.start):
+                # Intervals of rings include both ends; others only touch there.
+                reaching = [
+                    other
+                    for other in reaching[-100:]
+                    if other.end > interval.start
+                    or (other.end == interval.start and (axis == "ring" or other.start == interval.end))
+                ]
+                for other in reaching:
+                    if self._index[other.spelling] != self._index[interval.spelling]:
+                        yield (other, interval) if other.pk < interval.pk else (interval, other)
+                reaching.append(interval)
+
+    def _paint_over(self, classes: Classes, rows: Columns, source: str) -> Classes:
+        for (painted_from, axis), painted in self._painted.items():
+            if painted_from == source and axis in rows:
+                found = painted.at(rows[axis])
+                classes = np.where(found == NO_LABEL, classes, found)
+        return classes
+
+    @cached_property
+    def _grouped(self) -> dict[tuple[str, str], list[GroundInterval]]:
+        groups = defaultdict(list)
+        for interval in self.intervals:
+            if interval.spelling in self._index:
+                groups[interval.source, interval.axis].append(interval)
+        return groups
+
+    @cached_property
+    def _painted(self) -> dict[tuple[str, str], _Painted]:
+        painted = {}
+        for key, intervals in self._grouped.items():
+            ends = np.array([(interval.start, interval.end) for interval in intervals])
+            borders = np.unique(ends)
+            classes = np.full(2 * len(borders) + 1, NO_LABEL)
+            for interval, (start, end) in zip(intervals, borders.searchsorted(ends), strict=True):
+                classes[2 * start + 1 : 2 * end + 2] = self._index[interval.spelling]
+            painted[key] = _Painted(borders, classes)
+        return painted
+
+
+def _natural(spellings: list[str]) -> list[str]:
+    """Sorts 2 before 10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", spellings[0].casefold())]

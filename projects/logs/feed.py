@@ -1,0 +1,67 @@
+"""Rows that arrive a batch at a time. Each day's batches form a log, with an original of its own."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from projects.errors import Refusal
+from projects.logs import imports, originals, store, uploads
+from projects.logs.pieces import Pieces
+from projects.logs.report import Report, Tally, combined
+from projects.logs.writer import Writer
+from projects.models import Log, Tunnel, User
+from projects.reading.log import Batch, read_records
+from projects.reading.options import ColumnMap
+
+MAX_ROWS = 10_000
+LOOSE_ENDS = 30
+
+Records = list[dict[str, Any]]
+
+
+def parse(tunnel: Tunnel, records: Records) -> tuple[ColumnMap, Batch]:
+    if len(records) > MAX_ROWS:
+        raise Refusal(f"A batch may have {MAX_ROWS:,} rows. Send more as a file, or in turns.")
+    return read_records(records, tunnel.mapping, uploads.options(tunnel, {}))
+
+
+@transaction.atomic
+def store_rows(tunnel: Tunnel, records: Records, by: User | None) -> Report:
+    """Rows that are stored already are left as they are, so a batch can safely be sent again."""
+    store.lock(tunnel, wait_seconds=20)
+    mapping, batch = parse(tunnel, records)
+    writer, tally = Writer(tunnel), Tally()
+    imports.add(writer, [batch], tally, live=True)
+    tunnel.mapping |= mapping
+    writer.close(compact=False)
+
+    log, _ = tunnel.logs.get_or_create(
+        kind=Log.Kind.FEED,
+        name=f"rows-{timezone.now().date()}.jsonl",
+        defaults={"status": Log.Status.IMPORTED, "created_by": by},
+    )
+    line = json.dumps(records, separators=(",", ":")).encode() + b"\n"
+    originals.append(log, line)
+    report = tally.report()
+    span = [at for at in (log.first, log.last, *(tally.span or ())) if at is not None]
+    Log.objects.filter(pk=log.pk).update(
+        size=F("size") + len(line),
+        first=min(span, default=None),
+        last=max(span, default=None),
+        mapping=log.mapping | mapping,
+        answers={"time_zone": tunnel.time_zone} | tunnel.answers | log.answers,
+        report=combined(log.report, report),
+    )
+    return report
+
+
+def compact(tunnel: Tunnel) -> None:
+    """Join the small chunks that batches leave, once there are enough. Call with the lock."""
+    pieces = Pieces(tunnel)
+    if pieces.loose_ends() >= LOOSE_ENDS:
+        pieces.save(compact=True)
+        for log in tunnel.logs.filter(kind=Log.Kind.FEED).only("pk", "tunnel")[:2]:
+            originals.compact(log)

@@ -1,0 +1,190 @@
+"""From originals to stored rows. Each function here runs in one transaction: all or nothing."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from projects.columns import Columns, Floats
+from projects.errors import Refusal
+from projects.logs import originals, uploads
+from projects.logs.report import LINE, Tally
+from projects.logs.store import EVERYTHING, Span
+from projects.logs.uploads import REMEMBERED, Answers
+from projects.logs.writer import Writer
+from projects.models import Log, Order, Tunnel
+from projects.progress import Progress, silent
+from projects.reading.log import Batch, read_log, read_records
+from projects.reading.options import ColumnMap, Options, header_key
+
+MAX_SPELLINGS = 500
+
+
+def import_log(log: Log, mapping: ColumnMap, answers: Answers, progress: Progress) -> None:
+    log.mapping, log.answers = mapping, log.answers | answers
+    writer = Writer(log.tunnel)
+    _read_file(writer, log, uploads.options(log.tunnel, log.answers), progress)
+    writer.close()
+
+
+def correct(log: Log, changes: ColumnMap, answers: Answers, progress: Progress) -> bool:
+    """Read the log anew, and the others that were read in the same wrong way.
+
+    Returns False if that would change nothing.
+    """
+    changes = uploads.differences(log.mapping, changes)
+    if not changes and log.answers | answers == log.answers:
+        return False
+    wrong = {header_key(header): entry for header, entry in log.mapping.items()}
+    logs = _imported(log.tunnel)
+    for other in logs:
+        theirs = {header_key(header): entry for header, entry in other.mapping.items()}
+        alike = {
+            header: entry
+            for header, entry in changes.items()
+            if other == log or theirs.get(key := header_key(header), {}) == wrong.get(key)
+        }
+        other.mapping = uploads.corrected(other.mapping, alike)
+        other.answers |= {
+            key: value
+            for key, value in answers.items()
+            if other == log or (key in REMEMBERED and other.answers.get(key) == log.answers.get(key))
+        }
+    _rebuild(log.tunnel, logs, progress, checked=log)
+    return True
+
+
+def reread(tunnel: Tunnel, progress: Progress) -> None:
+    """Read every log again in the tunnel's present time zone."""
+    logs = _imported(tunnel)
+    for log in logs:
+        log.answers["time_zone"] = tunnel.time_zone
+    _rebuild(tunnel, logs, progress)
+
+
+def withdraw(log: Log, progress: Progress) -> Span:
+    """Leave the rows as if the log had never come. Returns the span of positions it emptied."""
+    tunnel, span = log.tunnel, (log.first, log.last)
+    others = [other for other in _imported(tunnel) if other != log]
+    # Any order but time may have been the removed log's doing.
+    if tunnel.order != Order.TIME or not others or span[0] is None or span[1] is None:
+        _rebuild(tunnel, others, progress)
+        return EVERYTHING
+    first, last = span[0], span[1]
+    writer = Writer(tunnel)
+    writer.remove(first, last)
+    overlapping = tunnel.logs.filter(first__lte=last, last__gte=first).values_list("pk", flat=True)
+    _replay(writer, [other for other in others if other.pk in overlapping], progress)
+    tunnel.mapping = {h: entry for other in others for h, entry in other.mapping.items()}
+    names = {entry.get("name") for entry in tunnel.mapping.values()}
+    tunnel.columns = [name for name in tunnel.columns if name in names]
+    tunnel.edition += 1
+    writer.close()
+    return first, last
+
+
+def _imported(tunnel: Tunnel) -> list[Log]:
+    kinds = (Log.Kind.FILE, Log.Kind.FEED)
+    return list(tunnel.logs.filter(status=Log.Status.IMPORTED, kind__in=kinds).order_by("pk"))
+
+
+def _rebuild(
+    tunnel: Tunnel, logs: list[Log], progress: Progress, checked: Log | None = None
+) -> None:
+    tunnel.chunks.all().delete()
+    tunnel.order, tunnel.columns, tunnel.ground_spellings = "", [], []
+    tunnel.mapping, tunnel.answers = {}, {}
+    tunnel.edition += 1
+    tunnel.revision += 1
+    writer = Writer(tunnel)
+    _replay(writer, logs, progress, checked)
+    writer.close()
+
+
+def _replay(writer: Writer, logs: list[Log], progress: Progress, checked: Log | None = None) -> None:
+    for done, log in enumerate(logs):
+
+        def step(fraction: float, message: str, done: int = done) -> None:
+            progress((done + fraction) / len(logs), message)
+
+        options = uploads.options(writer.tunnel, log.answers)
+        if log != checked:
+            # What was accepted once is not questioned again for a later change of machine.
+            options = replace(options, max_torque=None, max_thrust=None)
+        try:
+            (_read_feed if log.kind == Log.Kind.FEED else _read_file)(writer, log, options, step)
+        except Refusal as refusal:
+            if log == checked:
+                raise
+            raise Refusal(f"Nothing was changed, because of {log.name}: {refusal}") from refusal
+
+
+def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -> None:
+    tunnel, tally = writer.tunnel, Tally()
+    given, log.mapping = log.mapping, {}
+    with originals.restored(log) as path:
+        for table in read_log(path, log.name, given, tunnel.mapping, options):
+            tally.table = table.name
+            add(writer, table.batches(), tally, progress)
+            tally.notes |= dict.fromkeys(table.notes)
+            log.mapping |= table.mapping
+            log.answers |= table.learnt
+    if not tally.added + tally.repeated:
+        first = tally.rejected[0] if tally.rejected else None
+        why = f" Line {first['line']}: {first['reason']}" if first else ""
+        raise Refusal(f"The file has no rows that can be read.{why}")
+    _record(tunnel, log, tally, options)
+
+
+def _read_feed(writer: Writer, log: Log, options: Options, progress: Progress) -> None:
+    """The original of a feed has one line of JSON for each batch that was posted."""
+    tally = Tally()
+    for part in originals.parts(log):
+        for line in part.splitlines():
+            mapping, batch = read_records(json.loads(line), log.mapping, options)
+            log.mapping |= mapping
+            add(writer, [batch], tally, progress, live=True)
+    _record(writer.tunnel, log, tally, options)
+
+
+def _record(tunnel: Tunnel, log: Log, tally: Tally, options: Options) -> None:
+    settled = {key: getattr(options, key) for key in (*REMEMBERED, "time_zone")}
+    log.answers = {key: value for key, value in settled.items() if value is not None} | log.answers
+    log.first, log.last = tally.span or (None, None)
+    log.status, log.report = Log.Status.IMPORTED, tally.report()
+    log.save()
+    tunnel.mapping = tunnel.mapping | log.mapping
+    tunnel.answers |= {key: log.answers[key] for key in REMEMBERED if key in log.answers}
+
+
+def add(
+    writer: Writer,
+    batches: Iterable[Batch],
+    tally: Tally,
+    progress: Progress = silent,
+    live: bool = False,
+) -> None:
+    def blocks() -> Iterator[Columns]:
+        for batch in batches:
+            progress(0.95 * batch.done, f"Reading {tally.table}".strip())
+            tally.reject(batch.rejected)
+            tally.unreadable.update(batch.unreadable)
+            block = batch.columns | {LINE: np.asarray(batch.lines, dtype=np.float64)}
+            if batch.ground is not None:
+                block["ground_class"] = _coded(writer.tunnel, batch.ground)
+            yield block
+
+    writer.add(blocks(), tally, live)
+
+
+def _coded(tunnel: Tunnel, spellings: list[str | None]) -> Floats:
+    known = tunnel.ground_spellings
+    known[:] = filter(None, dict.fromkeys([*known, *spellings]))
+    if len(known) > MAX_SPELLINGS:
+        raise Refusal(
+            f"The ground class column has over {MAX_SPELLINGS} different values. Check its mapping."
+        )
+    codes = {spelling: code for code, spelling in enumerate(known)}
+    return np.array([codes.get(spelling, math.nan) for spelling in spellings], dtype=np.float64)

@@ -1,0 +1,123 @@
+"""A tunnel's chunks while they are being changed: some in PostgreSQL, some in memory."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from projects.columns import Columns, concatenate, length, take
+from projects.errors import Refusal
+from projects.logs import store
+from projects.logs.store import POSITION
+from projects.models import Chunk, Tunnel
+
+CELLS_A_CHUNK = 2_000_000
+MAX_ROWS_A_CHUNK = 65_536
+MAX_ROWS_AT_ONE_POSITION = 500_000
+
+
+@dataclass(eq=False)
+class Piece:
+    """Either a stored chunk (`pk`) or rows that wait to be stored (`columns`)."""
+
+    first: float
+    last: float
+    rows: int
+    positions: int
+    pk: int | None = None
+    columns: Columns | None = None
+
+    @classmethod
+    def of(cls, columns: Columns, pk: int | None = None) -> "Piece":
+        position = columns[POSITION]
+        figures = float(position[0]), float(position[-1]), len(position), store.distinct(position)
+        return cls(*figures, pk, None if pk else columns)
+
+    def load(self) -> Columns:
+        return self.columns or store.load_chunk(self.pk or 0)
+
+
+class Pieces:
+    """In drive order, and never split between rows at one position."""
+
+    def __init__(self, tunnel: Tunnel) -> None:
+        self.tunnel = tunnel
+        chunks = tunnel.chunks.order_by("last")
+        self.all = [
+            Piece(*fields) for fields in chunks.values_list("first", "last", "rows", "positions", "pk")
+        ]
+        self.dropped: list[int] = []
+
+    @property
+    def full(self) -> int:
+        """The rows in a full chunk."""
+        return min(CELLS_A_CHUNK // (len(self.tunnel.columns) + 1), MAX_ROWS_A_CHUNK)
+
+    def between(self, first: float, last: float) -> list[Piece]:
+        start = bisect_left(self.all, first, key=lambda piece: piece.last)
+        return self.all[start : bisect_right(self.all, last, key=lambda piece: piece.first)]
+
+    def put(self, columns: Columns, instead_of: Piece | None = None) -> None:
+        if instead_of:
+            self.drop(instead_of)
+        if length(columns):
+            self._insert(Piece.of(columns))
+
+    def drop(self, piece: Piece) -> None:
+        self.all.remove(piece)
+        if piece.pk:
+            self.dropped.append(piece.pk)
+
+    def waiting_rows(self) -> int:
+        return sum(piece.rows for piece in self.all if piece.columns)
+
+    def loose_ends(self) -> int:
+        """How many chunks compaction would save."""
+        return sum(self._small(one) and self._small(two) for one, two in pairwise(self.all))
+
+    def save(self, compact: bool, more_to_come: bool = False) -> None:
+        """Store the waiting rows. `compact` joins them, and each other, with small neighbours."""
+
+        def open_to_change(piece: Piece) -> bool:
+            return piece.columns is not None or (compact and self._small(piece))
+
+        runs = [list(run) for changing, run in groupby(self.all, open_to_change) if changing]
+        for run in runs:
+            if len(run) == 1 and run[0].pk:
+                continue
+            columns = concatenate([piece.load() for piece in run])
+            for piece in run:
+                self.drop(piece)
+            *chunks, rest = self._split(columns)
+            if more_to_come and run is runs[-1]:
+                self.put({name: values.copy() for name, values in rest.items()})
+            else:
+                chunks.append(rest)
+            for chunk in chunks:
+                self._insert(Piece.of(chunk, store.save_chunk(self.tunnel, chunk)))
+        if self.dropped:
+            Chunk.objects.filter(pk__in=self.dropped).delete()
+            self.dropped = []
+
+    def _small(self, piece: Piece) -> bool:
+        return piece.rows < self.full // 2
+
+    def _insert(self, piece: Piece) -> None:
+        self.all.insert(bisect_left(self.all, piece.first, key=lambda other: other.first), piece)
+
+    def _split(self, columns: Columns) -> Iterator[Columns]:
+        position, start = columns[POSITION], 0
+        while start < len(position):
+            last = position[min(start + self.full, len(position)) - 1]
+            end = int(position.searchsorted(last, "right"))
+            check_crowding(end - int(position.searchsorted(last)))
+            yield take(columns, slice(start, end))
+            start = end
+
+
+def check_crowding(rows_at_one_position: int) -> None:
+    if rows_at_one_position > MAX_ROWS_AT_ONE_POSITION:
+        raise Refusal(
+            f"Over {MAX_ROWS_AT_ONE_POSITION:,} rows have the same time, chainage or ring, so that "
+            "column cannot order them. Check its mapping."
+        )

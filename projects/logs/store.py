@@ -1,0 +1,195 @@
+"""Reading and writing a tunnel's chunks. `projects.logs.writer` decides what goes in them."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+from django.db import OperationalError
+from psycopg.errors import LockNotAvailable
+
+from projects import sql
+from projects.columns import Columns, Floats, concatenate, length, take
+from projects.errors import Busy
+from projects.logs import codec
+from projects.models import Tunnel
+
+# A row's place in drive order. It never falls from one row to the next; see `ordering`.
+POSITION = "_position"
+
+Span = tuple[float, float]
+EVERYTHING = (-math.inf, math.inf)
+
+_CELLS_A_READ = 2_000_000
+
+_NEXT_CHUNKS = """
+    WITH next AS (
+        SELECT id, sum(rows) OVER (ORDER BY last {way}) - rows AS earlier FROM projects_chunk
+        WHERE tunnel_id = %s AND last >= %s AND first <= %s
+    )
+    SELECT next.id, name, substring(data FROM offsets[i] + 1 FOR offsets[i + 1] - offsets[i])
+    FROM next JOIN projects_chunk USING (id), unnest(names) WITH ORDINALITY AS n (name, i)
+    WHERE earlier < %s AND name = ANY (%s) ORDER BY earlier
+"""
+
+
+class Statistics(NamedTuple):
+    readings: int
+    least: float
+    greatest: float
+    mean: float
+
+
+def lock(tunnel: Tunnel, wait_seconds: float | None = None) -> None:
+    """Be the only one to change this tunnel's rows until the transaction ends, and refresh it."""
+    limit = "0" if wait_seconds is None else f"{max(wait_seconds * 1000, 1):.0f}ms"
+    try:
+        sql.execute(
+            "SELECT set_config('lock_timeout', %s, true), pg_advisory_xact_lock(%s)",
+            [limit, tunnel.pk],
+        )
+    except OperationalError as error:
+        if isinstance(error.__cause__, LockNotAvailable):
+            raise Busy("A file is being imported into this tunnel. Try again shortly.") from None
+        raise
+    sql.execute("SET LOCAL lock_timeout TO DEFAULT", [])
+    tunnel.refresh_from_db()
+
+
+def scan(
+    tunnel: Tunnel,
+    names: Iterable[str],
+    first: float = -math.inf,
+    last: float = math.inf,
+    backwards: bool = False,
+    rows: int | None = None,
+) -> Iterator[Columns]:
+    """The rows between two positions, inclusive, in blocks of about `rows` or a few megabytes.
+
+    Each block is found by position, so compaction in the meantime neither skips nor repeats a row.
+    """
+    wanted = [POSITION, *(name for name in names if name != POSITION)]
+    statement = _NEXT_CHUNKS.format(way="DESC" if backwards else "ASC")
+    rows = min(rows or _CELLS_A_READ, _CELLS_A_READ // len(wanted))
+    while found := sql.execute(statement, [tunnel.pk, first, last, rows, wanted]):
+        chunks = [
+            {name: codec.decode(blob) for _, name, blob in blobs}
+            for _, blobs in groupby(found, itemgetter(0))
+        ]
+        block = concatenate(chunks[::-1] if backwards else chunks)
+        position = block[POSITION]
+        inside = slice(position.searchsorted(first), position.searchsorted(last, "right"))
+        if inside.start < inside.stop:
+            yield {
+                name: (block[name] if name in block else np.full_like(position, np.nan))[inside]
+                for name in wanted
+            }
+        if len(position) < rows:
+            return
+        if backwards:
+            last = math.nextafter(position[0], -math.inf)
+        else:
+            first = math.nextafter(position[-1], math.inf)
+        if first > last:
+            return
+
+
+def read(
+    tunnel: Tunnel, names: Iterable[str], first: float = -math.inf, last: float = math.inf
+) -> Columns:
+    names = list(names)
+    return concatenate(list(scan(tunnel, names, first, last)) or [_no_rows(names)])
+
+
+def head(tunnel: Tunnel, names: Iterable[str], rows: int, first: float = -math.inf) -> Columns:
+    """At most this many rows from a position on."""
+    return take(concatenate(_blocks(tunnel, names, rows, first, math.inf, False)), slice(rows))
+
+
+def tail(
+    tunnel: Tunnel,
+    names: Iterable[str],
+    rows: int,
+    first: float = -math.inf,
+    last: float = math.inf,
+) -> Columns:
+    """At most this many of the latest rows between two positions."""
+    blocks = _blocks(tunnel, names, rows, first, last, True)
+    return take(concatenate(blocks[::-1]), slice(-rows, None))
+
+
+def _blocks(
+    tunnel: Tunnel, names: Iterable[str], rows: int, first: float, last: float, backwards: bool
+) -> list[Columns]:
+    names = list(names)
+    blocks, found = [], 0
+    for block in scan(tunnel, names, first, last, backwards, rows):
+        blocks.append(block)
+        if (found := found + length(block)) >= rows:
+            break
+    return blocks or [_no_rows(names)]
+
+
+def _no_rows(names: list[str]) -> Columns:
+    return {name: np.empty(0) for name in [POSITION, *names]}
+
+
+def load_chunk(pk: int) -> Columns:
+    [(names, offsets, data)] = sql.execute(
+        "SELECT names, offsets, data FROM projects_chunk WHERE id = %s", [pk]
+    )
+    return {name: codec.decode(data[offsets[i] : offsets[i + 1]]) for i, name in enumerate(names)}
+
+
+def save_chunk(tunnel: Tunnel, columns: Columns) -> int:
+    position = columns[POSITION]
+    blobs = [codec.encode(values) for values in columns.values()]
+    [(pk,)] = sql.execute(
+        "INSERT INTO projects_chunk"
+        " (tunnel_id, first, last, rows, positions, names, offsets, data, statistics)"
+        " VALUES (%s, %s, %s, %s, %s, %s, %s, %b, %b) RETURNING id",
+        [
+            tunnel.pk,
+            float(position[0]),
+            float(position[-1]),
+            len(position),
+            distinct(position),
+            list(columns),
+            list(accumulate(map(len, blobs), initial=0)),
+            b"".join(blobs),
+            totals(columns).astype("<f8").tobytes(),
+        ],
+    )
+    return int(pk)
+
+
+def distinct(position: Floats) -> int:
+    """How many different values a sorted, non-empty array has."""
+    return 1 + int(np.count_nonzero(position[1:] != position[:-1]))
+
+
+def totals(columns: Columns) -> Floats:
+    """Count, minimum, maximum and sum of each column's readings, with shape (columns, 4)."""
+    values = np.stack(list(columns.values()))
+    known = ~np.isnan(values)
+    least, greatest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.column_stack([known.sum(axis=1), least, greatest, values.sum(1, where=known)])
+
+
+def statistics(tunnel: Tunnel) -> dict[str, Statistics]:
+    """Each column over the whole drive, without reading a row."""
+    index = {name: i for i, name in enumerate([POSITION, *tunnel.columns])}
+    total = np.tile([0, np.nan, np.nan, 0], (len(index) + 1, 1))
+    listing = "SELECT names, statistics FROM projects_chunk WHERE tunnel_id = %s"
+    for names, blob in sql.execute(listing, [tunnel.pk]):
+        # An import may have added columns since `tunnel` was fetched; they go to a spare row.
+        at, part = [index.get(name, -1) for name in names], np.frombuffer(blob).reshape(-1, 4)
+        for figure, join in enumerate((np.add, np.fmin, np.fmax, np.add)):
+            total[at, figure] = join(total[at, figure], part[:, figure])
+    return {
+        name: Statistics(int(count), least, greatest, added / count if count else math.nan)
+        for name, (count, least, greatest, added) in zip(index, total.tolist(), strict=False)
+    }

@@ -1,0 +1,182 @@
+"""The one way rows enter a tunnel: each once, in drive order, whatever order they come in."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from projects.columns import Columns, Floats, concatenate, length, take
+from projects.errors import Refusal
+from projects.logs import matching, ordering, store
+from projects.logs.pieces import Piece, Pieces, check_crowding
+from projects.logs.report import LINE, Tally
+from projects.logs.store import POSITION
+from projects.models import Order, Tunnel
+from projects.reading.limits import MAX_COLUMNS
+
+# With this share of distinct positions, a position names one row.
+_NEARLY_ALL = 0.9
+_ROWS_TO_JUDGE_BY = 20
+# A live batch with no time, chainage or ring can only repeat rows that were sent lately.
+_RECENT_ROWS = 10_000
+
+
+class Writer:
+    """Use inside a transaction that holds `store.lock`, and finish with `close`."""
+
+    def __init__(self, tunnel: Tunnel) -> None:
+        self.tunnel = tunnel
+        self.live = False
+        self.pieces = Pieces(tunnel)
+        self.changed = False
+
+    def add(self, blocks: Iterable[Columns], tally: Tally, live: bool) -> None:
+        """Add one table, or one `live` batch. Blocks are in file order, with a `LINE` column."""
+        self.live = live
+        for block in self._positioned(self._registered(blocks)):
+            position = block[POSITION]
+            if (position[1:] < position[:-1]).any():
+                block = take(block, self._sorted(position))
+            tally.see(block, Order(self.tunnel.order))
+            self._merge(block, tally)
+            if self.pieces.waiting_rows() > self.pieces.full:
+                self.pieces.save(compact=True, more_to_come=True)
+
+    def remove(self, first: float, last: float) -> None:
+        for piece in self.pieces.between(first, last):
+            if first <= piece.first and piece.last <= last:
+                self.pieces.drop(piece)
+            else:
+                rows = piece.load()
+                outside = (rows[POSITION] < first) | (rows[POSITION] > last)
+                self.pieces.put(take(rows, outside), instead_of=piece)
+            self.changed = True
+
+    def close(self, compact: bool = True) -> None:
+        self.pieces.save(compact)
+        self.tunnel.row_count = sum(piece.rows for piece in self.pieces.all)
+        self.tunnel.revision += self.changed
+        kept = ["order", "row_count", "columns", "ground_spellings", "revision", "edition"]
+        self.tunnel.save(update_fields=[*kept, "mapping", "answers"])
+
+    def _registered(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
+        for block in filter(length, blocks):
+            known = {LINE, *self.tunnel.columns}
+            self.tunnel.columns += [name for name in block if name not in known]
+            if len(self.tunnel.columns) > MAX_COLUMNS:
+                raise Refusal(f"A tunnel may have {MAX_COLUMNS:,} columns; these would add more.")
+            self.tunnel.order = self.tunnel.order or ordering.choose(block)
+            yield block
+
+    def _positioned(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
+        """Give rows their positions, and keep rows at one position in one block."""
+        earlier: tuple[list[str], matching.ByContent] | None = None
+        held: Columns | None = None
+        for block in blocks:
+            if self.tunnel.order == Order.ROW:
+                earlier = earlier or self._numbered_rows(block)
+                yield block | {POSITION: self._row_numbers(block, *earlier)}
+                continue
+            if held is not None:
+                at = held[POSITION]
+                other = np.flatnonzero(at != at[-1])
+                end = other[-1] + 1 if len(other) else 0
+                if end:
+                    yield take(held, slice(end))
+                check_crowding(len(at) - end)
+                block = concatenate([take(held, slice(end, None)), block])
+            held = block | {POSITION: ordering.positions(block, Order(self.tunnel.order))}
+        if held is not None:
+            yield held
+
+    @staticmethod
+    def _sorted(position: Floats) -> matching.Indices:
+        """Rows at one position keep their order, counted from the end if the newest is first."""
+        steps = np.diff(position)
+        rows = np.arange(len(position))
+        newest_first = not (steps > 0).any()
+        return rows[::-1] if newest_first else position.argsort(kind="stable")
+
+    def _numbered_rows(self, block: Columns) -> tuple[list[str], matching.ByContent]:
+        """The stored rows of a tunnel in which a row's position is just its number."""
+        first = self._next_number() - _RECENT_ROWS if self.live else 0
+        names: list[str] = []
+        prints = []
+        for piece in reversed(self.pieces.between(first, np.inf)):
+            rows = piece.load()
+            names = names or [name for name in block if name in rows]
+            prints.append(matching.fingerprints(rows, names))
+        return names, matching.ByContent(np.concatenate(prints[::-1] or [np.empty(0, np.uint64)]))
+
+    def _row_numbers(self, block: Columns, names: list[str], earlier: matching.ByContent) -> Floats:
+        match = earlier.match(matching.fingerprints(block, names), not self.live)
+        # A live batch is compared with the latest rows only; a file, with all from the first.
+        first = self._next_number() - len(earlier.stored) if self.live else 0
+        fresh = self._next_number() + np.cumsum(match < 0) - 1
+        return np.where(match >= 0, first + match, fresh).astype(np.float64)
+
+    def _next_number(self) -> int:
+        return int(self.pieces.all[-1].last) + 1 if self.pieces.all else 0
+
+    def _merge(self, block: Columns, tally: Tally) -> None:
+        block, exact = self._without_repeats(block, tally)
+        position, start = block[POSITION], 0
+        for piece in self.pieces.between(position[0], position[-1]):
+            first, end = position.searchsorted(piece.first), position.searchsorted(piece.last, "right")
+            self._insert(take(block, slice(start, first)), tally)
+            if first < end:
+                self._join(piece, take(block, slice(first, end)), exact, tally)
+            start = int(end)
+        self._insert(take(block, slice(start, None)), tally)
+
+    def _without_repeats(self, block: Columns, tally: Tally) -> tuple[Columns, bool]:
+        """The block with each row once, and whether a position names one row in it."""
+        position = block[POSITION]
+        if store.distinct(position) == len(position):
+            return block, self._exact(len(position), len(position))
+        prints = matching.fingerprints(block, (name for name in block if name != LINE))
+        once = np.sort(np.unique(prints, return_index=True)[1])
+        if not self._exact(store.distinct(position), len(once)):
+            return block, False
+        tally.repeated += len(position) - len(once)
+        block = take(block, once)
+        if self.tunnel.order == Order.TIME:
+            # Two cycles can share a chainage, but one moment has one reading.
+            first = np.diff(block[POSITION], prepend=-np.inf) > 0
+            block, rivals = take(block, first), take(block, ~first)
+            lines = rivals.pop(LINE)
+            match = block[POSITION].searchsorted(rivals[POSITION])
+            joined, clashes = matching.join(block, rivals, match)
+            tally.repeat(len(lines), clashes, rivals | {LINE: lines})
+            block = joined or block
+        return block, True
+
+    def _exact(self, positions: int, rows: int) -> bool:
+        stored = sum(piece.rows for piece in self.pieces.all)
+        stored_positions = sum(piece.positions for piece in self.pieces.all)
+        if stored_positions < _NEARLY_ALL * stored:
+            return False
+        if positions < _NEARLY_ALL * rows and (rows >= _ROWS_TO_JUDGE_BY or not stored):
+            return False
+        # A time or a row number names one row until shown otherwise; a ring has to show it.
+        return self.tunnel.order in (Order.TIME, Order.ROW) or max(stored, positions) >= 5
+
+    def _insert(self, rows: Columns, tally: Tally) -> None:
+        if added := len(rows.pop(LINE)):
+            self.pieces.put(rows)
+            tally.added += added
+            self.changed = True
+
+    def _join(self, piece: Piece, new: Columns, exact: bool, tally: Tally) -> None:
+        stored, lines = piece.load(), new.pop(LINE)
+        if exact:
+            match = matching.by_position(stored[POSITION], new[POSITION])
+        else:
+            shared = [name for name in new if name in stored]
+            earlier = matching.ByContent(matching.fingerprints(stored, shared))
+            match = earlier.match(matching.fingerprints(new, shared), not self.live)
+        joined, clashes = matching.join(stored, new, match)
+        tally.added += int(np.count_nonzero(match < 0))
+        tally.repeat(int(np.count_nonzero(match >= 0)), clashes, new | {LINE: lines})
+        if joined is not None:
+            self.pieces.put(joined, instead_of=piece)
+            self.changed = True

@@ -1,0 +1,34 @@
+from django.db import models
+
+
+class GroundInterval(models.Model):
+    """A ground class between two places on the drive, spelt as its author wrote it."""
+
+    class Source(models.TextChoices):
+        MAPPED = "mapped", "Mapped at the face"
+        DESIGN = "design", "Design profile"
+
+    class Axis(models.TextChoices):
+        CHAINAGE = "chainage"
+        RING = "ring"
+        TIME = "time"
+
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="ground")
+    log = models.ForeignKey("projects.Log", models.CASCADE, null=True, related_name="intervals")
+    source = models.CharField(max_length=10, choices=Source, default=Source.MAPPED)
+    axis = models.CharField(max_length=10, choices=Axis, default=Axis.CHAINAGE)
+    start = models.FloatField()
+    end = models.FloatField()
+    spelling = models.CharField(max_length=100)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(start__lte=models.F("end")), name="interval_runs_forward"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.spelling} from {self.axis} {self.start:.10g} to {self.end:.10g}"

@@ -1,0 +1,53 @@
+from django.db import models
+
+
+class Job(models.Model):
+    """Work for a worker. This row is the truth about it; the broker only carries wake-up calls."""
+
+    class Kind(models.TextChoices):
+        IMPORT = "import", "Import"
+        REMOVE = "remove", "Remove a log"
+        REREAD = "reread", "Read the logs again"
+        GO_LIVE = "go_live", "Make a run live"
+        RUN = "run", "Run"
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    OPEN = (Status.QUEUED, Status.RUNNING)
+
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="jobs")
+    log = models.ForeignKey("projects.Log", models.SET_NULL, null=True, related_name="jobs")
+    kind = models.CharField(max_length=10, choices=Kind)
+    queue = models.CharField(max_length=10)
+    arguments = models.JSONField(default=dict)
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    progress = models.FloatField(default=0, help_text="From 0 to 1.")
+    message = models.TextField(blank=True)
+    question = models.JSONField(null=True, help_text="What a failed import needs to be told.")
+    attempts = models.PositiveSmallIntegerField(default=0)
+    created_by = models.ForeignKey("projects.User", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    heartbeat_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [
+            models.Index(
+                fields=["status", "tunnel"],
+                condition=models.Q(status__in=["queued", "running"]),
+                name="open_jobs",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in self.OPEN

@@ -1,0 +1,80 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+
+class Role(models.TextChoices):
+    """In rising order: each role may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    OWNER = "owner"
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=200)
+    simulated = models.BooleanField(default=False, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        ordering = ["name", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("project", args=[self.pk])
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey("projects.User", models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint("project", "user", name="one_role_per_project")]
+
+    def __str__(self) -> str:
+        return f"{self.user} ({self.role})"
+
+
+def _figure(label: str, least: float, most: float) -> "models.FloatField[float | None]":
+    bounds = [MinValueValidator(least), MaxValueValidator(most)]
+    return models.FloatField(label, null=True, blank=True, validators=bounds)
+
+
+def _count(label: str, most: int) -> "models.PositiveIntegerField[int | None]":
+    bounds = [MinValueValidator(1), MaxValueValidator(most)]
+    return models.PositiveIntegerField(label, null=True, blank=True, validators=bounds)
+
+
+class Machine(models.Model):
+    """A TBM's specification. The bounds are wide, and catch a figure typed in the wrong unit."""
+
+    class Type(models.TextChoices):
+        EPB = "epb", "Earth pressure balance"
+        SLURRY = "slurry", "Slurry shield"
+        GRIPPER = "gripper", "Gripper"
+        SINGLE_SHIELD = "single_shield", "Single shield"
+        DOUBLE_SHIELD = "double_shield", "Double shield"
+        MULTI_MODE = "multi_mode", "Multi-mode"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="machines")
+    name = models.CharField(max_length=200)
+    type = models.CharField(max_length=20, choices=Type, blank=True)
+    diameter = _figure("diameter (m)", 0.3, 25)
+    max_torque = _figure("maximum torque (kN·m)", 1, 300_000)
+    max_thrust = _figure("maximum thrust (kN)", 100, 1_000_000)
+    idle_torque = _figure("idle torque (kN·m)", 0, 50_000)
+    motors = _count("drive motors", 60)
+    motor_power = _figure("rated power of each motor (kW)", 1, 5_000)
+    cutters = _count("cutters", 2_000)
+    cutter_radius = _figure("disc cutter radius (mm)", 50, 400)
+
+    class Meta:
+        ordering = ["name", "id"]
+
+    def __str__(self) -> str:
+        return self.name

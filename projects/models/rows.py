@@ -1,0 +1,30 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+
+class Chunk(models.Model):
+    """Consecutive rows of a tunnel. Chunks never overlap, and are replaced, not changed.
+
+    `data` is one encoded blob per column, end to end, cut by `offsets`. It is stored without
+    PostgreSQL's own compression, so `substring` fetches a column without touching the rest.
+    """
+
+    tunnel = models.ForeignKey(
+        "projects.Tunnel", models.CASCADE, related_name="chunks", db_index=False
+    )
+    first = models.FloatField()
+    last = models.FloatField()
+    rows = models.PositiveIntegerField()
+    positions = models.PositiveIntegerField(help_text="Distinct positions among the rows.")
+    names = ArrayField(models.TextField())
+    offsets = ArrayField(models.IntegerField())
+    data = models.BinaryField()
+    # Count, minimum, maximum and sum of each column, as float64.
+    statistics = models.BinaryField()
+    summarised = models.BooleanField(db_default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["tunnel", "last"])]
+
+    def __str__(self) -> str:
+        return f"Chunk {self.pk}"

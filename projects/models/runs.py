@@ -1,0 +1,65 @@
+from django.db import models
+from django.urls import reverse
+
+
+class Task(models.TextChoices):
+    TORQUE = "torque"
+    GROUND = "ground"
+
+
+class Run(models.Model):
+    """What was asked for. The database refuses any change to a run or its result."""
+
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="runs")
+    job = models.OneToOneField("projects.Job", models.RESTRICT, related_name="run")
+    task = models.CharField(max_length=10, choices=Task)
+    settings = models.JSONField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.get_task_display()} run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+
+class Result(models.Model):
+    """What a run found, on which rows, with which libraries."""
+
+    BLOBS = ("series", "fitted", "state")
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="result")
+    format = models.PositiveSmallIntegerField(default=1)
+    # The rows that the run was given: see `workers.runs.results.Span`.
+    span = models.JSONField()
+    versions = models.JSONField()
+    report = models.JSONField()
+    series = models.BinaryField()
+    fitted = models.BinaryField()
+    state = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Result of run {self.pk}"
+
+
+class LiveModel(models.Model):
+    """The run that answers a tunnel's predictions, and what it has learnt from rows since."""
+
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="live_models")
+    task = models.CharField(max_length=10, choices=Task)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="live_models")
+    state = models.BinaryField()
+    # It has seen the rows up to this position, and this many of those at it.
+    position = models.FloatField()
+    rows_at_position = models.PositiveIntegerField()
+    revision = models.PositiveBigIntegerField(default=0)
+    rows_since_fit = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("tunnel", "task", name="one_live_model_per_task")]
+
+    def __str__(self) -> str:
+        return f"Live {self.task} model"

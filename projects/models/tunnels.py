@@ -1,0 +1,83 @@
+from datetime import time
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.urls import reverse
+
+from projects.reading.channels import kind_of
+
+
+class Order(models.TextChoices):
+    """What puts a tunnel's rows in drive order. Its first rows settle this."""
+
+    TIME = "time"
+    RISING_CHAINAGE = "rising_chainage", "rising chainage"
+    FALLING_CHAINAGE = "falling_chainage", "falling chainage"
+    RING = "ring"
+    ROW = "row"
+
+
+def validate_time_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValidationError("Give a time zone such as Europe/Berlin or Asia/Shanghai.") from None
+
+
+def on_quarter(start: time) -> None:
+    if start.minute % 15 or start.second or start.microsecond:
+        raise ValidationError("A shift starts on a quarter of an hour.")
+
+
+class Tunnel(models.Model):
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="tunnels")
+    name = models.CharField(max_length=200)
+    machine = models.ForeignKey(
+        "projects.Machine", models.SET_NULL, null=True, blank=True, related_name="tunnels"
+    )
+    time_zone = models.CharField(
+        max_length=64,
+        default="UTC",
+        validators=[validate_time_zone],
+        help_text="Times in logs that name no zone are read in this one.",
+    )
+    ground_scheme = models.CharField(max_length=20, blank=True)
+    day_starts = models.TimeField("first shift starts at", default=time(6), validators=[on_quarter])
+    shifts_a_day = models.PositiveSmallIntegerField(default=2, choices=[(1, "1"), (2, "2"), (3, "3")])
+    created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    # How earlier files were read, kept for the next one.
+    mapping = models.JSONField(default=dict, editable=False)
+    answers = models.JSONField(default=dict, editable=False)
+
+    # The store keeps these, under the tunnel's lock.
+    order = models.CharField(max_length=20, choices=Order, blank=True, editable=False)
+    row_count = models.PositiveBigIntegerField(default=0, editable=False)
+    # The stored names, in the order they were first seen.
+    columns = models.JSONField(default=list, editable=False)
+    # The `ground_class` column holds indices into this list.
+    ground_spellings = models.JSONField(default=list, editable=False)
+    # Rises whenever rows change, so that whatever is derived from them can tell it is stale.
+    revision = models.PositiveBigIntegerField(default=0, editable=False)
+    # Rises when rows are removed or read anew, which makes the models fitted on them suspect.
+    edition = models.PositiveIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ["name", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("tunnel", args=[self.pk])
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The channel of each column that has one."""
+        return {name: kind for name in self.columns if (kind := kind_of(name))}

@@ -1,0 +1,66 @@
+"""Starts that are refused, and starts on servers that already exist."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import psycopg
+import pytest
+
+from cutterhead.local.home import Home
+from cutterhead.local.servers import servers
+from tests.installation import COMMAND, Installation, without_product_settings
+from tests.launch.watching import healthy, processes, query
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "cutterhead", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert "click" in loaded
+    assert not loaded & {"django", "celery", "numpy", "rattler"}
+
+
+def test_a_taken_port_is_refused_before_anything_is_made(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(RuntimeError, match=f"Port {port} is already in use"):
+            Installation(home=tmp_path / "home", port=port)
+    assert not (tmp_path / "home").exists()
+
+
+def test_a_database_that_does_not_answer_is_shown_as_the_cause(tmp_path):
+    with pytest.raises(RuntimeError, match=r"(?s)migrate\.log.*/tmp/no-server-here") as failure:
+        Installation(home=tmp_path, DATABASE_URL="postgresql:///none?host=/tmp/no-server-here")
+    assert "Traceback" not in str(failure.value)
+
+
+def test_a_lone_worker_names_the_settings_it_lacks():
+    environment = without_product_settings(os.environ) | {"SECRET_KEY": "given"}
+    command = [*COMMAND, "worker", "short"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "Set DATABASE_URL and BROKER_URL," in result.stderr
+
+
+def test_given_servers_are_used_and_outlive_the_installation(running_servers, tmp_path):
+    with psycopg.connect(running_servers["DATABASE_URL"], autocommit=True) as connection:
+        connection.execute("CREATE DATABASE given")
+    database = running_servers["DATABASE_URL"].replace("/postgres?", "/given?")
+    broker = running_servers["BROKER_URL"] + "?virtual_host=1"
+    with Installation(home=tmp_path, DATABASE_URL=database, BROKER_URL=broker) as cutterhead:
+        assert healthy(cutterhead)
+        assert not {p.name() for p in processes(cutterhead)} & {"postgres", "valkey-server"}
+        cutterhead.adduser("given@example.org")
+    assert query(database, "SELECT email FROM projects_user") == ["given@example.org"]
+    assert not (tmp_path / "postgres").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "private"), [("DATABASE_URL", "Valkey"), ("BROKER_URL", "Postgres")]
+)
+def test_each_address_replaces_only_its_own_server(tmp_path, given, private):
+    home = Home(tmp_path)
+    with home.claim() as tether, servers(home, tether, {given: "elsewhere"}) as planned:
+        assert planned.settings[given] == "elsewhere"
+        assert [type(server).__name__ for server in planned.private] == [private]

@@ -1,0 +1,142 @@
+"""From each library's fitted model to the arrays of `fitted`."""
+
+import json
+import tempfile
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workers.ground.arrays import Array, one_hot
+from workers.ground.fitted import Forest, Linear, SupportVectors
+
+
+class Tree(NamedTuple):
+    """Node 0 is the root, and a leaf has negative children."""
+
+    feature: Array
+    threshold: Array
+    left: Array
+    right: Array
+    value: Array
+
+
+def _forest(trees: list[Tree], logits: bool) -> Forest:
+    sizes = [len(tree.left) for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
+    leaf = left < 0
+    children = np.c_[left, right] + np.repeat(roots, sizes)[:, None]
+    children[leaf] = np.flatnonzero(leaf)[:, None]
+    feature = np.where(leaf, 0, feature).astype(np.intp)
+    return Forest(roots, feature, threshold, children, value.astype(np.float32), logits)
+
+
+def _for_class(values: Array, index: int, classes: int) -> Array:
+    return np.outer(values, np.arange(classes) == index)
+
+
+def linear(model: Any) -> Linear:
+    weights, bias = model.coef_.T, model.intercept_
+    if len(bias) == 1:
+        weights, bias = np.c_[0 * weights, weights], np.r_[0, bias]
+    return Linear(weights, bias)
+
+
+def support_vectors(model: Any) -> SupportVectors:
+    classes = len(model.classes_)
+    owner = np.repeat(np.arange(classes), model.n_support_)
+    pairs = np.array(list(combinations(range(classes), 2)))
+    dual = model.dual_coef_
+    duals = np.transpose([dual[j - 1] * (owner == i) + dual[i] * (owner == j) for i, j in pairs])
+    sides = one_hot(pairs[:, 0], classes) - one_hot(pairs[:, 1], classes)
+    return SupportVectors(
+        model.support_vectors_.astype(np.float32),
+        float(model.gamma),
+        duals.astype(np.float32),
+        model.intercept_,
+        # scikit-learn turns the sign round when there are just two classes.
+        -sides if classes == 2 else sides,
+    )
+
+
+def _sklearn_tree(tree: Any, value: Array) -> Tree:
+    return Tree(tree.feature, tree.threshold, tree.children_left, tree.children_right, value)
+
+
+def bagged(model: Any) -> Forest:
+    trees = [_sklearn_tree(each.tree_, each.tree_.value[:, 0]) for each in model.estimators_]
+    return _forest(trees, logits=False)
+
+
+def adaboost(model: Any) -> Forest:
+    """Each class's share of the weighted votes."""
+    trees = [
+        _sklearn_tree(each.tree_, weight * one_hot(each.tree_.value[:, 0].argmax(1), each.n_classes_))
+        for each, weight in zip(model.estimators_, model.estimator_weights_, strict=False)
+    ]
+    return _forest(trees, logits=False)
+
+
+def lightgbm(booster: Any, classes: int) -> Forest:
+    trees = []
+    text = booster.model_to_string().partition("end of trees")[0]
+    for number, block in enumerate(text.split("\nTree=")[1:]):
+        lines = dict(line.split("=") for line in block.splitlines() if "=" in line)
+        keys = "split_feature", "threshold", "left_child", "right_child", "leaf_value"
+        feature, threshold, *sides, leaves = (np.array(lines[k].split(), float) for k in keys)
+        # Leaf n is written as -n - 1. Here the leaves follow the splits.
+        left, right = (np.where(side < 0, len(side) - side - 1, side) for side in sides)
+        ends = np.full(len(leaves), -1)
+        trees.append(
+            Tree(
+                np.concatenate([feature, ends]),
+                np.concatenate([threshold, ends]),
+                np.concatenate([left, ends]).astype(int),
+                np.concatenate([right, ends]).astype(int),
+                _for_class(np.concatenate([0 * feature, leaves]), number % classes, classes),
+            )
+        )
+    return _forest(trees, logits=True)
+
+
+def xgboost(booster: Any, classes: int) -> Forest:
+    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    trees = []
+    for tree, index in zip(model["trees"], model["tree_info"], strict=True):
+        # One list holds the thresholds and the leaves' values, and a tie goes right.
+        numbers = np.array(tree["split_conditions"], np.float32)
+        trees.append(
+            Tree(
+                np.array(tree["split_indices"]),
+                np.nextafter(numbers, np.float32(-np.inf)),
+                np.array(tree["left_children"]),
+                np.array(tree["right_children"]),
+                _for_class(numbers, index, classes),
+            )
+        )
+    return _forest(trees, logits=True)
+
+
+def catboost(model: Any, classes: int) -> Forest:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        model.save_model(str(path), format="json")
+        oblivious = json.loads(path.read_text())["oblivious_trees"]
+    trees = []
+    for tree in oblivious:
+        # All nodes of a level share one split, and the last split is a leaf's highest bit.
+        splits = (tree["splits"] or [])[::-1]
+        widths = 2 ** np.arange(len(splits) + 1)
+        inner, node = widths[-1] - 1, np.arange(widths.sum())
+        trees.append(
+            Tree(
+                np.repeat([*(split["float_feature_index"] for split in splits), 0], widths),
+                np.repeat(np.array([*(split["border"] for split in splits), 0], "f4"), widths),
+                np.where(node < inner, 2 * node + 1, -1),
+                np.where(node < inner, 2 * node + 2, -1),
+                np.vstack([np.zeros((inner, classes)), np.reshape(tree["leaf_values"], (-1, classes))]),
+            )
+        )
+    return _forest(trees, logits=True)

@@ -1,0 +1,197 @@
+"""The paper's ten classifiers. Another needs only a function here, under `@entry`.
+
+Each imports its library when it is fitted, so that listing them costs nothing.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+from workers.ground import exports
+from workers.ground.arrays import Array, Ints, one_hot
+from workers.ground.fitted import Fitted, Network, as_windows
+from workers.ground.lens import WINDOW
+
+
+class Range(NamedTuple):
+    """Searched on a log scale, in whole numbers if `low` is one."""
+
+    low: float
+    high: float
+    first: float
+
+
+class Rows(NamedTuple):
+    """A training fold. Its classes are numbered from 0, and all of them occur."""
+
+    x: Array
+    y: Ints
+    weights: Array
+    classes: int
+    seed: int
+    tick: Callable[[], None]
+
+
+class Model(NamedTuple):
+    label: str
+    fit: Callable[..., Fitted]
+    space: dict[str, Range | list[Any]]  # the first of a list is tried first
+    cost: float  # roughly, the seconds that a quick study spends on it
+    windows: bool
+
+
+CATALOGUE: dict[str, Model] = {}
+Fit = Callable[..., Fitted]
+
+
+def entry(
+    name: str, label: str, cost: float, windows: bool = False, **space: Range | list[Any]
+) -> Callable[[Fit], Fit]:
+    def register(fit: Fit) -> Fit:
+        CATALOGUE[name] = Model(label, fit, space, cost, windows)
+        return fit
+
+    return register
+
+
+@entry("logistic", "Logistic regression", 2, C=Range(1e-4, 100.0, 0.01))
+def _logistic(rows: Rows, **params: Any) -> Fitted:
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(max_iter=300, tol=1e-3, **params)
+    return exports.linear(model.fit(rows.x, rows.y, rows.weights))
+
+
+@entry("svm", "Support vector machine", 6, C=Range(0.03, 500.0, 0.5), gamma=Range(0.02, 10.0, 0.2))
+def _svm(rows: Rows, C: float, gamma: float) -> Fitted:
+    from sklearn.svm import SVC
+
+    model = SVC(C=C, gamma=gamma / rows.x.shape[1])
+    return exports.support_vectors(model.fit(rows.x, rows.y, rows.weights))
+
+
+_BAGGING: dict[str, Any] = {
+    "n_estimators": Range(40, 150, 60),
+    "max_depth": Range(3, 20, 8),
+    "min_samples_leaf": Range(1, 60, 8),
+    "max_features": Range(0.04, 0.4, 0.12),
+}
+
+
+@entry("random_forest", "Random forest", 15, **_BAGGING)
+def _random_forest(rows: Rows, **params: Any) -> Fitted:
+    from sklearn.ensemble import RandomForestClassifier
+
+    model = RandomForestClassifier(random_state=rows.seed, **_leafy(rows, params))
+    return exports.bagged(model.fit(rows.x, rows.y, rows.weights))
+
+
+@entry("extra_trees", "Extra trees", 6, **_BAGGING)
+def _extra_trees(rows: Rows, **params: Any) -> Fitted:
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    model = ExtraTreesClassifier(random_state=rows.seed, **_leafy(rows, params))
+    return exports.bagged(model.fit(rows.x, rows.y, rows.weights))
+
+
+def _leafy(rows: Rows, params: dict[str, Any]) -> dict[str, Any]:
+    """A leaf as large as a class would leave a short drive's trees with nothing to split."""
+    most = max(1, len(rows.y) // (4 * rows.classes))
+    return params | {"min_samples_leaf": min(params["min_samples_leaf"], most)}
+
+
+@entry(
+    "adaboost",
+    "AdaBoost",
+    12,
+    n_estimators=Range(20, 120, 50),
+    learning_rate=Range(0.03, 1.0, 0.3),
+    max_depth=Range(1, 6, 3),
+)
+def _adaboost(rows: Rows, max_depth: int, **params: Any) -> Fitted:
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    tree = DecisionTreeClassifier(max_depth=max_depth, max_features="sqrt")
+    model = AdaBoostClassifier(tree, random_state=rows.seed, **params)
+    return exports.adaboost(model.fit(rows.x, rows.y, rows.weights))
+
+
+_BOOSTING: dict[str, Any] = {
+    "rounds": Range(20, 150, 60),
+    "learning_rate": Range(0.02, 0.4, 0.08),
+    "reg_lambda": Range(0.1, 100.0, 10.0),
+}
+
+
+@entry(
+    "xgboost",
+    "XGBoost",
+    14,
+    **_BOOSTING,
+    max_depth=Range(2, 8, 3),
+    colsample_bytree=Range(0.08, 0.8, 0.2),
+)
+def _xgboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
+    import xgboost
+
+    fixed = {"objective": "multi:softprob", "num_class": rows.classes, "base_score": 0.0}
+    fixed |= {"nthread": 1, "seed": rows.seed, "max_bin": 32, "min_child_weight": 0.3}
+    data = xgboost.DMatrix(rows.x, rows.y, weight=rows.weights, nthread=1)
+    return exports.xgboost(xgboost.train(params | fixed, data, rounds), rows.classes)
+
+
+@entry(
+    "lightgbm",
+    "LightGBM",
+    8,
+    **_BOOSTING,
+    num_leaves=Range(3, 48, 6),
+    min_samples_leaf=Range(3, 100, 30),
+    colsample_bytree=Range(0.08, 0.8, 0.2),
+    extra_trees=[True, False],
+)
+def _lightgbm(rows: Rows, rounds: int, **params: Any) -> Fitted:
+    import lightgbm
+
+    fixed = {"objective": "multiclass", "num_class": rows.classes, "verbose": -1}
+    fixed |= {"num_threads": 1, "seed": rows.seed, "max_bin": 32, "force_col_wise": True}
+    data = lightgbm.Dataset(rows.x, rows.y, weight=rows.weights)
+    booster = lightgbm.train(_leafy(rows, params) | fixed, data, rounds)
+    return exports.lightgbm(booster, rows.classes)
+
+
+@entry("catboost", "CatBoost", 16, **_BOOSTING, depth=Range(2, 7, 4), rsm=Range(0.08, 0.5, 0.2))
+def _catboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
+    from catboost import CatBoostClassifier
+
+    model = CatBoostClassifier(
+        iterations=rounds,
+        loss_function="MultiClass",
+        border_count=32,
+        thread_count=1,
+        random_seed=rows.seed,
+        logging_level="Silent",
+        allow_writing_files=False,
+        **params,
+    )
+    return exports.catboost(model.fit(rows.x, rows.y, sample_weight=rows.weights), rows.classes)
+
+
+def _network(kind: Literal["lstm", "cnn"], rows: Rows, **params: Any) -> Fitted:
+    from workers.networks import train
+
+    windows, targets = as_windows(rows.x, WINDOW), one_hot(rows.y, rows.classes)
+    given: dict[str, Any] = {"weights": rows.weights, "seed": rows.seed, "tick": rows.tick}
+    return Network(train(kind, windows, targets, "classes", **given, **params), WINDOW)
+
+
+_NETWORK: dict[str, Any] = {
+    "width": [16, 32],
+    "steps": Range(50, 600, 150),
+    "learning_rate": Range(1e-3, 3e-2, 5e-3),
+    "dropout": Range(0.02, 0.5, 0.2),
+    "weight_decay": Range(0.01, 3.0, 0.5),
+}
+entry("cnn", "1-D CNN", 18, windows=True, **_NETWORK)(partial(_network, "cnn"))
+entry("lstm", "LSTM", 25, windows=True, **_NETWORK)(partial(_network, "lstm"))

@@ -1,0 +1,163 @@
+"""What a ground study records. All of it is JSON, with None where a figure does not exist.
+
+Lists over classes follow `Report.classes`. A confusion matrix has a row for each mapped class and
+a column for each predicted one. "Validation" is the macro-F1 of the forward folds, on which every
+choice is made. All other scores are of the last stretch, which took part in no choice.
+
+`Outcome.series` has an entry per sample, NaN where there is none:
+
+    time, ring, chainage, _position   those that the log has
+    torque, thrust                    steady means, where logged
+    mapped, design, predicted         class indices; `predicted` is out of sample, from the
+                                      machine alone, so the start of the drive has none
+    fused                             the same, from the rule that went live
+    probability:K, confidence         of class index K, and of the predicted class
+    unsure, last_stretch              0 or 1
+    value:C, shap:K:C                 for a bounded number of samples: the reading of channel C,
+                                      and its share of the probability of class index K
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Rule = Literal["fused", "last_mapped", "machine", "source"]
+
+
+class ClassScores(TypedDict):
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class Scores(TypedDict):
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    per_class: list[ClassScores]
+    confusion: list[list[int]]
+
+
+class Trial(TypedDict):
+    """After a model's trials comes one record in the state "final", with no value: the
+    out-of-sample probabilities of its best trial, which `finish` needs and no page shows."""
+
+    model: str
+    number: int
+    params: dict[str, Any]
+    value: float | None  # macro-F1 over all folds; only a complete trial has one
+    state: Literal["complete", "pruned", "final"]
+    seconds: float
+    steps: list[float]  # macro-F1 so far, after each fold
+    forward: NotRequired[str]
+    random_split: NotRequired[Scores]
+
+
+class Dropped(TypedDict):
+    name: str
+    reason: str
+
+
+class Channels(TypedDict):
+    kept: list[str]
+    dropped: list[Dropped]
+    correlated: list[str]  # the rows and columns of `correlation`
+    correlation: list[list[float]]
+
+
+class Smote(TypedDict):
+    model: str
+    counts_before: list[int]
+    counts_after: list[int]
+    before: Scores
+    after: Scores
+
+
+class ModelResult(TypedDict):
+    model: str
+    label: str
+    validation: float
+    params: dict[str, Any]
+    trials: int
+    seconds: float
+    scores: Scores
+    random_split: Scores | None  # optimistic: a test row's neighbours are among the training rows
+
+
+class Horizon(TypedDict):
+    ahead: int
+    metres: float | None
+    machine: Scores
+    fused: Scores  # with the mapped class and the design profile
+    commonest: Scores
+    last_mapped: Scores
+    design: Scores | None
+
+
+class Changes(TypedDict):
+    """A change is caught if the prediction turns to the new class within `window` samples."""
+
+    total: int
+    caught: int
+    missed: int
+    false: int
+    window: int
+    late: list[float]  # for each one caught; negative is early
+    median_late: float | None
+    unit: str  # "m", or the report's unit
+
+
+class Bin(TypedDict):
+    confidence: float
+    accuracy: float
+    count: int
+
+
+class Calibration(TypedDict):
+    bins: list[Bin]
+    error: float  # mean gap between confidence and accuracy
+    unsure_share: float
+    accuracy_sure: float | None
+    accuracy_unsure: float | None
+
+
+class SourceResult(TypedDict):
+    """In the order in which the sources were given."""
+
+    helped: bool | None  # None where there are too few labels to tell
+    weight: float
+    sentence: str
+
+
+class Importance(TypedDict):
+    name: str
+    label: str
+    overall: float  # mean size of its SHAP values, in probability
+    per_class: list[float]
+    usual: float | None  # its median reading
+
+
+class Report(TypedDict):
+    classes: list[str]
+    unit: str  # what a sample is: "ring", "cycle" or "piece"
+    samples: int
+    labelled: int
+    class_counts: list[int]
+    label_delay: int  # as used, in samples
+    last_stretch: int  # labelled samples in it
+    channels: Channels
+    smote: Smote | None
+    models: list[ModelResult]  # best validation first
+    failed: dict[str, str]
+    winner: str | None
+    blend: dict[str, float]  # the weight of each member of the default
+    validation: dict[str, float]  # machine, fused, last_mapped, commonest
+    horizons: list[Horizon]  # empty if a source had to stand in for labels
+    changes: dict[str, Changes]  # machine, fused, last_mapped
+    calibration: dict[str, Calibration]  # machine, fused
+    rule: Rule
+    rule_sentence: str
+    notes: list[str]
+    sources: list[SourceResult]
+    importance: list[Importance]  # largest first
+    shap_base: list[float]  # the probabilities from which SHAP values are counted

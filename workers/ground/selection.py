@@ -1,0 +1,93 @@
+"""Which channels a classifier may use, and why the others are dropped (the paper, section 2.3)."""
+
+import numpy as np
+
+from projects.columns import Columns, Floats
+from workers.ground.arrays import Array, Ints, one_hot
+from workers.ground.readings import PLACES
+from workers.ground.report import Channels, Dropped
+
+# Of two channels that move together, the one earlier here stays.
+CORE = ("thrust", "torque", "rpm", "penetration", "fpi", "tpi", "advance_speed")
+MOST_CHANNELS = 24
+_MOST_SHOWN = 60
+_TWINS = 0.8
+_POSITION = "It tells where or when a row was logged, not how the ground bores."
+
+
+def select(
+    past: Columns, labels: Ints, kinds: dict[str, str], min_variance: float = 0.0
+) -> Channels:
+    """`past` are the training samples, in drive order."""
+    reasons = {
+        name: _objection(values, kinds.get(name, name), min_variance)
+        for name, values in past.items()
+        if name not in ("_position", "ground_class")
+    }
+    names = [name for name, reason in reasons.items() if not reason]
+    kept: list[int] = []
+    if not names:
+        return Channels(kept=[], dropped=_dropped(reasons), correlated=[], correlation=[])
+    table = _standardised(np.stack([past[name] for name in names], axis=1))
+    correlation = table.T @ table / len(table)
+    telling = _between_classes(table, labels)
+    order = sorted(range(len(names)), key=lambda i: (_rank(names[i]), -telling[i]))
+    for i in order:
+        twin = max(kept, key=lambda j: abs(correlation[i, j]), default=i)
+        if kept and abs(correlation[i, twin]) > _TWINS:
+            reasons[names[i]] = f"It moves with {names[twin]} (r = {correlation[i, twin]:.2f})."
+        elif len(kept) == MOST_CHANNELS:
+            reasons[names[i]] = f"{MOST_CHANNELS} other channels tell the classes apart better."
+        else:
+            kept.append(i)
+    shown = (kept + [i for i in order if i not in kept])[:_MOST_SHOWN]
+    return Channels(
+        kept=[names[i] for i in kept],
+        dropped=_dropped(reasons),
+        correlated=[names[i] for i in shown],
+        correlation=correlation[np.ix_(shown, shown)].round(3).tolist(),
+    )
+
+
+def _rank(name: str) -> int:
+    return CORE.index(name) if name in CORE else len(CORE)
+
+
+def _dropped(reasons: dict[str, str | None]) -> list[Dropped]:
+    return [Dropped(name=name, reason=reason) for name, reason in reasons.items() if reason]
+
+
+def _objection(values: Floats, kind: str, min_variance: float) -> str | None:
+    if kind in (*PLACES, "counter"):
+        return _POSITION
+    known = values[~np.isnan(values)]
+    if len(known) < max(1, len(values) / 2):
+        return "It has no reading in most cycles."
+    low, high = np.percentile(known, [1, 99])
+    if high - low <= 1e-9 * abs(high):
+        return "It hardly ever changes."
+    if kind not in CORE and _counts(known):
+        return "It only runs one way, like a counter, so it tells position and not ground."
+    if (variance := np.var(known / np.ptp(known))) < min_variance:
+        return f"Its variance on a scale of 0 to 1 is {variance:.3f}, below {min_variance:g}."
+    return None
+
+
+def _counts(values: Floats) -> bool:
+    """A counter may stand still, and may be reset now and then."""
+    steps = np.diff(values)
+    steps = steps[np.abs(steps) > 1e-12 * np.abs(values).max()]
+    return len(steps) >= 5 and max((steps > 0).mean(), (steps < 0).mean()) >= 0.95
+
+
+def _standardised(table: Array) -> Array:
+    """Clipped first, since one wild reading can make or hide a correlation."""
+    low, high = np.nanpercentile(table, [1, 99], axis=0)
+    table = table.clip(low, high)
+    return np.nan_to_num((table - np.nanmean(table, axis=0)) / np.nanstd(table, axis=0))
+
+
+def _between_classes(table: Array, labels: Ints) -> Array:
+    """The share of each channel's variance that lies between the classes."""
+    members = one_hot(labels, max(labels.max(), 0) + 1)
+    return ((members.T @ table) ** 2 / np.maximum(members.sum(0), 1)[:, None]).sum(0) / len(table)

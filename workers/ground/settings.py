@@ -1,0 +1,57 @@
+"""What a user may choose about a ground study."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from projects.errors import Refusal
+from workers.ground.models import CATALOGUE
+
+PRESETS = {
+    "quick": "Quick: a few minutes",
+    "thorough": "Thorough: more trials on more rows",
+    "paper": "The paper's protocol: 100 trials on a random split, which is optimistic",
+}
+MODELS = {name: model.label for name, model in CATALOGUE.items()}
+HORIZONS = (0, 1, 3, 5)
+
+
+class Effort(NamedTuple):
+    trials: int
+    folds: int
+    rows_per_class: int  # in a training fold, once it is balanced
+
+
+_EFFORT = {
+    "quick": Effort(12, 4, 600),
+    "thorough": Effort(50, 5, 1500),
+    "paper": Effort(100, 5, 4000),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: str = "quick"
+    models: list[str] | None = None  # None for all of them
+    label_delay: int = 30  # cycles from boring a face to knowing its class
+    seed: int = 0
+    trials: int | None = None  # for each model, in place of the preset's
+    min_variance: float = 0.0  # of a channel scaled to 0-1; the paper has 0.05
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise Refusal(f"There is no preset {self.preset!r}. Choose from {', '.join(PRESETS)}.")
+        if unknown := [name for name in self.models or [] if name not in MODELS]:
+            raise Refusal(f"There is no model {unknown[0]!r}. Choose from {', '.join(MODELS)}.")
+        if self.label_delay < 1 or (self.trials is not None and self.trials < 1):
+            raise Refusal("The label delay and the number of trials must be at least 1.")
+        if not 0 <= self.seed < 2**30:
+            raise Refusal(f"The seed must be from 0 to {2**30 - 1}.")
+
+    @property
+    def effort(self) -> Effort:
+        effort = _EFFORT[self.preset]
+        return effort._replace(trials=self.trials or effort.trials)
+
+    @property
+    def as_paper(self) -> bool:
+        return self.preset == "paper"

@@ -1,0 +1,186 @@
+"""Each tunnel's live models: which run answers, and how it keeps up with new rows.
+
+What a model has learnt since its run is kept in PostgreSQL, so every web process gives the same
+numbers. The large, unchanging part is cached in each process.
+"""
+
+import logging
+import math
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+from django.db import transaction
+from django.utils.module_loading import import_string
+
+from projects import jobs, sql
+from projects.columns import Columns, length, take
+from projects.errors import Busy, NotReady, Refusal
+from projects.logs import store
+from projects.logs.store import POSITION
+from projects.models import Job, LiveModel, Result, Run, Task, Tunnel, User
+from projects.progress import Progress
+from workers.drive import cycles
+from workers.drive.boring import boring
+from workers.runs.start import refit
+from workers.torque.packing import Unloadable
+
+CLASSES: dict[str, str] = {
+    Task.TORQUE: "workers.torque.live.LiveModel",
+    Task.GROUND: "workers.ground.live.LiveGround",
+}
+# After a large import a model learns from the latest rows alone, until its refit is done.
+_ROWS_TO_CATCH_UP = 100_000
+_BORING_ROWS_TO_CATCH_UP: dict[str, int] = {Task.TORQUE: 2_000, Task.GROUND: _ROWS_TO_CATCH_UP}
+_ROWS_BEFORE_JUDGING = 1_000
+
+logger = logging.getLogger(__name__)
+
+
+class Model(Protocol):
+    @property
+    def columns(self) -> list[str]: ...
+    def observe(self, columns: Columns) -> None: ...
+    def fitted_bytes(self) -> bytes: ...
+    def state_bytes(self) -> bytes: ...
+
+
+def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
+    """The live run's id and its model, which has seen every stored row."""
+    found = sql.execute(
+        "SELECT run_id, revision, state FROM projects_livemodel WHERE tunnel_id = %s AND task = %s",
+        [tunnel.pk, str(task)],
+    )
+    try:
+        if found and found[0][1] >= tunnel.revision:
+            return found[0][0], _load(task, found[0][0], found[0][2])
+        if found and (caught_up := catch_up(tunnel, task)):
+            return caught_up
+    except Unloadable:
+        retire(tunnel, task)
+    if tunnel.runs.filter(task=task, job__status__in=Job.OPEN).exists():
+        raise Busy(f"This tunnel's {task} model is being fitted. Try again shortly.")
+    raise NotReady(f"This tunnel has no {task} model yet. Start a {task} run first.")
+
+
+@transaction.atomic
+def catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
+    """Show the model the rows past the last one it saw. Rows that came late are left to a refit."""
+    live = tunnel.live_models.select_for_update().filter(task=task).defer("state").first()
+    if live is None:
+        return None
+    [(state,)] = sql.execute("SELECT state FROM projects_livemodel WHERE id = %s", [live.pk])
+    model = _load(task, live.run_id, state)
+    if live.revision >= tunnel.revision:
+        return live.run_id, model
+    names = [name for name in {*model.columns, *cycles.NEEDED} if name in tunnel.columns]
+    most = min(_ROWS_TO_CATCH_UP, 10_000_000 // (len(names) + 1))
+    rows = store.tail(tunnel, names, most, first=live.position)
+    position = rows[POSITION]
+    seen = min(live.rows_at_position, int(position.searchsorted(live.position, "right")))
+    if len(position) > seen:
+        new = take(rows, slice(seen, None))
+        bored = np.flatnonzero(boring(new))
+        skipped = bored[: -_BORING_ROWS_TO_CATCH_UP[task]]
+        model.observe(take(new, slice(skipped[-1] + 1 if len(skipped) else 0, None)))
+        live.position = float(position[-1])
+        live.rows_at_position = int(np.count_nonzero(position == position[-1]))
+        live.rows_since_fit += length(new)
+        sql.execute(
+            "UPDATE projects_livemodel SET state = %b WHERE id = %s", [model.state_bytes(), live.pk]
+        )
+    live.revision = tunnel.revision
+    live.save(update_fields=["position", "rows_at_position", "rows_since_fit", "revision"])
+    return live.run_id, model
+
+
+def follow(tunnel: Tunnel) -> None:
+    """Bring every live model up to date. The rows are safe by now, whatever a model does."""
+    for task in tunnel.live_models.values_list("task", flat=True):
+        try:
+            catch_up(tunnel, task)
+        except Unloadable:
+            retire(tunnel, task)
+        except Exception:
+            logger.exception("The %s model of tunnel %s could not follow", task, tunnel.pk)
+
+
+def watch(tunnel: Tunnel) -> None:
+    """Refit the torque model when it has fallen behind, or the drive has outgrown it."""
+    follow(tunnel)
+    live = tunnel.live_models.filter(task=Task.TORQUE).defer("state").first()
+    if live is None or tunnel.runs.filter(task=live.task, job__status__in=Job.OPEN).exists():
+        return
+    span, scores = Result.objects.values_list("span", "report__scores").get(run=live.run_id)
+    if tunnel.runs.filter(task=live.task, pk__gt=live.run_id, job__arguments__go_live=True).exists():
+        # A refit has been tried and failed, or an editor went back to this run on purpose.
+        return
+    error = model_of(tunnel, live.task)[1].running_error()
+    naive = next(score["mae"] for score in scores if score["method"] == "last-value")
+    promised = scores[0]["mae"] / naive if naive else math.inf
+    behind = live.rows_since_fit >= _ROWS_BEFORE_JUDGING and (
+        (error["mae"] or 0) > max(1, promised) * (error["last_value_mae"] or 0)
+    )
+    if behind or live.rows_since_fit >= max(span["rows"], 100):
+        refit(live.run)
+
+
+def offer(result: Result) -> None:
+    """A tunnel's first run of a task goes live, and so does a refit."""
+    run = result.run
+    if run.job.arguments.get("go_live") or not run.tunnel.live_models.filter(task=run.task).exists():
+        _install(result, run.job.created_by)
+
+
+def request_live(run: Run, by: User) -> Job:
+    if run.job.status != Job.Status.SUCCEEDED:
+        raise NotReady("Only a run that has succeeded can go live.")
+    return jobs.enqueue(run.tunnel, Job.Kind.GO_LIVE, by, run=run.pk)
+
+
+def go_live(job: Job, progress: Progress) -> str:
+    result = Result.objects.defer("series", "fitted").get(run=job.arguments["run"])
+    if not _install(result, job.created_by):
+        return "The tunnel's rows have been changed since this run, so it is being fitted again."
+    follow(result.run.tunnel)
+    return f"{result.run} is live."
+
+
+@transaction.atomic
+def retire(tunnel: Tunnel, task: str | None = None) -> None:
+    """Stop answering from models that can no longer be trusted, and fit them again."""
+    chosen = tunnel.live_models.select_for_update().filter(task__in=[task] if task else Task.values)
+    for live in chosen.defer("state"):
+        live.delete()
+        _try_refit(live.run, None)
+
+
+def _install(result: Result, by: User | None) -> bool:
+    run = result.run
+    store.lock(run.tunnel)
+    if result.span["edition"] != run.tunnel.edition:
+        _try_refit(run, by)
+        return False
+    start = {"position": result.span["last"], "rows_at_position": result.span["rows_at_last"]}
+    LiveModel.objects.update_or_create(
+        tunnel=run.tunnel,
+        task=run.task,
+        defaults={"run": run, "state": result.state, "revision": 0, "rows_since_fit": 0, **start},
+    )
+    return True
+
+
+def _try_refit(run: Run, by: User | None) -> None:
+    try:
+        refit(run, by)
+    except Refusal as refusal:
+        logger.info("%s was not fitted again: %s", run, refusal)
+
+
+def _load(task: str, run_id: int, state: bytes) -> Any:
+    return import_string(CLASSES[task]).load(_fitted(run_id), state)
+
+
+@lru_cache(maxsize=128)
+def _fitted(run_id: int) -> bytes:
+    return bytes(sql.execute("SELECT fitted FROM projects_result WHERE run_id = %s", [run_id])[0][0])
