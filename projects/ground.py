@@ -26,7 +26,9 @@ class _Painted:
     classes: Classes  # before the first border, at it, after it, at the second, ...
 
     def at(self, places: Floats) -> Classes:
-        return self.classes[self.borders.searchsorted(places) + self.borders.searchsorted(places, "right")]
+        return self.classes[
+            self.borders.searchsorted(places) + self.borders.searchsorted(places, "right")
+        ]
 
 
 class Ground:
@@ -79,7 +81,10 @@ class Ground:
                     other
                     for other in reaching[-100:]
                     if other.end > interval.start
-                    or (other.end == interval.start and (axis == "ring" or other.start == interval.end))
+                    or (
+                        other.end == interval.start
+                        and (axis == "ring" or other.start == interval.end)
+                    )
                 ]
                 for other in reaching:
                     if self._index[other.spelling] != self._index[interval.spelling]:
@@ -116,4 +121,7 @@ class Ground:
 
 def _natural(spellings: list[str]) -> list[str]:
     """Sorts 2 before 10."""
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", spellings[0].casefold())]
+    return [
+        part.zfill(20) if part.isdecimal() else part
+        for part in re.split(r"(\d+)", spellings[0].casefold())
+    ]

@@ -20,6 +20,10 @@ def copy(model: type[Model], fields: Sequence[str], rows: Iterable[Sequence[Any]
     """Insert many rows by COPY, which is several times faster than `bulk_create`."""
     names = ", ".join(map(connection.ops.quote_name, fields))
     statement = f"COPY {model._meta.db_table} ({names}) FROM STDIN"
-    with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(statement) as to:
+    with (
+        connection.wrap_database_errors,
+        connection.cursor() as cursor,
+        cursor.copy(statement) as to,
+    ):
         for row in rows:
             to.write_row(row)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from workers.torque.packing import storable
+from workers.packing import storable
 
 KERNEL = 3
 

@@ -93,7 +93,9 @@ def _stale(tunnel: Tunnel, emptied: Span | None) -> Iterator[tuple[float, float,
     first, last, rows, summarised = np.array(chunks, dtype=float).reshape(-1, 4).T
     changed = summarised == 0
     if emptied:
-        changed[max(last.searchsorted(emptied[0]) - 1, 0) : first.searchsorted(emptied[1]) + 1] = True
+        changed[max(last.searchsorted(emptied[0]) - 1, 0) : first.searchsorted(emptied[1]) + 1] = (
+            True
+        )
     end = rows.cumsum()
     stale = np.zeros(len(chunks), dtype=bool)
     for i in np.flatnonzero(changed):
@@ -163,7 +165,9 @@ def _roll_up_shifts(tunnel: Tunnel, moments: Floats) -> None:
 def _save(tunnel: Tunnel, model: type[Ring | Shift], totals: Columns) -> None:
     described = stretches.describe(totals, site.specification(tunnel))
     values = {
-        field.name: _plain(described[field.name], int if isinstance(field, models.IntegerField) else float)
+        field.name: _plain(
+            described[field.name], int if isinstance(field, models.IntegerField) else float
+        )
         for field in model._meta.fields
         if field.name in described
     }

@@ -21,7 +21,9 @@ def tend_all() -> None:
     stale = Tunnel.objects.filter(revision__gt=0, deleted_at=None).exclude(
         summary__watched_revision=F("revision")
     )
-    for pk in stale.order_by(F("summary__watched_revision") - F("revision")).values_list("pk", flat=True):
+    for pk in stale.order_by(F("summary__watched_revision") - F("revision")).values_list(
+        "pk", flat=True
+    ):
         if time.monotonic() > deadline:
             return
         try:

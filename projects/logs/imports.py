@@ -50,7 +50,8 @@ def correct(log: Log, changes: ColumnMap, answers: Answers, progress: Progress) 
         other.answers |= {
             key: value
             for key, value in answers.items()
-            if other == log or (key in REMEMBERED and other.answers.get(key) == log.answers.get(key))
+            if other == log
+            or (key in REMEMBERED and other.answers.get(key) == log.answers.get(key))
         }
     _rebuild(log.tunnel, logs, progress, checked=log)
     return True
@@ -103,7 +104,9 @@ def _rebuild(
     writer.close()
 
 
-def _replay(writer: Writer, logs: list[Log], progress: Progress, checked: Log | None = None) -> None:
+def _replay(
+    writer: Writer, logs: list[Log], progress: Progress, checked: Log | None = None
+) -> None:
     for done, log in enumerate(logs):
 
         def step(fraction: float, message: str, done: int = done) -> None:

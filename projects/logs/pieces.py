@@ -44,7 +44,8 @@ class Pieces:
         self.tunnel = tunnel
         chunks = tunnel.chunks.order_by("last")
         self.all = [
-            Piece(*fields) for fields in chunks.values_list("first", "last", "rows", "positions", "pk")
+            Piece(*fields)
+            for fields in chunks.values_list("first", "last", "rows", "positions", "pk")
         ]
         self.dropped: list[int] = []
 

@@ -87,7 +87,11 @@ def preview(log: Log, mapping: ColumnMap, answers: Answers) -> dict[str, Any]:
     try:
         with originals.restored(log) as path:
             found = reader.preview(
-                path, log.name, given, log.tunnel.mapping, options(log.tunnel, log.answers | answers)
+                path,
+                log.name,
+                given,
+                log.tunnel.mapping,
+                options(log.tunnel, log.answers | answers),
             )
     except Refusal as refusal:
         return {"columns": [], "question": None, "tables": [], "error": str(refusal)}
@@ -110,7 +114,9 @@ def corrected(mapping: ColumnMap, changes: ColumnMap) -> ColumnMap:
     replaced = set(map(header_key, changed))
     claimed = {entry["channel"] for entry in changed.values()}
     freed = {e["channel"] for header, e in mapping.items() if header_key(header) in replaced}
-    kept = {header: entry for header, entry in mapping.items() if header_key(header) not in replaced}
+    kept = {
+        header: entry for header, entry in mapping.items() if header_key(header) not in replaced
+    }
     for header, entry in kept.items():
         if entry["channel"] and entry["channel"] in claimed | freed:
             kept[header] = entry = entry.copy()

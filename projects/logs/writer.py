@@ -121,7 +121,10 @@ class Writer:
         block, exact = self._without_repeats(block, tally)
         position, start = block[POSITION], 0
         for piece in self.pieces.between(position[0], position[-1]):
-            first, end = position.searchsorted(piece.first), position.searchsorted(piece.last, "right")
+            first, end = (
+                position.searchsorted(piece.first),
+                position.searchsorted(piece.last, "right"),
+            )
             self._insert(take(block, slice(start, first)), tally)
             if first < end:
                 self._join(piece, take(block, slice(first, end)), exact, tally)

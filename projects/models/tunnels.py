@@ -44,7 +44,9 @@ class Tunnel(models.Model):
     )
     ground_scheme = models.CharField(max_length=20, blank=True)
     day_starts = models.TimeField("first shift starts at", default=time(6), validators=[on_quarter])
-    shifts_a_day = models.PositiveSmallIntegerField(default=2, choices=[(1, "1"), (2, "2"), (3, "3")])
+    shifts_a_day = models.PositiveSmallIntegerField(
+        default=2, choices=[(1, "1"), (2, "2"), (3, "3")]
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True, editable=False)
 

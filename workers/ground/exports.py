@@ -73,7 +73,9 @@ def bagged(model: Any) -> Forest:
 def adaboost(model: Any) -> Forest:
     """Each class's share of the weighted votes."""
     trees = [
-        _sklearn_tree(each.tree_, weight * one_hot(each.tree_.value[:, 0].argmax(1), each.n_classes_))
+        _sklearn_tree(
+            each.tree_, weight * one_hot(each.tree_.value[:, 0].argmax(1), each.n_classes_)
+        )
         for each, weight in zip(model.estimators_, model.estimator_weights_, strict=False)
     ]
     return _forest(trees, logits=False)
@@ -136,7 +138,9 @@ def catboost(model: Any, classes: int) -> Forest:
                 np.repeat(np.array([*(split["border"] for split in splits), 0], "f4"), widths),
                 np.where(node < inner, 2 * node + 1, -1),
                 np.where(node < inner, 2 * node + 2, -1),
-                np.vstack([np.zeros((inner, classes)), np.reshape(tree["leaf_values"], (-1, classes))]),
+                np.vstack(
+                    [np.zeros((inner, classes)), np.reshape(tree["leaf_values"], (-1, classes))]
+                ),
             )
         )
     return _forest(trees, logits=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from workers.ground.arrays import Array, softmax
 from workers.network_weights import Weights
-from workers.torque.packing import storable
+from workers.packing import storable
 
 _CELLS_AT_ONCE = 100_000  # keeps the working arrays in the processor's cache
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from projects.columns import Columns, column
 from workers.ground.arrays import Array
-from workers.torque.packing import storable
+from workers.packing import storable
 
 WINDOW = 8
 HALF_LIVES = (1.5, 5, 15, 300)  # samples

@@ -7,7 +7,7 @@ import numpy as np
 
 from projects.columns import Columns, column, length
 from workers.drive.indices import Specification, indices, penetration
-from workers.torque.packing import storable
+from workers.packing import storable
 
 PLACES = ("time", "ring", "chainage", "_position", "ground_class")
 LOADS = ("thrust", "torque", "advance_speed", "penetration")

@@ -104,8 +104,10 @@ def reduce(
         cycles = cycle + np.cumsum(opens[own])
         steady = np.flatnonzero(state[own] == State.STEADY)
         ranks = _ranks(cycles[steady], cycle, rank)
-        rank = int(ranks[-1]) if len(steady) and cycles[steady[-1]] == cycles[-1] else (
-            rank if cycles[-1] == cycle else -1
+        rank = (
+            int(ranks[-1])
+            if len(steady) and cycles[steady[-1]] == cycles[-1]
+            else (rank if cycles[-1] == cycle else -1)
         )
         cycle = int(cycles[-1])
         if not len(steady):
@@ -210,4 +212,8 @@ def _majority(means: Columns, name: str, classes: int) -> Ints:
 def _unit(columns: Columns, grain: Grain) -> str:
     if grain.rows != (_WHOLE_CYCLE if grain.by_cycle else 1):
         return "piece"
-    return "ring" if (np.abs(np.diff(column(columns, "ring"))) > 0).sum() > 0.9 * length(columns) - 1 else "cycle"
+    return (
+        "ring"
+        if (np.abs(np.diff(column(columns, "ring"))) > 0).sum() > 0.9 * length(columns) - 1
+        else "cycle"
+    )

@@ -22,8 +22,8 @@ from projects.models import Job, LiveModel, Result, Run, Task, Tunnel, User
 from projects.progress import Progress
 from workers.drive import cycles
 from workers.drive.boring import boring
+from workers.packing import Unloadable
 from workers.runs.start import refit
-from workers.torque.packing import Unloadable
 
 CLASSES: dict[str, str] = {
     Task.TORQUE: "workers.torque.live.LiveModel",
@@ -112,7 +112,9 @@ def watch(tunnel: Tunnel) -> None:
     if live is None or tunnel.runs.filter(task=live.task, job__status__in=Job.OPEN).exists():
         return
     span, scores = Result.objects.values_list("span", "report__scores").get(run=live.run_id)
-    if tunnel.runs.filter(task=live.task, pk__gt=live.run_id, job__arguments__go_live=True).exists():
+    if tunnel.runs.filter(
+        task=live.task, pk__gt=live.run_id, job__arguments__go_live=True
+    ).exists():
         # A refit has been tried and failed, or an editor went back to this run on purpose.
         return
     error = model_of(tunnel, live.task)[1].running_error()
@@ -128,7 +130,10 @@ def watch(tunnel: Tunnel) -> None:
 def offer(result: Result) -> None:
     """A tunnel's first run of a task goes live, and so does a refit."""
     run = result.run
-    if run.job.arguments.get("go_live") or not run.tunnel.live_models.filter(task=run.task).exists():
+    if (
+        run.job.arguments.get("go_live")
+        or not run.tunnel.live_models.filter(task=run.task).exists()
+    ):
         _install(result, run.job.created_by)
 
 
@@ -183,4 +188,6 @@ def _load(task: str, run_id: int, state: bytes) -> Any:
 
 @lru_cache(maxsize=128)
 def _fitted(run_id: int) -> bytes:
-    return bytes(sql.execute("SELECT fitted FROM projects_result WHERE run_id = %s", [run_id])[0][0])
+    return bytes(
+        sql.execute("SELECT fitted FROM projects_result WHERE run_id = %s", [run_id])[0][0]
+    )

@@ -8,8 +8,8 @@ import numpy as np
 
 from projects.columns import Columns, Floats
 from projects.models import Result, Run, Tunnel
+from workers.packing import pack, unpack
 from workers.runs import live
-from workers.torque.packing import pack, unpack
 
 # What a chart can put along the drive.
 PLACES = ("_position", "time", "chainage", "ring")

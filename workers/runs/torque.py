@@ -50,7 +50,9 @@ def latest_rows(tunnel: Tunnel) -> tuple[Columns, results.Span]:
         near_boring = maximum_filter1d(boring(block), 2 * _ROWS_KEPT_OF_A_STOP + 1)
         # A dead gauge makes every row look stopped; the run is the better judge of that.
         turning = np.abs(block.get("torque", 0)) > 0
-        blocks.append(take(block, near_boring | turning) if near_boring.any() else take(block, turning))
+        blocks.append(
+            take(block, near_boring | turning) if near_boring.any() else take(block, turning)
+        )
         if sum(map(length, blocks)) >= wanted:
             break
     rows = take(concatenate(blocks[::-1]), slice(-wanted, None))
@@ -62,7 +64,11 @@ def latest_rows(tunnel: Tunnel) -> tuple[Columns, results.Span]:
 def _mode_shares(modes: Columns, places: Columns) -> Columns:
     """The share of each working mode in equal numbers of rows along the history."""
     rows = modes["row"].astype(int)
-    starts = np.unique(np.linspace(0, len(rows), min(_MODE_BUCKETS, len(rows) // 5 + 1), endpoint=False).astype(int))
+    starts = np.unique(
+        np.linspace(0, len(rows), min(_MODE_BUCKETS, len(rows) // 5 + 1), endpoint=False).astype(
+            int
+        )
+    )
     sizes = np.diff(starts, append=len(rows))
     return take(places, rows[starts]) | {
         f"mode_{mode:.0f}": np.add.reduceat((modes["mode"] == mode) * 1.0, starts) / sizes

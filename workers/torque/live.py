@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
+from workers.packing import Unloadable, pack, storable, unpack
 from workers.torque import transfer  # noqa: F401  (declares the models that a blob may hold)
 from workers.torque.estimator import Estimator, Tick, quiet
 from workers.torque.intervals import Calibration
-from workers.torque.packing import Unloadable, pack, storable, unpack
 from workers.torque.replay import batches
 from workers.torque.report import RunningError
 from workers.torque.rows import Rows, advancing, prepare, usable

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
+from workers.packing import storable
 from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
 from workers.torque.kernel import MinMax, Nystroem, rbf
 from workers.torque.knowledge import Moments, common_knowledge
 from workers.torque.modes import SvrFcm
-from workers.torque.packing import storable
 from workers.torque.replay import replay
 from workers.torque.rows import Rows
 from workers.torque.scores import mae

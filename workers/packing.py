@@ -11,7 +11,7 @@ import numpy as np
 # Raise this whenever a stored class, or the meaning of its numbers, changes.
 FORMAT = 1
 _HEADER = struct.Struct("<4sIII")  # mark, format, checksum, length of the outline
-_MARK = b"CHTQ"
+_MARK = b"CHMD"
 _STORABLE: dict[str, type] = {}
 
 T = TypeVar("T")
@@ -63,9 +63,9 @@ def unpack(blob: bytes) -> Any:
         mark, version, checksum, length = _HEADER.unpack_from(blob)
         body = memoryview(blob)[_HEADER.size :]
         if (mark, version) != (_MARK, FORMAT):
-            raise Unloadable(f"This is not a torque model of format {FORMAT}.")
+            raise Unloadable(f"This is not a model of format {FORMAT}.")
         if zlib.crc32(body) != checksum:
-            raise Unloadable("The stored torque model is damaged.")
+            raise Unloadable("The stored model is damaged.")
         return json.loads(bytes(body[:length]), object_hook=rebuild)
     except (struct.error, ValueError, KeyError, TypeError) as error:
-        raise Unloadable("The stored torque model cannot be read.") from error
+        raise Unloadable("The stored model cannot be read.") from error
