@@ -1,0 +1,129 @@
+"""The torque paper's study on one drive: its rivals, its four scores and its sweeps."""
+
+import copy
+import dataclasses
+from collections.abc import Callable
+from statistics import fmean
+
+from projects.columns import Columns, take
+from projects.errors import Refusal
+from workers.torque.estimator import LastValue, Tick, portion
+from workers.torque.replay import replay
+from workers.torque.report import Score
+from workers.torque.run import run
+from workers.torque.scores import score
+from workers.torque.settings import Settings
+from workers.torque.study.report import Section, Study
+from workers.torque.study.sections import Split, cut
+from workers.torque.study.sweeps import SWEPT, sweep
+from workers.torque.study.tuning import Parameters, estimates, tunable, tune
+from workers.torque.transfer import TrlsSvr
+
+
+def study(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    progress: Callable[[float, str], object],
+) -> Study:
+    """Of `settings`, the inputs, batch and seed count. `progress` may raise to cancel."""
+
+    def stage(start: float, end: float, message: str, part: int = 0, parts: int = 1) -> Tick:
+        def tick(fraction: float) -> None:
+            progress(fraction, message)
+
+        return portion(portion(tick, start, end), part / parts, (part + 1) / parts)
+
+    progress(0, "Choosing the sections")
+    splits, inputs = cut(columns, kinds, settings)
+    # The first history is the only one that comes before every test row.
+    tuned = tune(splits[0].history, settings, stage(0, 0.25, "Tuning on the history"))
+
+    sections, papers = [], []
+    for done, split in enumerate(splits):
+        tick = stage(0.25, 0.7, f"Scoring section {done + 1} of {len(splits)}", done, len(splits))
+        paper = TrlsSvr(batch_rows=settings.batch_rows, seed=settings.seed)
+        papers.append(paper.fit(split.history.X, split.history.y, tick=portion(tick, 0, 0.2)))
+        scores = _compare(split, paper, tuned, portion(tick, 0.2, 0.6))
+        scores += _default(columns, kinds, settings, inputs, split, portion(tick, 0.6, 1))
+        sections.append(
+            Section(
+                first_row=int(split.places[0]),
+                last_row=int(split.places[-1]),
+                history_rows=len(split.history),
+                test_rows=len(split.test),
+                scores=scores,
+            )
+        )
+
+    means = _means(sections)
+    naive, sweeps = means["last-value"]["mae"], []
+    for done, parameter in enumerate(SWEPT):
+        tick = stage(0.7, 1, "Varying TRLS-SVR's settings", done, len(SWEPT))
+        sweeps.append(sweep(parameter, splits, papers, naive, tick))
+
+    ranked = sorted(means, key=lambda method: means[method]["mae"])
+    for section in sections:
+        by_method = {each["method"]: each for each in section["scores"]}
+        section["scores"] = [by_method[method] for method in ranked]
+    return Study(
+        sections=sections,
+        scores=[means[method] for method in ranked],
+        tuned=tuned,
+        sweeps=sweeps,
+        inputs=inputs,
+    )
+
+
+def _compare(split: Split, paper: TrlsSvr, tuned: dict[str, Parameters], tick: Tick) -> list[Score]:
+    history, test, batch_rows = split.history, split.test, paper.batch_rows
+    naive = LastValue().fit(history.X, history.y)
+    scores = [
+        score("trls-svr", test.y, replay(copy.copy(paper), test, batch_rows)),
+        score("last-value", test.y, replay(naive, test, batch_rows)),
+    ]
+    for done, (name, method) in enumerate(tunable().items()):
+        model = method.maker(paper)(**tuned[name])
+        step = portion(tick, done / len(tuned), (done + 1) / len(tuned))
+        predicted = estimates(model, history, test, batch_rows, step)
+        scores.append(score(name, test.y, predicted, method.label))
+    return scores
+
+
+def _default(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    inputs: list[str],
+    split: Split,
+    tick: Tick,
+) -> list[Score]:
+    """The product's own model, given this section alone. Nothing, if it refuses the section."""
+    settings = dataclasses.replace(
+        settings, method="default", inputs=inputs, test_rows=len(split.test)
+    )
+    try:
+        outcome = run(take(columns, split.places), kinds, settings, lambda done, _: tick(done))
+    except Refusal:
+        return []
+    return [score("default", split.test.y, outcome.series["predicted"])]
+
+
+def _means(sections: list[Section]) -> dict[str, Score]:
+    """For each method that was scored in every section."""
+    by_method: dict[str, list[Score]] = {}
+    for section in sections:
+        for each in section["scores"]:
+            by_method.setdefault(each["method"], []).append(each)
+    return {
+        method: Score(
+            method=method,
+            label=scores[0]["label"],
+            r2=fmean(r2s) if (r2s := [s["r2"] for s in scores if s["r2"] is not None]) else None,
+            mae=fmean(each["mae"] for each in scores),
+            rmse=fmean(each["rmse"] for each in scores),
+            mape=fmean(each["mape"] for each in scores),
+        )
+        for method, scores in by_method.items()
+        if len(scores) == len(sections)
+    }
