@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
-from projects.models import Membership, Project, Role, Tunnel, User
+from projects.models import Membership, Project, Role, Share, Tunnel, User
 
 M = TypeVar("M", bound=Model)
 
@@ -34,6 +34,8 @@ def visible(objects: QuerySet[M], user: User, role: Role = Role.VIEWER) -> Query
         return objects.filter(pk__in=projects)
     if objects.model is Tunnel:
         return objects.filter(project__in=projects, deleted_at=None)
+    if objects.model is Share:
+        return objects.filter(knowledge__project__in=projects)
     if hasattr(objects.model, "tunnel"):
         return objects.filter(tunnel__project__in=projects, tunnel__deleted_at=None)
     return objects.filter(project__in=projects)

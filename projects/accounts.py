@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import Any
 
 from django.core import signing
-from django.core.exceptions import ValidationError
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.validators import validate_email
 from django.db import IntegrityError, connection, transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -80,6 +80,13 @@ def issue_token(user: User, name: str, **limits: Any) -> str:
     secret = f"cth_{secrets.token_urlsafe(32)}"
     Token.objects.create(user=user, name=name, digest=_digest(secret), **limits)
     return secret
+
+
+def tokens_of(user: User) -> QuerySet[Token]:
+    """A token that is limited in any way must not make or revoke others."""
+    if (own := user.token) and (own.read_only or own.project_id or own.expires_at):
+        raise PermissionDenied("Only a token without limits may manage tokens.")
+    return user.tokens.select_related("project")
 
 
 def user_of_token(secret: str) -> User | None:

@@ -1,29 +1,31 @@
 """Doing one job: in one transaction, with a heartbeat, and with a plain message however it ends."""
 
-import errno
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
-from psycopg.errors import DiskFull
 
 from projects import jobs
 from projects.errors import Refusal
+from projects.faults import DISK_FULL, is_disk_full
 from projects.models import Job
 from projects.progress import Progress
 from projects.reading.options import Question
 
-# Each takes the job and a `Progress`, and returns the closing message. They are named, not
-# imported, so that a worker loads only the libraries that its own jobs need.
+# Each takes the job and a `Progress`, and returns the closing message, or None to go on later.
+# They are named, not imported, so that a worker loads only the libraries that its own jobs need.
 HANDLERS: dict[str, str] = {
     Job.Kind.IMPORT: "workers.imports.import_log",
     Job.Kind.REMOVE: "workers.imports.remove_log",
     Job.Kind.REREAD: "workers.imports.reread_logs",
     Job.Kind.GO_LIVE: "workers.runs.live.go_live",
-    Job.Kind.RUN: "workers.runs.torque.fit",
+    Job.Kind.RUN: "workers.runs.start.perform",
+    Job.Kind.TUNE: "workers.runs.ground.tune",
+    Job.Kind.GAINS: "workers.runs.gains.measure",
 }
 BEAT_SECONDS = 0.5
 
@@ -40,7 +42,7 @@ class Heartbeat(threading.Thread):
     def __init__(self, job: Job) -> None:
         super().__init__(daemon=True)
         self.job = job
-        self.latest = {"progress": 0.0, "message": "Starting"}
+        self.latest = {"progress": job.progress, "message": "Starting"}
         self.finished = threading.Event()
         self.dismissed = False
 
@@ -73,13 +75,19 @@ def work(queue: str) -> bool:
 
 def _do(job: Job, progress: Progress) -> None:
     try:
-        handler: Callable[[Job, Progress], str] = import_string(HANDLERS[job.kind])
-        with transaction.atomic():
+        handler: Callable[[Job, Progress], str | None] = import_string(HANDLERS[job.kind])
+        # Tuning keeps each trial as it ends, so that a crash loses at most one.
+        with nullcontext() if job.kind == Job.Kind.TUNE else transaction.atomic():
             message = handler(job, progress)
-            if not jobs.end(jobs.held(job), Job.Status.SUCCEEDED, message):
+            if not (
+                jobs.pause(job)
+                if message is None
+                else jobs.end(jobs.held(job), Job.Status.SUCCEEDED, message)
+            ):
                 raise Dismissed
+        logger.info("Job done", extra={"job": job.pk, "kind": job.kind, "tunnel": job.tunnel_id})
     except Dismissed:
-        logger.info("Job %s was stopped", job.pk)
+        logger.info("Job stopped", extra={"job": job.pk})
     except Question as asked:
         choices = [{"value": value, "label": label} for value, label in asked.choices]
         question = {"option": asked.option, "choices": choices}
@@ -87,7 +95,7 @@ def _do(job: Job, progress: Progress) -> None:
     except Refusal as refusal:
         jobs.end(jobs.held(job), Job.Status.FAILED, str(refusal))
     except Exception as error:
-        logger.exception("Job %s failed", job.pk)
+        logger.exception("Job failed", extra={"job": job.pk})
         if isinstance(error, OperationalError | InterfaceError) and not is_disk_full(error):
             # The database went away. The sweep will find the job silent, and queue it again.
             connection.close()
@@ -95,14 +103,9 @@ def _do(job: Job, progress: Progress) -> None:
             jobs.end(jobs.held(job), Job.Status.FAILED, _explain(job, error))
 
 
-def is_disk_full(error: BaseException) -> bool:
-    full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return full or isinstance(error.__cause__, DiskFull)
-
-
 def _explain(job: Job, error: Exception) -> str:
     if is_disk_full(error):
-        return "The server's disk is full. Nothing was changed. Ask the operator to make room."
+        return DISK_FULL
     if isinstance(error, MemoryError):
         return "The worker ran out of memory. Nothing was changed."
     return (

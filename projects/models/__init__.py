@@ -1,33 +1,46 @@
 from projects.models.accounts import Token, User
+from projects.models.alerts import Alert, Threshold
+from projects.models.audit import Event
 from projects.models.ground import GroundInterval
 from projects.models.jobs import Job
+from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Log, LogPart
 from projects.models.projects import Machine, Membership, Project, Role
 from projects.models.rows import Chunk
 from projects.models.runs import LiveModel, Result, Run, Task
-from projects.models.summaries import Ring, Shift, Stretch, Summary
+from projects.models.studies import StudyPlan, Trial
+from projects.models.summaries import Outline, Ring, Shift, Stretch, Summary
 from projects.models.tunnels import Order, Tunnel
 
 __all__ = [
+    "Alert",
     "Chunk",
+    "Event",
+    "Gain",
     "GroundInterval",
     "Job",
+    "Knowledge",
     "LiveModel",
     "Log",
     "LogPart",
     "Machine",
     "Membership",
     "Order",
+    "Outline",
     "Project",
     "Result",
     "Ring",
     "Role",
     "Run",
+    "Share",
     "Shift",
     "Stretch",
+    "StudyPlan",
     "Summary",
     "Task",
+    "Threshold",
     "Token",
+    "Trial",
     "Tunnel",
     "User",
 ]

@@ -10,6 +10,8 @@ class Job(models.Model):
         REREAD = "reread", "Read the logs again"
         GO_LIVE = "go_live", "Make a run live"
         RUN = "run", "Run"
+        TUNE = "tune", "Tune a classifier"
+        GAINS = "gains", "Measure the gain from transfer"
 
     class Status(models.TextChoices):
         QUEUED = "queued"
@@ -22,6 +24,9 @@ class Job(models.Model):
 
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="jobs")
     log = models.ForeignKey("projects.Log", models.SET_NULL, null=True, related_name="jobs")
+    # A part of a study. It ends when its parent does.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
+    waits_for = models.ManyToManyField("self", symmetrical=False, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind)
     queue = models.CharField(max_length=10)
     arguments = models.JSONField(default=dict)
@@ -29,9 +34,12 @@ class Job(models.Model):
     progress = models.FloatField(default=0, help_text="From 0 to 1.")
     message = models.TextField(blank=True)
     question = models.JSONField(null=True, help_text="What a failed import needs to be told.")
-    attempts = models.PositiveSmallIntegerField(default=0)
+    # Each claim raises `turn`, so a worker that has lost the job can no longer change it.
+    turn = models.PositiveIntegerField(default=0)
+    crashes = models.PositiveSmallIntegerField(default=0)
     created_by = models.ForeignKey("projects.User", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    # Null while no worker holds it, as when a running study waits for its parts.
     heartbeat_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 

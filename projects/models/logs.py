@@ -26,7 +26,6 @@ class Log(models.Model):
     # What the sender gave until the import succeeds; from then on, every column as it was read.
     mapping = models.JSONField(default=dict)
     answers = models.JSONField(default=dict)
-    preview = models.JSONField(null=True)
     report = models.JSONField(null=True)
     # The positions in drive order that its rows lie between.
     first = models.FloatField(null=True)

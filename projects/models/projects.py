@@ -1,3 +1,5 @@
+import uuid
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
@@ -13,6 +15,15 @@ class Role(models.TextChoices):
 
 class Project(models.Model):
     name = models.CharField(max_length=200)
+    tariff = models.FloatField(
+        "price of a kWh",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(1_000_000)],
+    )
+    currency = models.CharField(max_length=10, blank=True, help_text="Such as EUR.")
+    # Lets the owner of another project name this one, to share knowledge with it.
+    code = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     simulated = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True, editable=False)
@@ -31,6 +42,7 @@ class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey("projects.User", models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
+    alerts_by_mail = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["id"]

@@ -5,6 +5,8 @@ from django.urls import reverse
 class Task(models.TextChoices):
     TORQUE = "torque"
     GROUND = "ground"
+    # The torque paper's comparison of methods. It leaves no model.
+    TORQUE_STUDY = "torque_study", "Torque study"
 
 
 class Run(models.Model):
@@ -12,8 +14,10 @@ class Run(models.Model):
 
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="runs")
     job = models.OneToOneField("projects.Job", models.RESTRICT, related_name="run")
-    task = models.CharField(max_length=10, choices=Task)
+    task = models.CharField(max_length=20, choices=Task)
     settings = models.JSONField()
+    # The `tunnels` and `knowledge` to start from, by id. Null lets the product choose.
+    sources = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -37,6 +41,15 @@ class Result(models.Model):
     span = models.JSONField()
     versions = models.JSONField()
     report = models.JSONField()
+    # The id and name of each piece of knowledge that it was given.
+    sources = models.JSONField(default=list)
+    # For comparing runs: MAE in kN·m for torque and macro-F1 for ground, with the naive rule's.
+    method = models.CharField(max_length=100)
+    score = models.FloatField(null=True)
+    baseline = models.FloatField(null=True)
+    skill = models.FloatField(null=True, help_text="The share of the baseline's error saved.")
+    # Equal for the runs of a tunnel that were asked the same question about the same rows.
+    scored_on = models.CharField(max_length=12)
     series = models.BinaryField()
     fitted = models.BinaryField()
     state = models.BinaryField()
@@ -49,7 +62,7 @@ class LiveModel(models.Model):
     """The run that answers a tunnel's predictions, and what it has learnt from rows since."""
 
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="live_models")
-    task = models.CharField(max_length=10, choices=Task)
+    task = models.CharField(max_length=20, choices=Task)
     run = models.ForeignKey(Run, models.CASCADE, related_name="live_models")
     state = models.BinaryField()
     # It has seen the rows up to this position, and this many of those at it.

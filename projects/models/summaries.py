@@ -15,9 +15,32 @@ class Summary(models.Model):
     # The format, machine and shift pattern that the summaries rest on.
     basis = models.TextField(blank=True)
     drive = models.JSONField(default=dict)
+    # The position up to which rows have been checked for alerts.
+    watched_position = models.FloatField(null=True)
+    # The live classifier's latest word on the ground at the face and ahead.
+    ground_ahead = models.JSONField(default=list)
+    # What the `Outline` rows cover: see `workers.outline`.
+    outlined = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return f"Summary of tunnel {self.pk}"
+
+
+class Outline(models.Model):
+    """A column's least and greatest reading in each of some thousand pieces of the drive."""
+
+    tunnel = models.ForeignKey(
+        "projects.Tunnel", models.CASCADE, related_name="outlines", db_index=False
+    )
+    name = models.TextField()
+    # All the least and then all the greatest, as `projects.logs.codec` writes them.
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("tunnel", "name", name="one_outline_per_column")]
+
+    def __str__(self) -> str:
+        return f"Outline of {self.name}"
 
 
 class Stretch(models.Model):

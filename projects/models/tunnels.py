@@ -2,6 +2,7 @@ from datetime import time
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
@@ -47,6 +48,28 @@ class Tunnel(models.Model):
     shifts_a_day = models.PositiveSmallIntegerField(
         default=2, choices=[(1, "1"), (2, "2"), (3, "3")]
     )
+    length = models.FloatField(
+        "length to bore (m)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(200_000)],
+    )
+    start_chainage = models.FloatField(
+        "chainage at launch (m)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(-10_000_000), MaxValueValidator(10_000_000)],
+        help_text="Needed only if the logs begin partway along the drive.",
+    )
+    planned_start = models.DateField(null=True, blank=True)
+    planned_finish = models.DateField(null=True, blank=True)
+    silence_minutes = models.PositiveIntegerField(
+        "minutes of silence before an alert",
+        default=30,
+        validators=[MinValueValidator(1), MaxValueValidator(100_000)],
+        help_text="For tunnels that are fed by API.",
+    )
+    fed_at = models.DateTimeField(null=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True, editable=False)
 

@@ -38,6 +38,7 @@ def connected() -> Iterator[bool]:
 
 def update_database() -> None:
     call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    call_command("createcachetable", verbosity=0)
 
 
 def _reach_servers(home: Home, stack: ExitStack) -> bool:

@@ -1,6 +1,7 @@
 """How the web server and the workers are run, under `cutterhead up` and in containers alike."""
 
 import os
+import shutil
 import sys
 from typing import NoReturn
 
@@ -12,7 +13,7 @@ REQUIRED_SETTINGS = ("DATABASE_URL", "BROKER_URL", "SECRET_KEY")
 
 PYTHON = (sys.executable, "-m")
 
-# Requests are many and small, so a pool of numerical threads for each would only contend.
+# Requests and jobs run side by side, so a pool of numerical threads for each would only contend.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -35,8 +36,10 @@ def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
 
 
 def worker(queue: str) -> Service:
-    jobs = _number(f"CUTTERHEAD_{queue.upper()}_JOBS", max(1, min((os.cpu_count() or 1) // 4, 4)))
+    jobs = _number(f"CUTTERHEAD_{queue.upper()}_JOBS", max(2, min((os.cpu_count() or 1) // 2, 8)))
     command = [
+        # Runs take what processor time the pages and imports leave.
+        *([shutil.which("nice") or "nice"] if queue == "long" else []),
         *PYTHON,
         "celery",
         "--app=cutterhead.celery:app",
@@ -46,7 +49,6 @@ def worker(queue: str) -> Service:
         f"--hostname={queue}@%h",
         f"--concurrency={jobs}",
         f"--max-memory-per-child={_number('CUTTERHEAD_WORKER_MEMORY_MB', 1000) * 1024}",
-        "--loglevel=INFO",
         # These only share state among workers, and mingling delays the start by a second.
         "--without-gossip",
         "--without-mingle",
@@ -58,7 +60,7 @@ def worker(queue: str) -> Service:
         # Django's checks import every page, which a worker has no use for.
         "CELERY_SKIP_CHECKS": "1",
     }
-    return Service(f"worker-{queue}", command, environment)
+    return Service(f"worker-{queue}", command, environment | ONE_THREAD)
 
 
 def migration(demo: bool) -> Service:

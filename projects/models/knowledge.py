@@ -1,0 +1,68 @@
+from django.db import models
+
+from projects.models.runs import Task
+
+
+class Knowledge(models.Model):
+    """What another tunnel can start from: a w0, or a ground classifier. It holds no rows."""
+
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="knowledge")
+    # Both are null for one that was imported from a file.
+    source = models.ForeignKey(
+        "projects.Tunnel", models.CASCADE, null=True, related_name="knowledge"
+    )
+    run = models.OneToOneField("projects.Run", models.CASCADE, null=True, related_name="knowledge")
+    task = models.CharField(max_length=20, choices=Task)
+    name = models.CharField(max_length=255)
+    description = models.JSONField()
+    sha256 = models.CharField(max_length=64)
+    # Begins with its own format number.
+    data = models.BinaryField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def noun(self) -> str:
+        return "w0" if self.task == Task.TORQUE else "ground classifier"
+
+
+class Share(models.Model):
+    """Leave for another project to use one piece of knowledge. It stays on record if withdrawn."""
+
+    knowledge = models.ForeignKey(Knowledge, models.CASCADE, related_name="shares")
+    recipient = models.ForeignKey("projects.Project", models.CASCADE, related_name="received")
+    created_at = models.DateTimeField(auto_now_add=True)
+    withdrawn_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["knowledge", "recipient"],
+                condition=models.Q(withdrawn_at=None),
+                name="shared_once",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Share {self.pk}"
+
+
+class Gain(models.Model):
+    """The share of error that a w0 saves at the start of a tunnel. Null: no channel in common."""
+
+    knowledge = models.ForeignKey(Knowledge, models.CASCADE, related_name="gains")
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="gains")
+    gain = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint("tunnel", "knowledge", name="one_gain_per_pair")]
+
+    def __str__(self) -> str:
+        return f"Gain {self.pk}"
