@@ -26,7 +26,7 @@ AXIS_VALUES = 25
 SPELL_SECONDS, SPELL_ROWS_UNTIMED = 60, 10
 # How many spells apart two may be and still count as the same ground.
 LAGS_IN_A_CYCLE, LAGS_BETWEEN_RINGS = (1, 2, 4, 8), (1, 2)
-FEWEST_SPELLS, FEWEST_SCORED = 10, 20
+FEWEST_SPELLS, MOST_SPELLS, FEWEST_SCORED = 10, 15_000, 20
 # A smaller move (as a log ratio) is the machine's own scatter.
 PENETRATION_STEP, RPM_STEP, THRUST_STEP = 0.15, 0.05, 0.1
 # A disc's rolling force grows about as this power of penetration. A short log stays near it.
@@ -170,6 +170,7 @@ def _spells(columns: Columns) -> Spells | None:
         return None
     cycle = np.cumsum(opens_cycle, dtype=np.intp)[rows]
     span = _spell_rows(log["time"][rows], log["rpm"][rows], cycle)
+    rows, cycle = (values[-MOST_SPELLS * (span or 1) :] for values in (rows, cycle))
     in_cycle = np.arange(len(rows)) - np.searchsorted(cycle, cycle)
     starts = np.flatnonzero(in_cycle % (span or 1) == 0)
     counts = np.diff(starts, append=len(rows))
