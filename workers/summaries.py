@@ -15,12 +15,16 @@ from projects import sql
 from projects.columns import Columns, Floats, concatenate, length, take
 from projects.errors import Busy
 from projects.logs import store
+from projects.logs.pieces import MAX_ROWS_A_CHUNK
 from projects.logs.store import EVERYTHING, POSITION, Span
 from projects.models import Order, Ring, Shift, Stretch, Summary, Tunnel
 from workers import site
 from workers.drive import stretches
 from workers.drive.cycles import CONTEXT
 from workers.drive.stretches import FIGURES
+
+# Compaction rewrites the last chunk, and the rows before it are context to that.
+UNSETTLED_ROWS = 2 * MAX_ROWS_A_CHUNK
 
 
 def current(tunnel: Tunnel) -> Summary:
@@ -43,7 +47,10 @@ def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:
         for derived in (tunnel.stretches, tunnel.rings, tunnel.shifts):
             derived.all().delete()
         emptied = EVERYTHING
+    settled = None if emptied else summary.drive.get("settled")
     for first, last, chunks in _stale(tunnel, emptied):
+        if settled and first <= settled["until"]:
+            settled = None
         before = read(tunnel, first, last)
         tunnel.stretches.filter(position__range=(first, last)).delete()
         for chunk in chunks:
@@ -53,7 +60,8 @@ def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:
         if tunnel.order == Order.TIME and length(touched):
             _roll_up_shifts(tunnel, touched["first_position"])
     tunnel.chunks.filter(summarised=False).update(summarised=True)
-    summary.revision, summary.basis, summary.drive = tunnel.revision, _basis(tunnel), _drive(tunnel)
+    summary.revision, summary.basis = tunnel.revision, _basis(tunnel)
+    summary.drive = _drive(tunnel, settled)
     summary.save(update_fields=["revision", "basis", "drive"])
     tunnel.summary = summary
     return summary
@@ -145,10 +153,10 @@ def _save_stretches(tunnel: Tunnel, first: float, last: float) -> None:
 
 def _roll_up_rings(tunnel: Tunnel, rings: Floats) -> None:
     if len(rings := rings[~np.isnan(rings)]):
-        span = float(rings.min()), float(rings.max())
-        parts = _select(tunnel, "ring BETWEEN %s AND %s", *span)
+        touched = np.unique(rings).tolist()
+        parts = _select(tunnel, "ring = ANY (%s)", touched)
         parts = take(parts, parts["ring"].argsort(kind="stable"))
-        tunnel.rings.filter(ring__range=span).delete()
+        tunnel.rings.filter(ring__in=touched).delete()
         _save(tunnel, Ring, stretches.add_up(parts, parts["ring"]))
 
 
@@ -179,9 +187,16 @@ def _plain(values: Floats, kind: type = float) -> list[Any]:
     return [kind(value) if math.isfinite(value) else None for value in values.tolist()]
 
 
-def _drive(tunnel: Tunnel) -> dict[str, Any]:
-    """Totals of the whole drive, with the latest rows in which the machine bored as `latest`."""
-    every = read(tunnel)
+def _drive(tunnel: Tunnel, settled: dict[str, Any] | None) -> dict[str, Any]:
+    """Totals of the whole drive, with the latest rows in which the machine bored as `latest`.
+
+    `settled` stands in for the stretches up to a position, so that they are not read again.
+    """
+    if settled:
+        earlier = {name: np.array(settled["figures"][name], dtype=float) for name in FIGURES}
+        every = concatenate([earlier, read(tunnel, math.nextafter(settled["until"], math.inf))])
+    else:
+        every = read(tunnel)
     if not length(every):
         return {}
     machine = site.specification(tunnel)
@@ -192,4 +207,19 @@ def _drive(tunnel: Tunnel) -> dict[str, Any]:
 
     boring = np.flatnonzero(every["boring_rows"] > 0)
     latest = total(take(every, boring[-2:])) if len(boring) else None
-    return total(every) | {"latest": latest, "ring_count": tunnel.rings.count()}
+    extras = {"latest": latest, "ring_count": tunnel.rings.count(), "settled": _settle(every)}
+    return total(every) | extras
+
+
+def _settle(every: Columns) -> dict[str, Any] | None:
+    """Adds up the stretches that new rows will leave alone, but for the last two with boring."""
+    position = every["first_position"]
+    old = every["rows"][::-1].cumsum()[::-1] - every["rows"] >= UNSETTLED_ROWS
+    if not old.any():
+        return None
+    until = float(every["last_position"][old][-1])
+    parts = take(every, position <= until)
+    apart = np.flatnonzero(parts["boring_rows"] > 0)[-2:]
+    group = np.sort(np.r_[apart, apart + 1]).searchsorted(np.arange(length(parts)), "right")
+    figures = {name: _plain(values) for name, values in stretches.add_up(parts, group).items()}
+    return {"until": until, "figures": figures}

@@ -1,4 +1,4 @@
-"""Rows that arrive a batch at a time. Each day's batches form a log, with an original of its own."""
+"""Rows that arrive a batch at a time. Each day's batches form a log, with its own original."""
 
 import json
 from typing import Any
@@ -8,13 +8,14 @@ from django.db.models import F
 from django.utils import timezone
 
 from projects.errors import Refusal
-from projects.logs import imports, originals, store, uploads
+from projects.logs import intake, originals, store, uploads
 from projects.logs.pieces import Pieces
 from projects.logs.report import Report, Tally, combined
 from projects.logs.writer import Writer
-from projects.models import Log, Tunnel, User
-from projects.reading.log import Batch, read_records
+from projects.models import Log, Order, Tunnel, User
+from projects.reading.batches import Batch
 from projects.reading.options import ColumnMap
+from projects.reading.records import read_records
 
 MAX_ROWS = 10_000
 LOOSE_ENDS = 30
@@ -25,7 +26,9 @@ Records = list[dict[str, Any]]
 def parse(tunnel: Tunnel, records: Records) -> tuple[ColumnMap, Batch]:
     if len(records) > MAX_ROWS:
         raise Refusal(f"A batch may have {MAX_ROWS:,} rows. Send more as a file, or in turns.")
-    return read_records(records, tunnel.mapping, uploads.options(tunnel, {}))
+    clocks_change = tunnel.order == Order.TIME and tunnel.time_zone != "UTC"
+    latest = store.last_position(tunnel) if clocks_change else None
+    return read_records(records, tunnel.mapping, uploads.options(tunnel, {}), latest)
 
 
 @transaction.atomic
@@ -34,8 +37,9 @@ def store_rows(tunnel: Tunnel, records: Records, by: User | None) -> Report:
     store.lock(tunnel, wait_seconds=20)
     mapping, batch = parse(tunnel, records)
     writer, tally = Writer(tunnel), Tally()
-    imports.add(writer, [batch], tally, live=True)
+    intake.add(writer, [batch], tally, live=True)
     tunnel.mapping |= mapping
+    tunnel.answers |= batch.learnt
     writer.close(compact=False)
 
     log, _ = tunnel.logs.get_or_create(

@@ -1,25 +1,20 @@
 """From originals to stored rows. Each function here runs in one transaction: all or nothing."""
 
 import json
-import math
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from projects.columns import Columns, Floats
 from projects.errors import Refusal
 from projects.logs import originals, uploads
-from projects.logs.report import LINE, Tally
+from projects.logs.intake import add
+from projects.logs.report import Tally
 from projects.logs.store import EVERYTHING, Span
 from projects.logs.uploads import REMEMBERED, Answers
 from projects.logs.writer import Writer
 from projects.models import Log, Order, Tunnel
-from projects.progress import Progress, silent
-from projects.reading.log import Batch, read_log, read_records
+from projects.progress import Progress
+from projects.reading.log import read_log
 from projects.reading.options import ColumnMap, Options, header_key
-
-MAX_SPELLINGS = 500
+from projects.reading.records import read_records
 
 
 def import_log(log: Log, mapping: ColumnMap, answers: Answers, progress: Progress) -> None:
@@ -69,15 +64,23 @@ def withdraw(log: Log, progress: Progress) -> Span:
     """Leave the rows as if the log had never come. Returns the span of positions it emptied."""
     tunnel, span = log.tunnel, (log.first, log.last)
     others = [other for other in _imported(tunnel) if other != log]
-    # Any order but time may have been the removed log's doing.
-    if tunnel.order != Order.TIME or not others or span[0] is None or span[1] is None:
+    # Any order but time, and any spelling of a class, may have been the removed log's doing.
+    timed = tunnel.order == Order.TIME
+    labelled = any(entry["channel"] == "ground_class" for entry in log.mapping.values())
+    if not timed or labelled or not others or span[0] is None or span[1] is None:
         _rebuild(tunnel, others, progress)
         return EVERYTHING
     first, last = span[0], span[1]
     writer = Writer(tunnel)
     writer.remove(first, last)
     overlapping = tunnel.logs.filter(first__lte=last, last__gte=first).values_list("pk", flat=True)
-    _replay(writer, [other for other in others if other.pk in overlapping], progress)
+    again = [other for other in others if other.pk in overlapping]
+    reports = [other.report for other in again]
+    _replay(writer, again, progress)
+    # Most of their rows were never removed, and would now be reported as repeats.
+    for other, report in zip(again, reports, strict=True):
+        Log.objects.filter(pk=other.pk).update(report=report)
+    tunnel.answers = {k: v for other in others for k, v in other.answers.items() if k in REMEMBERED}
     tunnel.mapping = {h: entry for other in others for h, entry in other.mapping.items()}
     names = {entry.get("name") for entry in tunnel.mapping.values()}
     tunnel.columns = [name for name in tunnel.columns if name in names]
@@ -146,7 +149,8 @@ def _read_feed(writer: Writer, log: Log, options: Options, progress: Progress) -
     tally = Tally()
     for part in originals.parts(log):
         for line in part.splitlines():
-            mapping, batch = read_records(json.loads(line), log.mapping, options)
+            latest = tally.ranges.get("time", (None, None))[1]
+            mapping, batch = read_records(json.loads(line), log.mapping, options, latest)
             log.mapping |= mapping
             add(writer, [batch], tally, progress, live=True)
     _record(writer.tunnel, log, tally, options)
@@ -160,34 +164,3 @@ def _record(tunnel: Tunnel, log: Log, tally: Tally, options: Options) -> None:
     log.save()
     tunnel.mapping = tunnel.mapping | log.mapping
     tunnel.answers |= {key: log.answers[key] for key in REMEMBERED if key in log.answers}
-
-
-def add(
-    writer: Writer,
-    batches: Iterable[Batch],
-    tally: Tally,
-    progress: Progress = silent,
-    live: bool = False,
-) -> None:
-    def blocks() -> Iterator[Columns]:
-        for batch in batches:
-            progress(0.95 * batch.done, f"Reading {tally.table}".strip())
-            tally.reject(batch.rejected)
-            tally.unreadable.update(batch.unreadable)
-            block = batch.columns | {LINE: np.asarray(batch.lines, dtype=np.float64)}
-            if batch.ground is not None:
-                block["ground_class"] = _coded(writer.tunnel, batch.ground)
-            yield block
-
-    writer.add(blocks(), tally, live)
-
-
-def _coded(tunnel: Tunnel, spellings: list[str | None]) -> Floats:
-    known = tunnel.ground_spellings
-    known[:] = filter(None, dict.fromkeys([*known, *spellings]))
-    if len(known) > MAX_SPELLINGS:
-        raise Refusal(
-            f"The ground class column has over {MAX_SPELLINGS} different values. Check its mapping."
-        )
-    codes = {spelling: code for code, spelling in enumerate(known)}
-    return np.array([codes.get(spelling, math.nan) for spelling in spellings], dtype=np.float64)

@@ -38,10 +38,10 @@ def fingerprints(columns: Columns, names: Iterable[str]) -> Fingerprints:
 
 
 def by_position(stored: Floats, new: Floats) -> Indices:
-    """For logs in which a position names one row. Where it names a few, they pair off in turn."""
-    turn = np.arange(len(new)) - new.searchsorted(new)
-    at = stored.searchsorted(new) + turn
-    return np.where(at < stored.searchsorted(new, "right"), at, -1)
+    """For logs in which a position names one row. Where it names a few, it matches none."""
+    at = stored.searchsorted(new)
+    alone = new.searchsorted(new, "right") - new.searchsorted(new) == 1
+    return np.where(alone & (stored.searchsorted(new, "right") - at == 1), at, -1)
 
 
 class ByContent:
@@ -56,8 +56,11 @@ class ByContent:
         prints, at, counts = np.unique(stored, return_index=True, return_counts=True)
         self.single, self.at = prints[counts == 1], at[counts == 1]
 
-    def match(self, new: Fingerprints, one_row_overlaps: bool) -> Indices:
-        """Files often repeat the row at their border; batches from a live feed do not."""
+    def match(self, new: Fingerprints, one_row_overlaps: bool, placed: bool = False) -> Indices:
+        """Files often repeat the row at their border; batches from a live feed do not.
+
+        `placed` rows hold a position that few others share, which is proof enough.
+        """
         rows, stored = np.arange(len(new)), self.stored
         if len(new) > 1 and np.array_equal(new, stored):
             return rows
@@ -80,10 +83,11 @@ class ByContent:
         in_step = np.count_nonzero((np.diff(match) == 1) & (match[:-1] >= 0))
         at_border = found in (len(stored) - match[0], match[-1] + 1)
         proved = (
-            in_step + 1 >= _ROWS_THAT_PROVE_OVERLAP
+            placed
+            or in_step + 1 >= _ROWS_THAT_PROVE_OVERLAP
             or found == len(new)
-            or (at_border and (one_row_overlaps or found > 1))
-            or (found == len(stored) and one_row_overlaps)
+            or (at_border and found > 1)
+            or (one_row_overlaps and (found == len(stored) or max(match[0], match[-1]) >= 0))
         )
         return match if proved else np.full(len(new), -1)
 

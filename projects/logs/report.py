@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
@@ -10,6 +11,7 @@ from projects.columns import Columns, Floats, column
 from projects.logs.matching import Clash
 from projects.logs.store import POSITION
 from projects.models import Order
+from projects.reading.channels import CHANNELS, kind_of
 
 # The line of the file that each row came from. It travels with the rows, and is not stored.
 LINE = "_line"
@@ -165,6 +167,15 @@ class Tally:
         widths = gaps[:, 1] - gaps[:, 0]
         return self.sign * gaps[(-widths).argsort(kind="stable")][: (widths > self.gap).sum()]
 
+    def _spikes(self) -> Iterator[str]:
+        """Too few impossible values to doubt a column are kept, and may sway its means."""
+        for name, (least, greatest) in self.ranges.items():
+            if (kind := kind_of(name)) and (channel := CHANNELS[kind]).range:
+                low, high = channel.range
+                if least < low or greatest > high:
+                    amount = f"{least if least < low else greatest:,.6g} {channel.unit}".strip()
+                    yield f"“{name}” reaches {amount}, which no TBM does. It is stored as logged."
+
     def report(self) -> Report:
         gaps = self._gaps()
         read = self.added + self.repeated + self.rows_rejected
@@ -183,7 +194,7 @@ class Tally:
             constant=[name for name, (low, high) in sensors.items() if low == high and read > 1],
             empty=[name for name, (low, _) in sensors.items() if math.isnan(low)],
             unreadable=dict(self.unreadable),
-            notes=list(self.notes)[:LISTED],
+            notes=[*self._spikes(), *self.notes][:LISTED],
         )
 
 

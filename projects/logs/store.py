@@ -86,6 +86,7 @@ def scan(
                 name: (block[name] if name in block else np.full_like(position, np.nan))[inside]
                 for name in wanted
             }
+        # The statement stops short of `rows` only when it has run out of chunks.
         if len(position) < rows:
             return
         if backwards:
@@ -117,7 +118,8 @@ def tail(
 ) -> Columns:
     """At most this many of the latest rows between two positions."""
     blocks = _blocks(tunnel, names, rows, first, last, True)
-    return take(concatenate(blocks[::-1]), slice(-rows, None))
+    found = concatenate(blocks[::-1])
+    return take(found, slice(max(length(found) - rows, 0), None))
 
 
 def _blocks(
@@ -134,6 +136,13 @@ def _blocks(
 
 def _no_rows(names: list[str]) -> Columns:
     return {name: np.empty(0) for name in [POSITION, *names]}
+
+
+def last_position(tunnel: Tunnel) -> float | None:
+    [(last,)] = sql.execute(
+        "SELECT max(last) FROM projects_chunk WHERE tunnel_id = %s", [tunnel.pk]
+    )
+    return None if last is None else float(last)
 
 
 def load_chunk(pk: int) -> Columns:

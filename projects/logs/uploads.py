@@ -9,6 +9,7 @@ from projects import jobs
 from projects.errors import Refusal
 from projects.logs import originals
 from projects.models import Job, Log, Tunnel, User
+from projects.reading.channels import CHANNELS
 from projects.reading.limits import check_size
 from projects.reading.options import ColumnMap, Options, header_key
 
@@ -57,9 +58,9 @@ def start_import(
     """Import the log or, if it is in already, correct the way it was read."""
     waiting = Log.objects.filter(pk=log.pk).exclude(status=Log.Status.IMPORTED)
     waiting.update(status=Log.Status.IMPORTING)
-    return jobs.enqueue(
-        log.tunnel, Job.Kind.IMPORT, by, log, mapping=mapping or {}, answers=answers or {}
-    )
+    # As pairs, since order ranks the columns of one channel, and JSONB keeps no order of keys.
+    pairs = list((mapping or {}).items())
+    return jobs.enqueue(log.tunnel, Job.Kind.IMPORT, by, log, mapping=pairs, answers=answers or {})
 
 
 @transaction.atomic
@@ -114,11 +115,12 @@ def corrected(mapping: ColumnMap, changes: ColumnMap) -> ColumnMap:
     replaced = set(map(header_key, changed))
     claimed = {entry["channel"] for entry in changed.values()}
     freed = {e["channel"] for header, e in mapping.items() if header_key(header) in replaced}
-    kept = {
-        header: entry for header, entry in mapping.items() if header_key(header) not in replaced
-    }
+    # By stored name, torque_2 before torque_10, as the database has lost their order.
+    ranked = sorted(mapping, key=lambda h: (len(name := mapping[h].get("name", "")), name))
+    kept = {header: mapping[header] for header in ranked if header_key(header) not in replaced}
     for header, entry in kept.items():
-        if entry["channel"] and entry["channel"] in claimed | freed:
+        kind = entry["channel"]
+        if kind in claimed | freed and kind in CHANNELS and not CHANNELS[kind].several:
             kept[header] = entry = entry.copy()
             entry.pop("name", None)
     return changed | kept

@@ -7,6 +7,7 @@ import numpy as np
 from projects.columns import Columns, Floats, concatenate, length, take
 from projects.errors import Refusal
 from projects.logs import matching, ordering, store
+from projects.logs.numbering import Numbering
 from projects.logs.pieces import Piece, Pieces, check_crowding
 from projects.logs.report import LINE, Tally
 from projects.logs.store import POSITION
@@ -16,8 +17,6 @@ from projects.reading.limits import MAX_COLUMNS
 # With this share of distinct positions, a position names one row.
 _NEARLY_ALL = 0.9
 _ROWS_TO_JUDGE_BY = 20
-# A live batch with no time, chainage or ring can only repeat rows that were sent lately.
-_RECENT_ROWS = 10_000
 
 
 class Writer:
@@ -69,12 +68,12 @@ class Writer:
 
     def _positioned(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
         """Give rows their positions, and keep rows at one position in one block."""
-        earlier: tuple[list[str], matching.ByContent] | None = None
+        numbering: Numbering | None = None
         held: Columns | None = None
         for block in blocks:
             if self.tunnel.order == Order.ROW:
-                earlier = earlier or self._numbered_rows(block)
-                yield block | {POSITION: self._row_numbers(block, *earlier)}
+                numbering = numbering or Numbering(self.pieces, block, self.live)
+                yield block | {POSITION: numbering.positions(block)}
                 continue
             if held is not None:
                 at = held[POSITION]
@@ -96,27 +95,6 @@ class Writer:
         newest_first = not (steps > 0).any()
         return rows[::-1] if newest_first else position.argsort(kind="stable")
 
-    def _numbered_rows(self, block: Columns) -> tuple[list[str], matching.ByContent]:
-        """The stored rows of a tunnel in which a row's position is just its number."""
-        first = self._next_number() - _RECENT_ROWS if self.live else 0
-        names: list[str] = []
-        prints = []
-        for piece in reversed(self.pieces.between(first, np.inf)):
-            rows = piece.load()
-            names = names or [name for name in block if name in rows]
-            prints.append(matching.fingerprints(rows, names))
-        return names, matching.ByContent(np.concatenate(prints[::-1] or [np.empty(0, np.uint64)]))
-
-    def _row_numbers(self, block: Columns, names: list[str], earlier: matching.ByContent) -> Floats:
-        match = earlier.match(matching.fingerprints(block, names), not self.live)
-        # A live batch is compared with the latest rows only; a file, with all from the first.
-        first = self._next_number() - len(earlier.stored) if self.live else 0
-        fresh = self._next_number() + np.cumsum(match < 0) - 1
-        return np.where(match >= 0, first + match, fresh).astype(np.float64)
-
-    def _next_number(self) -> int:
-        return int(self.pieces.all[-1].last) + 1 if self.pieces.all else 0
-
     def _merge(self, block: Columns, tally: Tally) -> None:
         block, exact = self._without_repeats(block, tally)
         position, start = block[POSITION], 0
@@ -136,6 +114,8 @@ class Writer:
         position = block[POSITION]
         if store.distinct(position) == len(position):
             return block, self._exact(len(position), len(position))
+        if self._samples_by_chainage(position):
+            return block, self._exact(store.distinct(position), len(position))
         prints = matching.fingerprints(block, (name for name in block if name != LINE))
         once = np.sort(np.unique(prints, return_index=True)[1])
         if not self._exact(store.distinct(position), len(once)):
@@ -163,6 +143,16 @@ class Writer:
         # A time or a row number names one row until shown otherwise; a ring has to show it.
         return self.tunnel.order in (Order.TIME, Order.ROW) or max(stored, positions) >= 5
 
+    def _samples_by_chainage(self, position: Floats) -> bool:
+        """Such rows pile up at one chainage, and can be all alike, whenever the machine stands."""
+        if ordering.COLUMN.get(Order(self.tunnel.order)) != "chainage":
+            return False
+        steps, pieces = np.diff(np.unique(position)), self.pieces.all
+        if len(steps) >= 5 or not pieces:
+            return not len(steps) or bool(np.median(steps) <= ordering.CYCLE_METRES)
+        metres = pieces[-1].last - pieces[0].first
+        return metres <= ordering.CYCLE_METRES * sum(piece.positions for piece in pieces)
+
     def _insert(self, rows: Columns, tally: Tally) -> None:
         if added := len(rows.pop(LINE)):
             self.pieces.put(rows)
@@ -171,12 +161,18 @@ class Writer:
 
     def _join(self, piece: Piece, new: Columns, exact: bool, tally: Tally) -> None:
         stored, lines = piece.load(), new.pop(LINE)
+        match, samples = np.full(len(lines), -1), self._samples_by_chainage(new[POSITION])
         if exact:
             match = matching.by_position(stored[POSITION], new[POSITION])
-        else:
+        # Rows that only touch the stored ones go on from a stop; they do not contradict them.
+        if touching := np.count_nonzero(match >= 0) == 1 and samples:
+            match[:] = -1
+        shared_places = piece.positions < piece.rows or store.distinct(new[POSITION]) < len(lines)
+        if touching or shared_places or not exact:
             shared = [name for name in new if name in stored]
             earlier = matching.ByContent(matching.fingerprints(stored, shared))
-            match = earlier.match(matching.fingerprints(new, shared), not self.live)
+            found = earlier.match(matching.fingerprints(new, shared), not self.live, exact)
+            match = np.where(match < 0, found, match)
         joined, clashes = matching.join(stored, new, match)
         tally.added += int(np.count_nonzero(match < 0))
         tally.repeat(int(np.count_nonzero(match >= 0)), clashes, new | {LINE: lines})

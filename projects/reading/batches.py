@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from projects.reading.cells import (
     measure,
     repeats_the_top,
 )
-from projects.reading.grid import Block, Layout, Lines, Row, text, texts
+from projects.reading.grid import Block, Layout, Lines, Row, listed, text
 from projects.reading.mapping import Column
 from projects.reading.numbers import Numbers
 from projects.reading.options import header_key
@@ -35,6 +36,7 @@ class Batch:
     rejected: list[tuple[int, str]] = field(default_factory=list)
     unreadable: dict[str, int] = field(default_factory=dict)
     done: float = 1.0
+    learnt: dict[str, Any] = field(default_factory=dict)
 
 
 class Converter:
@@ -68,7 +70,14 @@ class Converter:
             index: int(np.count_nonzero(rows & keep)) for index, rows in measured.spoilt.items()
         }
         unreadable = {str(self.columns[index].name): n for index, n in spoilt.items() if n}
-        return Batch(columns, lines, ground, rejected, unreadable), measured
+        return Batch(columns, lines, ground, rejected, unreadable, learnt=self.learnt), measured
+
+    @property
+    def learnt(self) -> dict[str, Any]:
+        """The answers that the cells have proved so far, which later files may leave open."""
+        order = self.times.order
+        proved = {"decimal": self.numbers.mark, "day_first": order.day_first}
+        return {option: answer for option, answer in proved.items() if answer is not None}
 
     def _sift(
         self, block: Block, measured: Measured, time: Floats | None
@@ -87,7 +96,7 @@ class Converter:
             bare &= np.isnan(values)
         written = np.zeros(len(keep), bool)
         for column in self._time:
-            written |= texts(block.cells[column.index]).is_not_null().to_numpy()
+            written |= np.array([bool(cell) for cell in listed(block.cells[column.index])], bool)
         for spoilt in measured.spoilt.values():
             written |= spoilt
         suspect = np.isnan(time) if time is not None else bare | self._labelled(block, measured)
@@ -108,8 +117,8 @@ class Converter:
         headers = set(map(header_key, self._layout.headers))
         for index, spoilt in measured.spoilt.items():
             keys = {cell: header_key(cell) for cell in distinct_texts(block.cells[index], spoilt)}
-            if found := [c for c, key in keys.items() if key in headers or _SUMMARY.fullmatch(key)]:
-                rows |= texts(block.cells[index]).is_in(found).fill_null(False).to_numpy()
+            if found := {c for c, key in keys.items() if key in headers or _SUMMARY.fullmatch(key)}:
+                rows |= np.array([cell in found for cell in listed(block.cells[index])])
         return rows
 
     def _reason(self, row: Row, bare: bool) -> str | None:

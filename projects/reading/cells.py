@@ -8,14 +8,16 @@ import numpy as np
 from projects.columns import Floats, Mask
 from projects.errors import Refusal
 from projects.reading.channels import CHANNELS
-from projects.reading.grid import Block, Cells, Layout, Row, text, texts
+from projects.reading.grid import Block, Cells, Layout, Row, listed, text, texts
 from projects.reading.mapping import Column
 from projects.reading.numbers import Numbers, is_no_value, scaled
 from projects.reading.options import IGNORE, header_key
 
 # What loggers write for a failed sensor: always, and where the channel cannot reach it.
 SENTINELS = (-9999, -99999, -999999, -999.25, -9999.9, -9999.99, -32768)
-LARGE_SENTINELS = (-999, -999.9, 999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 65535, 2**31 - 1)
+LARGE_SENTINELS = (-999, -999.9, 999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 65535)
+# The ends of a 32-bit register are no reading in any column. They often come rounded to 6 digits.
+_REGISTER_ENDS = (2**31, 2**32)
 _OVERFLOW = 1e30
 
 
@@ -50,7 +52,7 @@ def measure(block: Block, columns: list[Column], numbers: Numbers) -> Measured:
     lows = np.fmin.reduce(matrix, axis=1, initial=0).tolist()
     highs = np.fmax.reduce(matrix, axis=1, initial=0).tolist()
     for values, column, low, high in zip(matrix, columns, lows, highs, strict=True):
-        if max(high, -low) >= (999 if column.kind else _OVERFLOW):
+        if max(high, -low) >= (999 if column.kind else 2e9):
             failed = _failed(values, column, low, high)
             if failed.any():
                 values[failed] = np.nan
@@ -68,6 +70,9 @@ def measure(block: Block, columns: list[Column], numbers: Numbers) -> Measured:
 
 def _failed(values: Floats, column: Column, low: float, high: float) -> Mask:
     failed = np.abs(values) >= _OVERFLOW
+    if max(high, -low) >= 2e9 and column.kind != "counter":
+        for end in _REGISTER_ENDS:
+            failed |= np.isclose(np.abs(values), end, rtol=2e-6)
     if column.kind and CHANNELS[column.kind].range and column.kind != "chainage":
         least, most = (bound / column.factor for bound in CHANNELS[column.kind].range)
         for sentinel in (*SENTINELS, *(s for s in LARGE_SENTINELS if not least <= s <= most)):
@@ -108,11 +113,11 @@ def _keys(row: Row) -> list[str]:
 
 def class_spellings(cells: Cells, header: str) -> list[str | None]:
     """Ground classes as text, with 3.0 as 3 and n/a as none."""
-    written = texts(cells).to_list()
+    written = listed(cells)
     tidied = {
         cell: None if is_no_value(cell) else re.sub(r"^(\d+)[.,]0+$", r"\1", cell)
-        for cell in set(written) - {None}
+        for cell in filter(None, set(written))
     }
     if any("\ufffd" in cell for cell in tidied):
         raise Refusal(f"“{header}” has characters that cannot be read. Save the file as UTF-8.")
-    return [tidied.get(cell) for cell in written]
+    return [tidied[cell] if cell else None for cell in written]

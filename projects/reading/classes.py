@@ -44,7 +44,7 @@ _GROUP_WORDS = {
 
 def classify(spelling: str, scheme: str) -> str | None:
     """The class that a spelling stands for, or None if the scheme has no such class."""
-    tidy = " ".join(unicodedata.normalize("NFKC", spelling).casefold().split())
+    tidy = " ".join(unicodedata.normalize("NFKC", spelling).casefold().split()).rstrip(".。")
     if scheme == "own":
         return tidy or None
     compact = tidy.replace(" ", "")

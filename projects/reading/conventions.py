@@ -50,7 +50,7 @@ class Conventions:
     def _columns(self, source: Source, indices: list[int], pattern: str) -> Iterator[Cell]:
         """The distinct parts of these columns' cells that match, in file order."""
         with reading(self._upload.member(source.grid.name)):
-            for block in islice(source.grid.blocks(source.layout, (), None), self._depth):
+            for block in islice(source.blocks(), self._depth):
                 for cells in (block.cells[index] for index in indices):
                     if isinstance(cells, list):
                         cells = [cell for cell in cells if isinstance(cell, str)]

@@ -147,7 +147,8 @@ class DayOrder:
         self, stated: str | None, answer: bool | None, look_ahead: Callable[[], Iterable[str]]
     ) -> None:
         self.order, self._answer, self._look_ahead = stated, answer, look_ahead
-        self.proven = False
+        #: Set only where the dates themselves prove it.
+        self.day_first: bool | None = None
 
     def day(self, written: str) -> int | None:
         """Days since 1970."""
@@ -172,7 +173,7 @@ class DayOrder:
             return "dmy"
         possible = self._possible(set(dates)) if len(dates) > 1 else set(dates)
         if len(possible) == 1:
-            self.proven = True
+            self.day_first = "dmy" in possible
             return possible.pop()
         not_day = "mdy" if "mdy" in possible else "ymd"
         if self._answer is not None or (dotted and "dmy" in possible):

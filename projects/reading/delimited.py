@@ -46,7 +46,7 @@ class TextGrid:
         self._encoding = found["encoding"]
         self._whole = start if len(start) < HEAD_BYTES else None
         decoded = io.TextIOWrapper(io.BytesIO(start), self._encoding, errors="replace")
-        lines = list(islice(decoded, HEAD_ROWS))
+        lines = [line.lstrip("\0").replace("\0", "\ufffd") for line in islice(decoded, HEAD_ROWS)]
         if self._whole is None and lines and not lines[-1].endswith("\n"):
             check_width(max(map(lines[-1].count, SEPARATORS)) if len(lines) == 1 else 0)
             lines.pop()
@@ -90,10 +90,10 @@ class TextGrid:
                     raise Refusal("A line is over 1 MB long. Check that this is a table.")
                 if cut:
                     done = self._progress(stream) if self._whole is None else 1.0
-                    yield _line_feeds(raw[:cut]), done
+                    yield _tidied(raw[:cut]), done
             # DOS ends a file with Ctrl-Z, and a logger that lost power leaves zeros.
             if rest := rest.rstrip(b"\x1a\0"):
-                yield _line_feeds(rest + b"\n"), 1.0
+                yield _tidied(rest + b"\n"), 1.0
 
     def _parse(
         self,
@@ -163,8 +163,13 @@ def _count(chunk: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
-def _line_feeds(chunk: bytes) -> bytes:
-    return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
+def _tidied(chunk: bytes) -> bytes:
+    """With line feeds only. Zeros inside a line stand for lost text, so they spoil their cell."""
+    if b"\r" in chunk:
+        chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\0" in chunk:
+        chunk = re.sub(rb"\0+", "\ufffd".encode(), re.sub(rb"(?m)^\0+", b"", chunk))
+    return chunk
 
 
 def _last_break(raw: bytes) -> int:

@@ -3,16 +3,19 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from projects.reading.limits import BATCH_CELLS
 
+# Rows posted as JSON are read from lists, so that the web server never has to load Polars.
+if TYPE_CHECKING:
+    import polars as pl
+
 Cell: TypeAlias = float | str | None
-Cells: TypeAlias = pl.Series | list[Cell]
+Cells: TypeAlias = "pl.Series | list[Cell]"
 Lines: TypeAlias = NDArray[np.int64]
 
 HEAD_ROWS = 200
@@ -33,6 +36,7 @@ class Layout:
     sample: list[Row]
     width: int
     least: int
+    suffixes: dict[int, str] = field(default_factory=dict)
 
     def heads(self, rows: list[Row]) -> bool:
         """Whether these rows begin with the same titles and header, and go on below them."""
@@ -82,11 +86,20 @@ def text(cell: Cell) -> str:
     return cell or ""
 
 
-def texts(cells: Cells) -> pl.Series:
+def texts(cells: Cells) -> "pl.Series":
     """A column as trimmed text, with null for an empty cell."""
+    import polars as pl
+
     if isinstance(cells, list):
-        return pl.Series([text(cell).strip() or None for cell in cells], dtype=pl.String)
+        return pl.Series(listed(cells), dtype=pl.String)
     return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def listed(cells: Cells) -> list[str | None]:
+    """As `texts`, in a list."""
+    if isinstance(cells, list):
+        return [text(cell).strip() or None for cell in cells]
+    return texts(cells).to_list()
 
 
 def filled_width(cells: list[Cell]) -> int:

@@ -10,12 +10,11 @@ from projects.reading.grid import Layout, text
 from projects.reading.layout import is_text
 from projects.reading.mapping import matches
 from projects.reading.names import recognise, take_apart, words
-from projects.reading.numbers import readings
+from projects.reading.numbers import halves, readings
 from projects.reading.options import ColumnMap, Entry, Question
 from projects.reading.units import factor
 
 AXES = ("chainage", "ring", "time")
-SPAN = r"(.*?\d)\s*(?:[-–—~～〜至]+|to|bis)\s*([A-Za-z]*\d.*)"
 _ENDS = {"from": "start", "to": "end"}
 _HOW = (
     'Name the columns in the mapping, as in {"Start": {"channel": "from", "unit": "m"}, '
@@ -61,7 +60,7 @@ def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
         axis = _axis_by_values(layout, indices)
         notes.append(f"The headers name no axis, so the positions are read as {axis}.")
     cells = [text(cell) for cell in layout.column(indices[0])]
-    spans = len(chosen) == 1 and axis != "time" and any(re.fullmatch(SPAN, c) for c in cells)
+    spans = len(chosen) == 1 and axis != "time" and any(map(halves, cells))
     unit = next((position.unit for position in chosen if position.unit), None)
     # A station such as 12+345 is in metres, whatever its header says.
     measured = axis == "chainage" and unit and not any("+" in cell for cell in cells)

@@ -1,6 +1,5 @@
 """Tables of ground classes, by intervals of chainage, ring or time."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,8 +13,8 @@ from projects.reading import times
 from projects.reading.cells import class_spellings, repeats_the_top
 from projects.reading.conventions import Conventions
 from projects.reading.grid import Cell, Row, text
-from projects.reading.label_columns import SPAN, LabelColumns, find_columns
-from projects.reading.numbers import scaled
+from projects.reading.label_columns import LabelColumns, find_columns
+from projects.reading.numbers import halves, scaled
 from projects.reading.options import ColumnMap, Options
 from projects.reading.upload import Source, Upload, reading
 
@@ -65,7 +64,7 @@ def read_labels(path: Path | str, filename: str, given: ColumnMap, options: Opti
 def _rows(source: Source, columns: LabelColumns, result: LabelFile) -> Iterator[Row]:
     """Each row's class and positions."""
     layout, count = source.layout, 0
-    for block in source.grid.blocks(layout, (), None):
+    for block in source.blocks():
         if (count := count + len(block.lines)) + len(result.intervals) > MAX_ROWS:
             raise Refusal(f"The file has over {MAX_ROWS:,} rows. If it is a log, send it as one.")
         result.rejected += [
@@ -87,7 +86,7 @@ def _read_table(
     labels = class_spellings([row.cells[0] for row in rows], header)
     written = [[row.cells[n] for row in rows] for n in range(1, len(columns.positions) + 1)]
     if columns.spans:
-        written = _halves(written[0])
+        written = [[(halves(cell) or (cell, cell))[side] for cell in written[0]] for side in (0, 1)]
     indices = (columns.positions * 2)[: len(written)]
     ends = [
         _positions(source, columns, conventions, cells, index)
@@ -111,12 +110,6 @@ def _read_table(
         else:
             result.intervals.append(Interval(low, high, label, row.line))
     result.rejected.sort()
-
-
-def _halves(cells: list[Cell]) -> list[list[Cell]]:
-    """The two ends of cells such as "K1+200~K1+260", or the one position twice."""
-    pairs = [(re.fullmatch(SPAN, text(cell)), cell) for cell in cells]
-    return [[found[side] if found else cell for found, cell in pairs] for side in (1, 2)]
 
 
 def _positions(

@@ -9,8 +9,9 @@ from projects.errors import Refusal
 from projects.reading import dates
 from projects.reading.grid import Cell, Grid, Layout, Row, filled_width, text
 from projects.reading.names import OTHER_PART, recognise, words
-from projects.reading.numbers import is_no_value, is_number
+from projects.reading.numbers import halves, is_no_value, is_number
 from projects.reading.options import header_key
+from projects.reading.suffixes import bare_row, find_suffixes
 from projects.reading.units import expression
 
 MOST_ABOVE = 100
@@ -30,7 +31,7 @@ class NoTable(Refusal):
 
 
 def is_value(cell: Cell) -> bool:
-    return is_number(cell) or (isinstance(cell, str) and dates.shape(cell) is not None)
+    return is_number(cell) or (isinstance(cell, str) and bool(dates.shape(cell) or halves(cell)))
 
 
 def is_text(cell: Cell) -> bool:
@@ -38,15 +39,17 @@ def is_text(cell: Cell) -> bool:
 
 
 def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = None) -> Layout:
-    """``known`` tells a header that the user has mapped; ``like`` is the previous table's layout."""
+    """``known`` tells a header that the user has mapped; ``like`` is the layout before."""
     rows = [row for row in grid.head if filled_width(row.cells)]
-    if like and like.heads(rows):
+    if like and not like.suffixes and like.heads(rows):
         sample = rows[len(like.above) :]
         if len(sample[0].cells) == like.width and any(map(is_number, sample[0].cells)):
             return replace(like, sample=sample)
     if len(rows) < 2:
         what = "has a header but no rows of data" if rows else "is empty"
         raise NoTable(f"The file {what}. Check the export, and send it again.", empty=True)
+    if suffixes := find_suffixes(rows):
+        rows = [bare_row(row, suffixes) for row in rows]
     valued = _value_columns(rows)
     if not valued:
         raise NoTable(
@@ -71,7 +74,10 @@ def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = 
         start += 1
     if not (sample := rows[start:]):
         raise NoTable("The file has a header but no rows of data. Check the export.", empty=True)
-    return _measured(grid, headers, units, rows[:start], sample)
+    layout = _measured(grid, headers, units, rows[:start], sample)
+    stated = tuple(suffixes.get(index, unit) for index, unit in enumerate(layout.units))
+    inside = {index: unit for index, unit in suffixes.items() if index < len(stated)}
+    return replace(layout, units=stated, suffixes=inside)
 
 
 def _at(row: Row, index: int) -> Cell:

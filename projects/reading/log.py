@@ -1,4 +1,4 @@
-"""The doors to reading a log: a preview, a whole file, or rows posted as JSON."""
+"""The doors to reading a log file: a preview, or the whole of it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from projects.errors import Refusal
-from projects.reading.batches import Batch, Converter
+from projects.reading.batches import Converter
 from projects.reading.cells import is_numeric, measure
 from projects.reading.channels import CHANNELS
 from projects.reading.conventions import Conventions
@@ -15,12 +15,9 @@ from projects.reading.grid import Layout, text
 from projects.reading.mapping import GIVEN, SAVED, Column, check_names, matches, resolve
 from projects.reading.options import ColumnMap, Options, Question
 from projects.reading.plausibility import Evidence, is_judged
-from projects.reading.records import read_records
 from projects.reading.stored_names import name_columns
 from projects.reading.table import Plan, Table
 from projects.reading.upload import Source, Upload, reading
-
-__all__ = ["Batch", "Preview", "Table", "preview", "read_log", "read_records"]
 
 _PREVIEW_BLOCKS = 2
 _LISTED = 8
@@ -177,7 +174,7 @@ class _Reader:
         for source in islice(self._like(first), self._depth and 10 * self._depth):
             numbers = self._conventions.numbers(source)
             with reading(self._upload.member(source.grid.name)):
-                blocks = source.grid.blocks(source.layout, numeric, numbers.mark)
+                blocks = source.blocks(numeric, numbers.mark)
                 for block in islice(blocks, self._depth if judged else 0):
                     measured = measure(block, judged, numbers)
                     evidence.add(measured.values, measured.words(block))
@@ -200,7 +197,7 @@ class _Reader:
     def _notes(self, columns: list[Column], layout: Layout) -> list[str]:
         notes = [column.note for column in columns if column.note and not column.name]
         notes += [column.note for column in columns if column.questioned and column.name]
-        if texts := [column.header for column in columns if column.text]:
+        if texts := [c.header for c in columns if c.text and layout.column(c.index)]:
             notes.append(f"Text columns are not kept: {_listed(texts)}.")
         if absent := self._given.keys() - set(matches(self._given, layout.headers).values()):
             notes.append(

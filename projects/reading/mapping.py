@@ -77,6 +77,8 @@ def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
     for origin, mapping in ((SAVED, saved), (GIVEN, given)):
         places = {key: place for place, key in enumerate(mapping)}
         for index, key in matches(mapping, layout.headers).items():
+            if origin == SAVED and _is_stored_name(layout.headers[index], key, saved):
+                continue
             _apply(columns[index], mapping[key], origin, layout.units[index], key)
             columns[index].rank = places[key]
     _recognise(columns, layout)
@@ -89,21 +91,25 @@ def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
         if column.kind is None and not column.name:
             cells = layout.column(column.index)
             some = cells[:: len(cells) // 20 + 1]
-            seen_as_text = not cells and column.origin == SAVED
+            unnamed = column.header == f"column {column.index + 1}"
+            seen_as_text = not cells and (column.origin == SAVED or unnamed)
             column.text = seen_as_text or sum(map(is_text, some)) > sum(map(is_number, some))
     return columns
+
+
+def _is_stored_name(header: str, key: str, saved: ColumnMap) -> bool:
+    """In an export, "torque" is in kN·m, even where the site's own "Torque" is in another unit."""
+    entry = saved[key]
+    return header != key and header == entry.get("name") and entry["channel"] is not None
 
 
 def _apply(column: Column, entry: Entry, origin: int, unit_below: str | None, key: str) -> None:
     kind = entry["channel"]
     same = kind == column.kind and column.origin == SAVED
-    guess = next((g for g in recognise(column.header, unit_below) if g.kind == kind), None)
-    stated = guess.unit if guess else unit_below or take_apart(column.header).unit
-    wanted = CHANNELS[kind].unit if kind in CHANNELS else ""
-    if stated and (not wanted or factor(stated, wanted) is None):
-        stated = None
     # A saved unit belongs to its header, and says nothing against one that this file adds.
     added = unit_below or header_key(key) != header_key(column.header)
+    settled = origin == SAVED and not added and "unit" in entry
+    stated = None if settled else _stated_unit(column.header, unit_below, kind)
     if origin == SAVED and added and stated and not entry.get("confirmed"):
         column.unit = stated
     else:
@@ -111,6 +117,15 @@ def _apply(column: Column, entry: Entry, origin: int, unit_below: str | None, ke
     column.name = entry.get("name") or (column.name if same else None)
     column.confirmed = entry.get("confirmed", False) or (same and column.confirmed)
     column.kind, column.origin = kind, origin
+
+
+def _stated_unit(header: str, unit_below: str | None, kind: str | None) -> str | None:
+    """The unit that the file gives a column, if it is one of this channel."""
+    if kind not in CHANNELS or not (wanted := CHANNELS[kind].unit):
+        return None
+    guess = next((g for g in recognise(header, unit_below) if g.kind == kind), None)
+    stated = guess.unit if guess else unit_below or take_apart(header).unit
+    return stated if stated and factor(stated, wanted) else None
 
 
 def _recognise(columns: list[Column], layout: Layout) -> None:
@@ -125,6 +140,7 @@ def _recognise(columns: list[Column], layout: Layout) -> None:
             # The product's own exports come back as they went out.
             column.kind, column.unit = stored_kind, layout.units[column.index]
             column.rank = -1 if stored_kind == column.header else 0
+            column.name = None if stored_kind == column.header else column.header
             if not column.unit or factor(column.unit, CHANNELS[stored_kind].unit):
                 guesses[column.index] = ()
                 continue

@@ -6,15 +6,17 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from projects.columns import Floats, Mask
 from projects.errors import Refusal
 from projects.reading.grid import Cell, Cells, texts
 from projects.reading.options import Question
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _NO_VALUE = re.compile(
     r"#[A-Z/0]+[!?]?|#{2,}|[-–—/\\*?.]+|[-+]?(nan|inf|infinity|∞|1\.#\w+)|n\.?/?[av]\.?|null|none|nil"
@@ -30,6 +32,7 @@ _STATION = re.compile(
 # The whole part of a number in groups of three, for each decimal mark.
 _GROUPS = {".": r"[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+", ",": r"[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+"}
 _GROUPED = {mark: re.compile(f"[-+]?{groups}") for mark, groups in _GROUPS.items()}
+_SPAN = re.compile(r"(.*?\d)\s*(?:[-–—~～〜至]+|to|bis)\s*([A-Za-z]*\d.*)")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -78,6 +81,12 @@ def is_number(cell: Cell) -> bool:
     return isinstance(cell, float) or (cell is not None and readings(cell) != (None, None))
 
 
+def halves(cell: Cell) -> tuple[str, str] | None:
+    """The two ends in a cell such as K1+200~K1+260."""
+    found = _SPAN.fullmatch(cell[:80]) if isinstance(cell, str) else None
+    return (found[1], found[2]) if found and all(map(is_number, found.groups())) else None
+
+
 def is_no_value(cell: Cell) -> bool:
     """Whether a cell is a spreadsheet's error or a logger's way of saying that it has nothing."""
     return isinstance(cell, str) and bool(_NO_VALUE.fullmatch(cell))
@@ -114,13 +123,13 @@ class Numbers:
     def read(self, cells: Cells, header: str) -> tuple[Floats, Mask | None]:
         """The values, and which cells held something else, if any did."""
         if isinstance(cells, list):
-            words = {cell for cell in cells if type(cell) is str}
+            words = {cell: None for cell in cells if type(cell) is str}
             if not words:
                 return np.array(cells, np.float64), None
             known = self._values(words, header)
             values = np.array([known[c] if type(c) is str else c for c in cells], np.float64)
             return values, np.isnan(values) & np.array([cell is not None for cell in cells])
-        if cells.dtype != pl.String:
+        if cells.dtype.is_float():
             return cells.to_numpy(), None
         cells = texts(cells)
         parsed = self._in_bulk(cells)
@@ -128,24 +137,24 @@ class Numbers:
         values = parsed.to_numpy(writable=True)
         if left.any():
             odd = cells.filter(left)
-            known = self._values(odd.unique().to_list(), header)
-            values[left.to_numpy()] = odd.replace_strict(known, return_dtype=pl.Float64).to_numpy()
+            known = self._values(odd.unique(maintain_order=True).to_list(), header)
+            values[left.to_numpy()] = odd.replace_strict(known, return_dtype=float).to_numpy()
             if any(readings(cell).proof not in (None, self.mark) for cell in known):
                 self._check_one_mark(cells.drop_nulls().unique().to_list(), header)
         return values, np.isnan(values) & cells.is_not_null().to_numpy()
 
-    def _in_bulk(self, cells: pl.Series) -> pl.Series:
+    def _in_bulk(self, cells: "pl.Series") -> "pl.Series":
         """The cells that are regular for the table's mark, and null for the rest."""
         if self.mark is None:
-            parsed = cells.cast(pl.Float64, strict=False)
+            parsed = cells.cast(float, strict=False)
             if self._points_are_decimal:
                 return parsed
             return parsed.set(cells.str.contains(".", literal=True).fill_null(False), None)
         if self.mark == "." and not cells.str.contains(",", literal=True).any():
-            return cells.cast(pl.Float64, strict=False)
+            return cells.cast(float, strict=False)
         regular = rf"^-?(?:{_GROUPS[self.mark]}|[0-9]+)(?:[{self.mark}][0-9]+)?$"
         plain = cells.str.replace_many([_OTHER[self.mark], " ", "'", "’"], [""])
-        parsed = plain.str.replace(self.mark, ".", literal=True).cast(pl.Float64, strict=False)
+        parsed = plain.str.replace(self.mark, ".", literal=True).cast(float, strict=False)
         return parsed.set(~cells.str.contains(regular).fill_null(False), None)
 
     def _values(self, cells: Iterable[str], header: str) -> dict[str, float]:

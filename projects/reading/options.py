@@ -1,8 +1,10 @@
 """What a user can tell the reader, and how the reader asks."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NotRequired, TypeAlias, TypedDict, cast
 
 from projects.errors import Refusal
@@ -49,6 +51,7 @@ class Question(Refusal):
         self.choices = list(choices)
 
 
+@lru_cache(maxsize=16384)
 def header_key(header: str) -> str:
     """What two spellings of one header share, whatever their case, width and spacing."""
     return "".join(unicodedata.normalize("NFKC", header).casefold().replace("_", " ").split())
@@ -79,6 +82,9 @@ def _entry(header: str, value: object, channels: Collection[str]) -> Entry:
         if item is not None and not isinstance(item, types[key]):
             wanted = "true or false" if key == "confirmed" else "text"
             raise Refusal(f"{where} needs {wanted} for “{key}”.")
+    written = header + "".join(item for item in value.values() if isinstance(item, str))
+    if re.search("[\0\ud800-\udfff]", written):
+        raise Refusal("The mapping holds a character that is not text. Send it as UTF-8.")
     entry = cast(Entry, {"channel": None} | {key: item for key, item in value.items() if item})
     kind, unit = entry["channel"], entry.get("unit")
     if kind not in (None, IGNORE, *channels):

@@ -19,6 +19,8 @@ OVERLOAD, UNDERLOAD = 1.5, 0.003
 # The least load while boring, alone and as a multiple of the other load. A value in MN or MN·m
 # falls below both; torque over thrust is between 0.015 and 0.5 m on the public drives.
 LEAST = {"torque": (5.0, 0.002), "thrust": (50.0, 0.2)}
+# Penetration is advance speed over rpm. Smoothing sets them apart, but not always and by this much.
+APART = 5
 _SAMPLE = 5000
 
 
@@ -52,6 +54,7 @@ class Evidence:
             sizes[kind] = np.fmax(sizes[kind], size) if kind in sizes else size
         boring = _boring(sizes)
         self._boring += _rows(boring)
+        per_turn = _per_turn(columns, some)
         for column in columns:
             kind, sample, counts = str(column.kind), some[column.index], self._counts[column.index]
             low, high = self._range(kind)
@@ -60,6 +63,11 @@ class Evidence:
             counts["numbers"] += _rows(size >= 0)
             counts["moving"] += _rows(size > min(CHANNELS[kind].idle, high))
             self._count(column, "beyond", sample, (sample < low) | (sample > high))
+            if kind == "penetration":
+                compared = np.any([(quotient > 0) & (size > 0) for quotient in per_turn], axis=0)
+                near = np.any([(size < APART * q) & (q < APART * size) for q in per_turn], axis=0)
+                counts["compared"] += _rows(compared)
+                counts["apart"] += _rows(compared & ~near)
             if kind in VITAL:
                 alone, ratio = LEAST[kind]
                 least = max(alone, (self._rated[kind] or 0) * UNDERLOAD)
@@ -99,6 +107,8 @@ class Evidence:
             amount = f"{abs(self._example[column.index, 'small']):,.4g} {channel.unit}"
             larger = channel.unit.replace("kN", "MN")
             return f"{what} is only {amount} while boring, as if it were in {larger}."
+        if counts["compared"] >= FEW_BORING and counts["apart"] > 0.95 * counts["compared"]:
+            return f"{what} is far from advance speed over rpm, as if one were in another unit."
         return None
 
     def judge(self, may_yield: bool, kinds: Collection[str] = CHANNELS) -> None:
@@ -128,6 +138,16 @@ class Evidence:
 
 def _rows(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
+
+
+def _per_turn(columns: list[Column], values: dict[int, Floats]) -> list[Floats]:
+    """Advance speed over rpm, or NaN at rest, for each pair of columns that may be those two."""
+
+    def moving(kind: str) -> list[Floats]:
+        sizes = [np.abs(values[column.index]) for column in columns if column.kind == kind]
+        return [np.where(size > CHANNELS[kind].idle, size, np.nan) for size in sizes[:3]]
+
+    return [speed / rpm for speed in moving("advance_speed") for rpm in moving("rpm")]
 
 
 def _boring(sizes: dict[str, Floats]) -> Mask:

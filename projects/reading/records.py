@@ -15,7 +15,7 @@ from projects.reading.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, te
 from projects.reading.layout import distinct, is_text
 from projects.reading.limits import BATCH_CELLS, check_width
 from projects.reading.mapping import RECOGNISED, VITAL, Column, check_names, resolve
-from projects.reading.numbers import Numbers, proven_mark
+from projects.reading.numbers import Numbers, is_number, proven_mark
 from projects.reading.options import ColumnMap, Options
 from projects.reading.plausibility import Evidence, is_judged
 from projects.reading.stored_names import name_columns
@@ -41,13 +41,15 @@ def read_records(
     block = Block(cells, np.arange(1, len(records) + 1))
     memo = keys, json.dumps(saved)
     columns = _settled.get(memo)
+    if columns and any(is_number(cell) for c in columns if c.text for cell in cells[c.index]):
+        columns = None
     headers = tuple(c.header for c in columns) if columns else distinct(list(keys))
     head = [list(row) for row in zip(*(column[:HEAD_ROWS] for column in cells), strict=True)]
     sample = [Row(line, row) for line, row in enumerate(head, 1)]
     layout = Layout(headers, (None,) * len(keys), [], sample, len(keys), len(keys))
     if columns is None:
         columns = _resolve(layout, saved)
-        if all(column.origin != RECOGNISED and not column.text for column in columns):
+        if all(column.origin != RECOGNISED for column in columns):
             if len(_settled) >= _MOST_SETTLED:
                 _settled.clear()
             _settled[memo] = columns
@@ -81,7 +83,7 @@ def _cell(value: Any) -> Cell:
     if type(value) is float or value is None:
         return value
     if isinstance(value, str):
-        return value.strip().encode(errors="replace").decode() or None
+        return value.replace("\0", "").strip().encode(errors="replace").decode() or None
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value) if abs(value) < 1e300 else math.inf
     return json.dumps(value, default=str)[:80]

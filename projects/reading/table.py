@@ -36,12 +36,14 @@ class Table:
     ) -> None:
         self.name, self.mapping = source.grid.name, plan.mapping
         self.notes: list[str] = []
-        self.learnt: dict[str, Any] = {}
         self.read, self.rows = False, 0
         self.first_rejected: tuple[int, str] | None = None
         self._source, self._member, self._plan = source, member, plan
         self._converter, self._options = converter, options
-        self._learn()
+
+    @property
+    def learnt(self) -> dict[str, Any]:
+        return self._converter.learnt
 
     def batches(self) -> Iterator[Batch]:
         source, converter, columns = self._source, self._converter, self._plan.columns
@@ -49,7 +51,7 @@ class Table:
         # Over a whole zip, one member in another unit would pass for a few spikes.
         own = Evidence(columns, self._options)
         with reading(self._member):
-            for block in source.grid.blocks(source.layout, numeric, converter.numbers.mark):
+            for block in source.blocks(numeric, converter.numbers.mark):
                 self._keep_late_numbers(block)
                 batch, measured = converter.convert(block)
                 for evidence in (own, self._plan.evidence):
@@ -57,18 +59,10 @@ class Table:
                 batch.done = min(1.0, source.before + source.share * block.done)
                 self.rows += len(batch.lines)
                 self.first_rejected = self.first_rejected or next(iter(batch.rejected), None)
-                self._learn()
                 if len(batch.lines) or batch.rejected:
                     yield batch
             own.judge(may_yield=False, kinds=VITAL)
         self.read = True
-
-    def _learn(self) -> None:
-        order = self._converter.times.order
-        if order.proven:
-            self.learnt["day_first"] = order.order == "dmy"
-        if self._converter.numbers.mark:
-            self.learnt["decimal"] = self._converter.numbers.mark
 
     def _keep_late_numbers(self, block: Block) -> None:
         """A sensor that says "off" all through the head of a file is still a sensor."""

@@ -4,14 +4,17 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from projects.columns import Floats
 from projects.reading import dates
 from projects.reading.grid import Cell, Cells, text, texts
 from projects.reading.zones import Zone
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MICRO = 10**6
 DAY = 86400 * MICRO
@@ -92,7 +95,7 @@ class Times:
         for cell in (*head[:1], *head[-1:]):
             self._stamp(text(cell))
 
-    def read(self, cells: Cells, clocks: Cells | None = None) -> Floats:
+    def read(self, cells: Cells, clocks: "Cells | None" = None) -> Floats:
         """NaN where there is no readable time."""
         if clocks is None:
             wall, offset = self._stamps(cells)
@@ -108,7 +111,7 @@ class Times:
 
     def _stamps(self, cells: Cells) -> Floats:
         """Two rows: microseconds on the wall clock, and the offset where one is written."""
-        if len(cells) < _FEW:
+        if isinstance(cells, list) or len(cells) < _FEW:
             return _each(cells, self._stamp)
         written = texts(cells)
         result = np.full((2, len(written)), np.nan)
@@ -122,11 +125,11 @@ class Times:
             result[:, left] = _each(written.gather(left), self._stamp)
         return result
 
-    def _in_bulk(self, cells: pl.Series) -> Floats:
+    def _in_bulk(self, cells: "pl.Series") -> Floats:
         model = cells[len(cells) // 2]
         wall, offset = self._stamp(model)
         if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14):
-            numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            numbers = cells.str.replace(",", ".", literal=True).cast(float, strict=False)
             return np.array(_from_numbers(numbers.to_numpy()))
         found = _REGULAR.fullmatch(model)
         order = "ymd" if found and found["iso"] else self.order.order
@@ -137,7 +140,7 @@ class Times:
         tail = ("%.f" if found["part"] else "") + (" %p" if found["half"] else "")
         layout = date + found["join"] + clock + tail + (found["zone"] or "")
         parsed = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-        walls = parsed.to_physical().cast(pl.Float64).to_numpy(writable=True)
+        walls = parsed.to_physical().cast(float).to_numpy(writable=True)
         # %Y also takes two digits, which may well be the day.
         walls[(walls < EPOCH_SECONDS[0] * MICRO) | (walls > EPOCH_SECONDS[1] * MICRO)] = np.nan
         return np.array([walls, np.full(len(cells), offset)])
@@ -163,7 +166,7 @@ def _clock(cell: str) -> tuple[float, float]:
 
 def _each(cells: Cells, read: Callable[[str], tuple[float, float]]) -> Floats:
     """Two rows of results, reading each distinct cell once."""
-    written = cells.to_list() if isinstance(cells, pl.Series) else cells
+    written = cells if isinstance(cells, list) else cells.to_list()
     places: dict[Cell, int] = {}
     position = [places.setdefault(cell, len(places)) for cell in written]
     results = [read(plain) if (plain := text(cell).strip()) else _NOTHING for cell in places]

@@ -31,7 +31,7 @@ def expression(written: str) -> str | None:
         pieces = re.split(r"(?:[\s·⋅•∙・*.×_]|-(?!1))+", side.strip(" ()"))
         powers = [_POWER.fullmatch(piece) for piece in pieces]
         if not all(powers):
-            return None
+            return expression(text.replace(" ", "")) if " " in text else None
         sides.append("*".join(_term(*power.groups()) for power in powers if power))
     return "/".join(sides if len(sides) == 1 else [f"({side})" for side in sides])
 
@@ -55,7 +55,7 @@ def factor(written: str, wanted: str) -> float | None:
     if re.sub("[()]", "", source) == re.sub("[()]", "", target):
         return 1.0
     ratio = _registry().Quantity(_registry().parse_expression(f"1.0*({source})/({target})"))
-    return float(f"{ratio.m_as(''):.15g}") if ratio.dimensionless else None
+    return float(ratio.m_as("")) if ratio.dimensionless else None
 
 
 @cache

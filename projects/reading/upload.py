@@ -6,22 +6,24 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 from python_calamine import CalamineError, PasswordError
 
 from projects.errors import Refusal
 from projects.reading.delimited import TextGrid
-from projects.reading.grid import Grid, Layout
+from projects.reading.grid import Block, Grid, Layout
 from projects.reading.layout import NoTable, find_layout
 from projects.reading.limits import MAX_MEMBERS, check_size
 from projects.reading.names import recognise
 from projects.reading.options import Question, header_key
-from projects.reading.workbook import sheets
+from projects.reading.packed import Gunzipped, check_gzip, open_member, share_read
+from projects.reading.suffixes import bare_column
+from projects.reading.workbook import check_sheet, sheets
 
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}
@@ -39,6 +41,13 @@ class Source(NamedTuple):
     layout: Layout
     before: float
     share: float
+
+    def blocks(self, numeric: Collection[int] = (), mark: str | None = None) -> Iterator[Block]:
+        suffixes = self.layout.suffixes
+        for block in self.grid.blocks(self.layout, set(numeric) - suffixes.keys(), mark):
+            for index, unit in suffixes.items():
+                block.cells[index] = bare_column(block.cells[index], unit)
+            yield block
 
 
 @contextmanager
@@ -71,6 +80,7 @@ class Upload:
         self._mapped = set(map(header_key, mapped))
         self._unpacked: dict[str, int] = {}
         self._unpacked_total = 0
+        self._weighed: set[str] = set()
         self._archive: zipfile.ZipFile | None = None
         self._last: tuple[Grid, Layout] | None = None
         self.skipped: dict[str, None] = {}
@@ -112,7 +122,7 @@ class Upload:
             elif entry.flag_bits & 1:
                 raise Refusal("The zip has a password. Pack the files again without one.")
             else:
-                opener: Any = partial(_open_member, archive, entry)
+                opener: Any = partial(open_member, archive, entry)
                 self.members.append((entry.filename, entry.file_size, opener))
                 # zipfile gives no more than the declared size, and fails the checksum of a lie.
                 self._count(entry.filename, entry.file_size)
@@ -145,13 +155,11 @@ class Upload:
     def _table(self, name: str, size: int, opener: Callable[[], Any]) -> tuple[Grid, Layout]:
         with opener() as stream:
             packed = stream.read(2) == GZIP
-            if packed and not self._archive and size > 18:
-                # The trailer holds the size modulo 4 GB, so it can refuse at once but not accept.
-                stream.seek(-4, io.SEEK_END)
-                if (declared := int.from_bytes(stream.read(), "little")) < size * 1032:
-                    check_size(declared)
         if packed:
-            opener = partial(_Gunzipped, opener, partial(self._count, name))
+            if name not in self._weighed:
+                check_gzip(opener, size)
+                self._weighed.add(name)
+            opener = partial(Gunzipped, opener, partial(self._count, name))
         with opener() as stream:
             start = stream.read(262)
         if start[257:] == b"ustar":
@@ -159,7 +167,7 @@ class Upload:
         if start.startswith((ZIP, OLD_EXCEL)):
             with opener() as stream:
                 return self._chosen_sheet(name, io.BytesIO(stream.read()))
-        grid = TextGrid(name, opener, partial(_share_read, size), self._last)
+        grid = TextGrid(name, opener, partial(share_read, size), self._last)
         self._last = grid, find_layout(grid, self._known, self._last and self._last[1])
         return self._last
 
@@ -199,42 +207,8 @@ class Upload:
             self._count(name, sum(entry.file_size for entry in book.infolist()))
             # Calamine would unpack past the declared sizes; zipfile holds the parts to them.
             for entry in book.infolist():
-                with _open_member(book, entry) as part:
-                    while part.read(1024**2):
-                        pass
-
-
-class _Gunzipped(gzip.GzipFile):
-    """A gzip stream that reports how far it has been unpacked."""
-
-    def __init__(self, opener: Callable[[], IO[bytes]], count: Callable[[int], None]) -> None:
-        self.source, self._count = opener(), count
-        super().__init__(fileobj=self.source, mode="rb")
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is None or size < 0:
-            return b"".join(iter(partial(self.read, 1024**2), b""))
-        data = super().read(size)
-        self._count(self.tell())
-        return data
-
-    def close(self) -> None:
-        super().close()
-        self.source.close()
-
-
-def _share_read(size: int, stream: IO[bytes]) -> float:
-    return (stream.source if isinstance(stream, _Gunzipped) else stream).tell() / max(size, 1)
-
-
-def _open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
-    # Only these two methods are unpacked a bounded piece at a time.
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise zipfile.BadZipFile("it is not compressed by Deflate")
-    try:
-        return cast(IO[bytes], archive.open(entry))
-    except (OSError, RuntimeError, ValueError, OverflowError) as error:
-        raise zipfile.BadZipFile(error) from error
+                with open_member(book, entry) as part:
+                    check_sheet(iter(partial(part.read, 1024**2), b""))
 
 
 def _is_cover(layout: Layout) -> bool:

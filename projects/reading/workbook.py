@@ -1,14 +1,20 @@
 """Sheets of Excel and OpenDocument workbooks."""
 
 import datetime as dt
+import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import IO
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
+from projects.errors import Refusal
 from projects.reading.grid import HEAD_ROWS, Block, Cell, Layout, Row, blocks_of, filled_width
-from projects.reading.limits import check_width
+from projects.reading.limits import MAX_COLUMNS, check_width
+
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+_LARGE_SHEET = 5_000_000
 
 
 class SheetGrid:
@@ -46,6 +52,33 @@ def sheets(stream: IO[bytes], wanted: str | None) -> Iterator[SheetGrid]:
             yield SheetGrid(book.get_sheet_by_name(name, load_merged_cells=False))
 
 
+def check_sheet(pieces: Iterator[bytes]) -> None:
+    """Reads a part of an xlsx file to its end.
+
+    Calamine makes room for every cell up to the last, so one stray cell can cost gigabytes.
+    """
+    start = next(pieces, b"")
+    claimed = _DIMENSION.search(start)
+    width, height = (_column(claimed[1]), int(claimed[2])) if claimed else (0, 0)
+    suspect = width > MAX_COLUMNS or width * height > _LARGE_SHEET
+    # The claim also covers cells that are only formatted, so it is no ground for refusing.
+    width = height = filled = 0
+    for piece in chain([start], pieces):
+        if suspect and (cells := _FILLED_CELL.findall(piece)):
+            width = max(width, *map(_column, {letters for letters, _ in cells}))
+            height, filled = max(height, int(cells[-1][1])), filled + len(cells)
+            check_width(width)
+    if width * height > max(_LARGE_SHEET, 20 * filled):
+        raise Refusal(
+            f"A sheet is nearly empty, yet reaches to column {width:,} and row {height:,}. "
+            "Delete the stray cells outside the table."
+        )
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+
+
 def _cell(value: object) -> Cell:
     if isinstance(value, CellError):
         return value.value
@@ -53,4 +86,4 @@ def _cell(value: object) -> Cell:
         return value / dt.timedelta(days=1)
     if isinstance(value, int) and not isinstance(value, bool):
         return float(value)
-    return str(value).strip() or None
+    return str(value).replace("\0", "").strip() or None

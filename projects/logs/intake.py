@@ -1,0 +1,47 @@
+"""Hands the reader's batches to the writer."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from projects.columns import Columns, Floats
+from projects.errors import Refusal
+from projects.logs.report import LINE, Tally
+from projects.logs.writer import Writer
+from projects.models import Tunnel
+from projects.progress import Progress, silent
+from projects.reading.batches import Batch
+
+MAX_SPELLINGS = 500
+
+
+def add(
+    writer: Writer,
+    batches: Iterable[Batch],
+    tally: Tally,
+    progress: Progress = silent,
+    live: bool = False,
+) -> None:
+    def blocks() -> Iterator[Columns]:
+        for batch in batches:
+            progress(0.95 * batch.done, f"Reading {tally.table}".strip())
+            tally.reject(batch.rejected)
+            tally.unreadable.update(batch.unreadable)
+            block = batch.columns | {LINE: np.asarray(batch.lines, dtype=np.float64)}
+            if batch.ground is not None:
+                block["ground_class"] = _coded(writer.tunnel, batch.ground)
+            yield block
+
+    writer.add(blocks(), tally, live)
+
+
+def _coded(tunnel: Tunnel, spellings: list[str | None]) -> Floats:
+    known = tunnel.ground_spellings
+    known[:] = filter(None, dict.fromkeys([*known, *spellings]))
+    if len(known) > MAX_SPELLINGS:
+        raise Refusal(
+            f"The ground class column has over {MAX_SPELLINGS} different values. Check its mapping."
+        )
+    codes = {spelling: code for code, spelling in enumerate(known)}
+    return np.array([codes.get(spelling, math.nan) for spelling in spellings], dtype=np.float64)

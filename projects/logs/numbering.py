@@ -1,0 +1,54 @@
+"""Positions for rows that have no time, chainage or ring."""
+
+import numpy as np
+
+from projects.columns import Columns, Floats
+from projects.logs import matching
+from projects.logs.pieces import Pieces
+from projects.logs.store import POSITION
+
+# A live batch can only repeat rows that were sent lately.
+_RECENT_ROWS = 10_000
+
+
+class Numbering:
+    """Numbers one table's rows as they come, unless an overlap shows where they belong.
+
+    Stored rows keep their numbers, so rows that go before them get fractions or negative ones.
+    """
+
+    def __init__(self, pieces: Pieces, first_block: Columns, live: bool) -> None:
+        self._pieces, self._live, self._may_insert = pieces, live, not live
+        self._names: list[str] = []
+        prints, places = [np.empty(0, np.uint64)], [np.empty(0)]
+        for piece in pieces.between(self._next() - _RECENT_ROWS if live else -np.inf, np.inf):
+            rows = piece.load()
+            self._names = self._names or [name for name in first_block if name in rows]
+            prints.append(matching.fingerprints(rows, self._names))
+            places.append(rows[POSITION])
+        self._earlier = matching.ByContent(np.concatenate(prints))
+        self._stored = np.concatenate(places)
+
+    def positions(self, block: Columns) -> Floats:
+        match = self._earlier.match(matching.fingerprints(block, self._names), not self._live)
+        known, stored = match >= 0, self._stored
+        # For each new row, the stored row that it goes before.
+        gap = np.full(len(match), len(stored))
+        if self._may_insert and known.any():
+            above = np.maximum.accumulate(np.where(known, np.arange(len(match)), -1))
+            gap = np.where(above >= 0, match[above] + 1, match[known][0])
+        # Two blocks that were fitted into one gap would be shuffled together.
+        self._may_insert = False
+        positions = np.empty(len(match))
+        positions[known] = stored[match[known]]
+        for before in np.unique(gap[~known]):
+            rows = np.flatnonzero(~known & (gap == before))
+            if before == len(stored):
+                positions[rows] = self._next() + np.arange(len(rows))
+            else:
+                low = stored[before - 1] if before else stored[0] - len(rows) - 1
+                positions[rows] = np.linspace(low, stored[before], len(rows) + 2)[1:-1]
+        return positions
+
+    def _next(self) -> int:
+        return int(self._pieces.all[-1].last) + 1 if self._pieces.all else 0
