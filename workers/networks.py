@@ -90,9 +90,9 @@ def train(
 ) -> Weights:
     """AdamW on minibatches, with a cosine schedule.
 
-    `windows` is (rows, time, inputs), oldest first and scaled. `targets` is (rows, outputs): one-hot
-    for "classes", scaled for "values". Rows are drawn in proportion to `weights`. `tick` is called
-    often, and may raise to cancel.
+    `windows` is (rows, time, inputs), oldest first and scaled. `targets` is (rows, outputs):
+    one-hot for "classes", scaled for "values". Rows are drawn in proportion to `weights`. `tick` is
+    called often, and may raise to cancel.
     """
     random = np.random.default_rng(seed)
     inputs = windows.shape[2]

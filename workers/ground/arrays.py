@@ -12,8 +12,6 @@ Array: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 # Each row's class index, or -1 where it has none.
 Labeller: TypeAlias = Callable[[Columns], Ints]
-# Takes the fraction done and a message. It may raise to cancel.
-Progress: TypeAlias = Callable[[float, str], None]
 
 
 def softmax(logits: Array) -> Array:

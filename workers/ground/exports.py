@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workers.ground.arrays import Array, one_hot
-from workers.ground.fitted import Forest, Linear, SupportVectors
+from workers.ground.fitted import LinearScores, SupportVectors, TreeTable
 
 
 class Tree(NamedTuple):
@@ -22,7 +22,7 @@ class Tree(NamedTuple):
     value: Array
 
 
-def _forest(trees: list[Tree], logits: bool) -> Forest:
+def _forest(trees: list[Tree], logits: bool) -> TreeTable:
     sizes = [len(tree.left) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
@@ -30,18 +30,18 @@ def _forest(trees: list[Tree], logits: bool) -> Forest:
     children = np.c_[left, right] + np.repeat(roots, sizes)[:, None]
     children[leaf] = np.flatnonzero(leaf)[:, None]
     feature = np.where(leaf, 0, feature).astype(np.intp)
-    return Forest(roots, feature, threshold, children, value.astype(np.float32), logits)
+    return TreeTable(roots, feature, threshold, children, value.astype(np.float32), logits)
 
 
 def _for_class(values: Array, index: int, classes: int) -> Array:
     return np.outer(values, np.arange(classes) == index)
 
 
-def linear(model: Any) -> Linear:
+def linear(model: Any) -> LinearScores:
     weights, bias = model.coef_.T, model.intercept_
     if len(bias) == 1:
         weights, bias = np.c_[0 * weights, weights], np.r_[0, bias]
-    return Linear(weights, bias)
+    return LinearScores(weights, bias)
 
 
 def support_vectors(model: Any) -> SupportVectors:
@@ -65,12 +65,12 @@ def _sklearn_tree(tree: Any, value: Array) -> Tree:
     return Tree(tree.feature, tree.threshold, tree.children_left, tree.children_right, value)
 
 
-def bagged(model: Any) -> Forest:
+def bagged(model: Any) -> TreeTable:
     trees = [_sklearn_tree(each.tree_, each.tree_.value[:, 0]) for each in model.estimators_]
     return _forest(trees, logits=False)
 
 
-def adaboost(model: Any) -> Forest:
+def adaboost(model: Any) -> TreeTable:
     """Each class's share of the weighted votes."""
     trees = [
         _sklearn_tree(
@@ -81,7 +81,7 @@ def adaboost(model: Any) -> Forest:
     return _forest(trees, logits=False)
 
 
-def lightgbm(booster: Any, classes: int) -> Forest:
+def lightgbm(booster: Any, classes: int) -> TreeTable:
     trees = []
     text = booster.model_to_string().partition("end of trees")[0]
     for number, block in enumerate(text.split("\nTree=")[1:]):
@@ -103,7 +103,7 @@ def lightgbm(booster: Any, classes: int) -> Forest:
     return _forest(trees, logits=True)
 
 
-def xgboost(booster: Any, classes: int) -> Forest:
+def xgboost(booster: Any, classes: int) -> TreeTable:
     model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
     trees = []
     for tree, index in zip(model["trees"], model["tree_info"], strict=True):
@@ -121,7 +121,7 @@ def xgboost(booster: Any, classes: int) -> Forest:
     return _forest(trees, logits=True)
 
 
-def catboost(model: Any, classes: int) -> Forest:
+def catboost(model: Any, classes: int) -> TreeTable:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         model.save_model(str(path), format="json")

@@ -26,7 +26,7 @@ def _in_chunks(x: Array, width: int) -> list[Array]:
 
 @storable
 @dataclass(frozen=True)
-class Linear:
+class LinearScores:
     weights: Array  # (features, classes)
     bias: Array
 
@@ -57,7 +57,7 @@ class SupportVectors:
 
 @storable
 @dataclass(frozen=True)
-class Forest:
+class TreeTable:
     """Trees end to end. A row goes left at or below the threshold; a leaf leads to itself."""
 
     roots: Array
@@ -84,7 +84,7 @@ class Forest:
 
 @storable
 @dataclass(frozen=True)
-class Network:
+class WindowNetwork:
     weights: Weights
     window: int
 

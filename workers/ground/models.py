@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from workers.ground import exports
 from workers.ground.arrays import Array, Ints, one_hot
-from workers.ground.fitted import Fitted, Network, as_windows
+from workers.ground.fitted import Fitted, WindowNetwork, as_windows
 from workers.ground.lens import WINDOW
 
 
@@ -183,7 +183,7 @@ def _network(kind: Literal["lstm", "cnn"], rows: Rows, **params: Any) -> Fitted:
 
     windows, targets = as_windows(rows.x, WINDOW), one_hot(rows.y, rows.classes)
     given: dict[str, Any] = {"weights": rows.weights, "seed": rows.seed, "tick": rows.tick}
-    return Network(train(kind, windows, targets, "classes", **given, **params), WINDOW)
+    return WindowNetwork(train(kind, windows, targets, "classes", **given, **params), WINDOW)
 
 
 _NETWORK: dict[str, Any] = {

@@ -10,6 +10,7 @@ from workers.drive.indices import Specification, indices, penetration
 from workers.packing import storable
 
 PLACES = ("time", "ring", "chainage", "_position", "ground_class")
+HIGHEST = ("ring", "ground_class")  # a mean of these would be no ring and no class
 LOADS = ("thrust", "torque", "advance_speed", "penetration")
 ROUGHNESS = "torque_roughness"
 _ROUGHNESS_FLOOR = 1e-9
@@ -24,6 +25,8 @@ class Grain:
     rows: int  # a sample ends after this many, even within a cycle
     has_loads: bool  # False where nothing tells whether the machine is boring
     machine: dict[str, float]
+    logged: list[str]  # the indices that the log has columns for
+    start_up: int = 0  # rows that a cycle's start-up takes
 
 
 def describe(machine: Specification) -> dict[str, float]:
@@ -40,16 +43,23 @@ def finite(rows: Columns) -> Columns:
 
 
 def readings(rows: Columns, grain: Grain) -> Columns:
-    """The rows with the indices added, and with the direction of rotation taken out."""
-    machine = Specification(**grain.machine)
-    # Scaling removes a constant factor, so the thrust of the whole head serves as well.
-    machine = replace(machine, cutters=1) if isnan(machine.cutters) else machine
-    derived = indices(rows, machine) | {"penetration": penetration(rows)}
+    """The rows with the penetration filled in, and the direction of rotation taken out."""
+    derived = {name: np.abs(rows[name]) for name in ("torque", "rpm") if name in rows}
+    derived["penetration"] = penetration(rows)
     if grain.by_cycle:
-        torque = np.abs(column(rows, "torque"))
+        torque = column(rows | derived, "torque")
         # From one row to the next, so that half a cycle gives the same figure as a whole one.
         step = np.abs(np.diff(torque, prepend=np.nan))
         derived[ROUGHNESS] = np.minimum(step / np.maximum(torque, _ROUGHNESS_FLOOR), 1)
-    unsigned = {name: np.abs(rows[name]) for name in ("torque", "rpm") if name in rows}
+    return rows | derived
+
+
+def with_indices(means: Columns, grain: Grain) -> Columns:
+    """Of a sample's means, since a single row's indices soar as the penetration nears zero."""
+    machine = Specification(**grain.machine)
+    # Scaling removes a constant factor, so the thrust of the whole head serves as well.
+    machine = replace(machine, cutters=1) if isnan(machine.cutters) else machine
     # A site's own index stands, since it may be defined otherwise.
-    return derived | rows | unsigned | {"penetration": derived["penetration"]}
+    return means | {
+        name: values for name, values in indices(means, machine).items() if name not in grain.logged
+    }

@@ -1,10 +1,11 @@
 """What a ground study records. All of it is JSON, with None where a figure does not exist.
 
-Lists over classes follow `Report.classes`. A confusion matrix has a row for each mapped class and
-a column for each predicted one. "Validation" is the macro-F1 of the forward folds, on which every
-choice is made. All other scores are of the last stretch, which took part in no choice.
+A *sample* is the steady part of one ring, cycle or piece of a cycle: see `Report.unit`. Lists over
+classes follow `Report.classes`. A confusion matrix has a row for each mapped class and a column
+for each predicted one. "Validation" is the macro-F1 of the forward folds, on which every choice is
+made. All other scores are of the last stretch, which took part in no choice.
 
-`Outcome.series` has an entry per sample, NaN where there is none:
+`Outcome.series` is `Columns` with an entry per sample, NaN where there is none:
 
     time, ring, chainage, _position   those that the log has
     torque, thrust                    steady means, where logged
@@ -13,8 +14,17 @@ choice is made. All other scores are of the last stretch, which took part in no 
     fused                             the same, from the rule that went live
     probability:K, confidence         of class index K, and of the predicted class
     unsure, last_stretch              0 or 1
-    value:C, shap:K:C                 for a bounded number of samples: the reading of channel C,
-                                      and its share of the probability of class index K
+    value:C                           the reading of channel C, for each of `Report.importance`
+    shap:K:C                          for some hundreds of samples: C's share of the live
+                                      classifier's probability of class index K
+
+`explain.explain(report, series, index, fitted=None)` gives "why this ring" as a list of sentences.
+With `fitted`, the model's `fitted_bytes()`, it explains any sample; without, it turns to the
+nearest sample that has SHAP values, and says so.
+
+`LiveGround.predict(columns, classes, mapped, design)` gives a `Prediction` for each row, and
+`LiveGround.ahead(classes, mapped, design)` an `Ahead` for the face and 1, 3 and 5 samples on.
+`classes` is the list that the labellers index *now*; it is matched to the run's by name.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
@@ -39,18 +49,29 @@ class Scores(TypedDict):
 
 
 class Trial(TypedDict):
-    """After a model's trials comes one record in the state "final", with no value: the
-    out-of-sample probabilities of its best trial, which `finish` needs and no page shows."""
+    """After a model's trials comes one record in the state "final", with the next number and no
+    score. It holds the out-of-sample probabilities of the best trial, for `finish` alone."""
 
     model: str
-    number: int
+    number: int  # from 0, for each model
     params: dict[str, Any]
-    value: float | None  # macro-F1 over all folds; only a complete trial has one
-    state: Literal["complete", "pruned", "final"]
+    score: float | None  # macro-F1 over all folds; only a complete trial has one
+    state: Literal["complete", "pruned", "failed", "final"]
     seconds: float
     steps: list[float]  # macro-F1 so far, after each fold
     forward: NotRequired[str]
     random_split: NotRequired[Scores]
+
+
+class Prediction(TypedDict):
+    label: str
+    probabilities: dict[str, float]
+    unsure: bool
+
+
+class Ahead(Prediction):
+    ahead: int
+    unit: str
 
 
 class Dropped(TypedDict):
@@ -81,7 +102,8 @@ class ModelResult(TypedDict):
     trials: int
     seconds: float
     scores: Scores
-    random_split: Scores | None  # optimistic: a test row's neighbours are among the training rows
+    # With the paper's preset only. Optimistic: a test row's neighbours are among the training rows.
+    random_split: Scores | None
 
 
 class Horizon(TypedDict):
@@ -124,6 +146,7 @@ class Calibration(TypedDict):
 class SourceResult(TypedDict):
     """In the order in which the sources were given."""
 
+    name: str
     helped: bool | None  # None where there are too few labels to tell
     weight: float
     sentence: str
@@ -132,13 +155,15 @@ class SourceResult(TypedDict):
 class Importance(TypedDict):
     name: str
     label: str
+    unit: str
     overall: float  # mean size of its SHAP values, in probability
     per_class: list[float]
     usual: float | None  # its median reading
 
 
 class Report(TypedDict):
-    classes: list[str]
+    summary: str  # the answer in a sentence, with its baseline
+    classes: list[str]  # the tunnel's; after them a source's, if it had to stand in for labels
     unit: str  # what a sample is: "ring", "cycle" or "piece"
     samples: int
     labelled: int
@@ -146,15 +171,15 @@ class Report(TypedDict):
     label_delay: int  # as used, in samples
     last_stretch: int  # labelled samples in it
     channels: Channels
-    smote: Smote | None
+    smote: Smote | None  # for the winner, on the last stretch
     models: list[ModelResult]  # best validation first
     failed: dict[str, str]
     winner: str | None
-    blend: dict[str, float]  # the weight of each member of the default
-    validation: dict[str, float]  # machine, fused, last_mapped, commonest
-    horizons: list[Horizon]  # empty if a source had to stand in for labels
-    changes: dict[str, Changes]  # machine, fused, last_mapped
-    calibration: dict[str, Calibration]  # machine, fused
+    blend: dict[str, float]  # by model, or by "source:" and a source's name; the weights add to 1
+    validation: dict[str, float]  # machine, fused, last_mapped, commonest; empty like `horizons`
+    horizons: list[Horizon]  # 0, 1, 3, 5; empty, as is `models`, where `rule` is "source"
+    changes: dict[str, Changes]  # machine, fused, last_mapped; empty like `horizons`
+    calibration: dict[str, Calibration]  # machine, fused; empty like `horizons`
     rule: Rule
     rule_sentence: str
     notes: list[str]

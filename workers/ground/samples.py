@@ -12,19 +12,30 @@ import numpy as np
 
 from projects.columns import Columns, Mask, column, concatenate, length, take
 from projects.errors import Refusal
+from projects.progress import Progress
 from workers.drive.boring import boring
 from workers.drive.cycles import CONTEXT, State, mark
-from workers.drive.indices import Specification
-from workers.ground.arrays import Array, Ints, Labeller, Progress, one_hot
-from workers.ground.readings import LOADS, Grain, describe, finite, for_marking, readings
+from workers.drive.indices import DEFINITIONS, Specification
+from workers.ground.arrays import Array, Ints, Labeller, one_hot
+from workers.ground.readings import (
+    HIGHEST,
+    LOADS,
+    Grain,
+    describe,
+    finite,
+    for_marking,
+    readings,
+    with_indices,
+)
+from workers.packing import storable
 
 MOST_SAMPLES = 20_000
 _FEWEST_CYCLES, _PIECES_WANTED, _PIECES_KEPT = 24, 120, 2_000
 _WHOLE_CYCLE = 2**14  # rows: over four hours at one a second
 _ROWS_AT_ONCE = 50_000
-_HIGHEST = ("ring", "ground_class")  # a mean of these would be no ring and no class
 
 
+@storable
 @dataclass(frozen=True)
 class Samples:
     columns: Columns
@@ -32,8 +43,10 @@ class Samples:
     design: Ints
     grain: Grain
     unit: str
-    start_up: int  # rows that a cycle's start-up takes
-    last_rows: Columns  # the raw rows from the start of the last sample on
+    last_rows: Columns  # the log's latest raw rows, from which a live model goes on
+
+    def __len__(self) -> int:
+        return len(self.mapped)
 
 
 @dataclass
@@ -47,7 +60,7 @@ class _Pieces:
         new = (np.diff(self.cycle, prepend=-2) != 0) | (np.diff(self.rank // size, prepend=-1) != 0)
         starts = np.flatnonzero(new)
         sums = {
-            name: (np.fmax if name in _HIGHEST else np.add).reduceat(values, starts)
+            name: (np.fmax if name in HIGHEST else np.add).reduceat(values, starts)
             for name, values in self.sums.items()
         }
         counts = {name: np.add.reduceat(values, starts) for name, values in self.counts.items()}
@@ -68,14 +81,14 @@ class _Pieces:
     def means(self) -> Columns:
         counts = {name: np.where(n > 0, n, np.nan) for name, n in self.counts.items()}
         return {
-            name: values if name in _HIGHEST else values / counts[name]
+            name: values if name in HIGHEST else values / counts[name]
             for name, values in self.sums.items()
         }
 
 
 def _summable(columns: Columns) -> Columns:
     return {
-        name: values if name in _HIGHEST else np.where(np.isnan(values), 0, values)
+        name: values if name in HIGHEST else np.where(np.isnan(values), 0, values)
         for name, values in columns.items()
     }
 
@@ -132,17 +145,14 @@ def reduce(
     size = _final_size(pieces, size) if grain.by_cycle else size
     means = pieces.merged(size).means()
     labels = [_majority(means, name, classes) for name in ("mapped", "design")]
-    columns = {name: values for name, values in means.items() if not np.isnan(values).all()}
-    grain = replace(grain, rows=size)
-    return Samples(
-        columns,
-        labels[0],
-        labels[1],
-        grain,
-        _unit(columns, grain),
-        round(starting / max(cycle, 1)),
-        tail,
-    )
+    grain = replace(grain, rows=size, start_up=round(starting / max(cycle, 1)))
+    columns = {
+        name: values
+        for name, values in with_indices(means, grain).items()
+        if not np.isnan(values).all()
+    }
+    last_rows = take(tail, slice(-CONTEXT, None))
+    return Samples(columns, labels[0], labels[1], grain, _unit(columns, grain), last_rows)
 
 
 def _chunks(blocks: Iterable[Columns]) -> Iterator[Columns]:
@@ -179,7 +189,8 @@ def _grain(rows: Columns, machine: Specification) -> Grain:
     state, opens = mark(for_marking(rows, has_loads))
     placed = any(not np.isnan(column(rows, name)).all() for name in ("time", "ring", "chainage"))
     by_cycle = placed and (state != State.STOPPED).sum() > 2 * opens.sum()
-    return Grain(bool(by_cycle), 1, has_loads, describe(machine))
+    logged = [name for name in DEFINITIONS if name in rows]
+    return Grain(bool(by_cycle), 1, has_loads, describe(machine), logged)
 
 
 def _marks(rows: Columns, grain: Grain) -> tuple[Array, Mask]:

@@ -12,7 +12,6 @@ PRESETS = {
     "paper": "The paper's protocol: 100 trials on a random split, which is optimistic",
 }
 MODELS = {name: model.label for name, model in CATALOGUE.items()}
-HORIZONS = (0, 1, 3, 5)
 
 
 class Effort(NamedTuple):
@@ -35,6 +34,7 @@ class Settings:
     label_delay: int = 30  # cycles from boring a face to knowing its class
     seed: int = 0
     trials: int | None = None  # for each model, in place of the preset's
+    smote: bool = True  # False balances the classes by weights alone
     min_variance: float = 0.0  # of a channel scaled to 0-1; the paper has 0.05
 
     def __post_init__(self) -> None:

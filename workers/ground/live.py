@@ -1,0 +1,215 @@
+"""The ground model at the face: it follows the drive, and answers for the next rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from projects.columns import Columns, Mask, column, concatenate, length, take
+from workers.drive.cycles import NEEDED
+from workers.drive.indices import DEFINITIONS
+from workers.ground.arrays import Array, Ints, Labeller
+from workers.ground.blend import GroundBlend
+from workers.ground.fusion import (
+    HORIZONS,
+    MEMORY,
+    Faces,
+    Fusion,
+    Track,
+    age,
+    evidence,
+    last_labelled,
+)
+from workers.ground.gathering import Gathered, OpenSample, gather, nothing_open
+from workers.ground.lens import COMMON, LensTrail
+from workers.ground.readings import ROUGHNESS, Grain
+from workers.ground.report import Ahead, Prediction
+from workers.ground.scores import SURE
+from workers.packing import Unloadable, pack, storable, unpack
+
+_LABELLED_BY = ("time", "ring", "chainage", "ground_class")
+_KEPT = MEMORY + 32
+
+
+@storable
+@dataclass(frozen=True)
+class GroundModel:
+    classes: list[str]
+    unit: str
+    grain: Grain
+    blend: GroundBlend
+    fusion: Fusion
+    background: Array  # for SHAP
+    tested: bool  # False if no label of this tunnel has checked it
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.blend.lens.names, *COMMON, *NEEDED, *_LABELLED_BY]))
+
+
+@storable
+@dataclass(frozen=True)
+class GroundState:
+    """The latest finished samples, and the one under way. Labels are looked up when needed."""
+
+    trail: LensTrail
+    places: Columns
+    evidence: Array
+    under_way: OpenSample
+
+
+class _Step(NamedTuple):
+    gathered: Gathered
+    trails: LensTrail  # before each sample, from the one that was under way
+    ends: Ints  # the last entry of each
+    places: Columns  # of the remembered samples, and then of these
+
+
+class LiveGround:
+    def __init__(self, model: GroundModel, state: GroundState) -> None:
+        self.model, self.state = model, state
+
+    @classmethod
+    def after(cls, model: GroundModel, samples: Columns, seen: Array, last_rows: Columns) -> Self:
+        """Goes on from the end of a study, where `seen` is each sample's evidence."""
+        lens, names = model.blend.lens, model.names
+        ending = gather(last_rows, nothing_open(names), names, model.grain)
+        # The study has made a sample of the last rows, unless they are still starting up.
+        going_on = bool(ending.after.tail) and not ending.starting[-1]
+        count = length(samples) - going_on
+        recent = slice(max(0, count - _KEPT), count)
+        trail = lens.follow(samples, lens.start())[count]
+        return cls(model, GroundState(trail, _places(samples, recent), seen[recent], ending.after))
+
+    @property
+    def columns(self) -> list[str]:
+        derived = {ROUGHNESS, *DEFINITIONS} - set(self.model.grain.logged)
+        return [name for name in self.model.names if name not in derived]
+
+    def observe(self, columns: Columns) -> None:
+        step = self._step(columns)
+        finished = step.ends[:-1]
+        seen = np.vstack([self.state.evidence, self._evidence(step, finished)])
+        self.state = GroundState(
+            step.trails[len(finished)],
+            take(step.places, slice(max(0, len(seen) - _KEPT), len(seen))),
+            seen[-_KEPT:],
+            step.gathered.after,
+        )
+
+    def predict(
+        self, columns: Columns, classes: list[str], mapped: Labeller, design: Labeller | None
+    ) -> list[Prediction]:
+        """A row of a stop or a start-up gets the answer of the last steady one."""
+        return self._answers(columns, classes, mapped, design, (0,))[0][1:]
+
+    def ahead(self, classes: list[str], mapped: Labeller, design: Labeller | None) -> list[Ahead]:
+        answers = self._answers({}, classes, mapped, design, HORIZONS)
+        return [
+            Ahead(ahead=ahead, unit=self.model.unit, **answer)
+            for ahead, [answer] in zip(HORIZONS, answers, strict=True)
+        ]
+
+    def fitted_bytes(self) -> bytes:
+        return pack(self.model)
+
+    def state_bytes(self) -> bytes:
+        return pack(self.state)
+
+    @classmethod
+    def load(cls, fitted: bytes, state: bytes) -> Self:
+        model, memory = unpack(fitted), unpack(state)
+        if not (isinstance(model, GroundModel) and isinstance(memory, GroundState)):
+            raise Unloadable("This is not a ground model.")
+        return cls(model, memory)
+
+    def _step(self, columns: Columns) -> _Step:
+        model, state = self.model, self.state
+        gathered = gather(columns, state.under_way, model.names, model.grain)
+        if not state.under_way.tail:
+            gathered = gathered._replace(sample=np.maximum(gathered.sample - 1, 0))
+        ends = np.flatnonzero(np.diff(gathered.sample, append=-1))
+        trails = model.blend.lens.follow(take(gathered.means, ends), state.trail)
+        places = concatenate([state.places, _places(gathered.means, ends)])
+        return _Step(gathered, trails, ends, places)
+
+    def _evidence(self, step: _Step, entries: Ints) -> Array:
+        if not len(entries):
+            return self.state.evidence[:0]
+        blend, gathered = self.model.blend, step.gathered
+        before = step.trails[gathered.sample[entries]]
+        return evidence(blend(blend.lens.view(take(gathered.means, entries), before)))
+
+    def _answers(
+        self,
+        columns: Columns,
+        classes: list[str],
+        mapped: Labeller,
+        design: Labeller | None,
+        horizons: tuple[int, ...],
+    ) -> list[list[Prediction]]:
+        """For each horizon: at the face as it stands, and then at each row."""
+        model, step = self.model, self._step(columns)
+        gathered, remembered = step.gathered, len(self.state.evidence)
+        names = list(dict.fromkeys([*model.classes, *classes]))
+        index = np.array([*(names.index(name) for name in classes), -1])
+
+        def look_up(labeller: Labeller | None, places: Columns) -> Ints:
+            return index[labeller(places)] if labeller else np.full(length(places), -1)
+
+        now = self._evidence(step, np.arange(len(gathered.sample)))
+        seen, at = np.vstack([self.state.evidence, now[step.ends]]), remembered + gathered.sample
+        now = np.where(gathered.starting[:, None], seen[np.maximum(at - 1, 0)], now)
+        # Only ground that has been bored can have been mapped.
+        labels = look_up(mapped, step.places)
+        labels[remembered + bool(self.state.under_way.tail) :] = -1
+        last = last_labelled(labels, at - 1)
+        strange = np.append(labels, -1)[last]
+        labels, designed = self._learnt(labels), self._learnt(look_up(design, step.places))
+        track, here = Track(seen, labels, designed), _places(gathered.means, slice(None))
+        doubtful = self._blind(gathered.means) | (not model.tested)
+        rows, answers = np.r_[0, gathered.entry], []
+        for ahead in horizons:
+            planned = self._learnt(look_up(design, _moved(here, step.places, ahead)))
+            faces = Faces(at, now, np.where(self._learnt(strange) < 0, -1, last), planned)
+            chances = np.zeros((len(at), len(names)))
+            chances[:, : len(model.classes)] = model.fusion(track, faces, ahead)
+            self._admit(chances, strange, age(faces._replace(last=last)) + ahead)
+            unsure = doubtful | (chances.max(axis=1) < SURE)
+            answers.append([_prediction(names, chances[row], unsure[row]) for row in rows])
+        return answers
+
+    def _learnt(self, labels: Ints) -> Ints:
+        return np.where(labels < len(self.model.classes), labels, -1)
+
+    def _admit(self, chances: Array, labels: Ints, ages: Ints) -> None:
+        """A class first mapped after the run is taken to last as long as ground usually does."""
+        rows = np.flatnonzero((labels >= len(self.model.classes)) & (ages < MEMORY))
+        lasting = self.model.fusion.persistence.lasting(ages[rows])
+        chances[rows] *= 1 - lasting[:, None]
+        chances[rows, labels[rows]] = lasting
+
+    def _blind(self, means: Columns) -> Mask:
+        blend = self.model.blend
+        return np.isnan(blend.lens.scale(means)[:, blend.channels]).mean(axis=1) > 0.5
+
+
+def _places(samples: Columns, rows: slice | Ints) -> Columns:
+    return {name: column(samples, name)[rows] for name in _LABELLED_BY}
+
+
+def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
+    """The places so many samples on, at the pace of the latest ones."""
+    moved = dict(here)
+    for name in ("time", "ring", "chainage") if ahead else ():
+        steps = np.diff(behind[name][-20:])
+        if len(steps := steps[~np.isnan(steps)]):
+            moved[name] = here[name] + ahead * steps.mean()
+    return moved | {"ring": moved["ring"].round()}
+
+
+def _prediction(names: list[str], chances: Array, unsure: bool) -> Prediction:
+    probabilities = dict(zip(names, chances.tolist(), strict=True))
+    return Prediction(
+        label=names[chances.argmax()], probabilities=probabilities, unsure=bool(unsure)
+    )

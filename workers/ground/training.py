@@ -1,0 +1,55 @@
+"""Fits one kind of model to one fold."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from workers.ground.arrays import Array, Ints, one_hot
+from workers.ground.balancing import Balance, balanced
+from workers.ground.blend import Voter, inputs
+from workers.ground.fitted import LinearScores
+from workers.ground.folds import Fold
+from workers.ground.lens import LEVEL, LONG, MEDIUM, NOW, SHORT, WINDOW, mix
+from workers.ground.models import CATALOGUE, Rows
+from workers.ground.plan import Plan
+
+
+class Trainer:
+    """Prepares the fold's rows once, however many trials use them."""
+
+    def __init__(self, plan: Plan, fold: Fold, model: str, balance: Balance | None = None) -> None:
+        self.plan, self.fold, self.model = plan, fold, CATALOGUE[model]
+        self.balance: Balance = balance or ("smote" if plan.settings.smote else "weights")
+        self.channels = np.arange(fold.kept)
+        self.seen, self.y = np.unique(plan.samples.mapped[fold.train], return_inverse=True)
+        if self.model.windows:
+            self.mix = mix(*range(WINDOW))
+        elif plan.settings.as_paper:
+            self.mix = mix(NOW)
+        else:
+            self.mix = mix(SHORT, MEDIUM, LONG, (SHORT, LEVEL))
+
+    @cached_property
+    def views(self) -> Array:
+        return self.fold.lens.features(self.plan.samples.columns)
+
+    @cached_property
+    def rows(self) -> tuple[Array, Ints, Array]:
+        settings = self.plan.settings
+        x = inputs(self.views[self.fold.train], self.channels, self.mix)
+        return balanced(x, self.y, self.balance, settings.effort.rows_per_class, settings.seed)
+
+    def fit(self, params: dict[str, Any], tick: Callable[[], None]) -> Voter:
+        tick()
+        votes, classes = one_hot(self.seen, len(self.plan.classes)), len(self.seen)
+        if classes == 1 or not self.fold.kept:
+            shares = LinearScores(np.zeros((0, classes)), np.log(np.bincount(self.y)))
+            return Voter(shares, self.channels[:0], self.mix, votes)
+        rows = Rows(*self.rows, classes, self.plan.settings.seed, tick)
+        return Voter(self.model.fit(rows, **params), self.channels, self.mix, votes)
+
+    def predict(self, params: dict[str, Any], tick: Callable[[], None]) -> Array:
+        """The probabilities of the fold's test rows."""
+        return self.fit(params, tick)(self.views[self.fold.test])

@@ -1,0 +1,175 @@
+"""Tunes one model by TPE, fold by fold, giving up on a trial that falls behind.
+
+The sampler is seeded afresh for each trial and told of all earlier ones, so a study that is
+resumed from its records goes on exactly as if it had never stopped.
+"""
+
+import base64
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from projects.progress import Progress
+from workers.ground.arrays import Array
+from workers.ground.models import CATALOGUE, Range
+from workers.ground.plan import Plan
+from workers.ground.report import Trial
+from workers.ground.scores import macro_f1, scores
+from workers.ground.training import Trainer
+
+_RANDOM_TRIALS = 4
+_SHARE_KEPT = 25  # percent: a trial goes on while it is among the best of the complete ones
+Tick = Callable[[], None]
+
+logger = logging.getLogger(__name__)
+
+
+def tune(
+    plan: Plan,
+    model: str,
+    done: list[Trial],
+    record: Callable[[Trial], None],
+    progress: Progress,
+    plain: bool = False,
+) -> None:
+    """`plain` is TPE as it comes, for comparison: no pruning, and no first guess."""
+    trials = sorted((t for t in done if t["model"] == model), key=lambda t: t["number"])
+    if any(trial["state"] == "final" for trial in trials):
+        return
+    wanted, label = plan.settings.effort.trials, CATALOGUE[model].label
+    with threadpool_limits(1):
+        search = _Search(plan, model, plain)
+        for trial in trials:
+            search.recall(trial)
+        while len(trials) < wanted:
+            message = f"{label}: trial {len(trials) + 1} of {wanted}"
+            trials.append(search.attempt(partial(progress, len(trials) / (wanted + 1), message)))
+            record(trials[-1])
+        tick = partial(progress, wanted / (wanted + 1), f"{label}: the last stretch")
+        record(search.conclude(trials, tick))
+
+
+def best(trials: list[Trial]) -> Trial | None:
+    complete = [trial for trial in trials if trial["state"] == "complete"]
+    return max(complete, key=lambda t: (t["score"], -t["number"]), default=None)
+
+
+def forward_of(final: Trial, classes: int) -> Array:
+    """The probabilities of the forward folds' test rows, end to end."""
+    values = np.frombuffer(base64.b64decode(final["forward"]), "<f2")
+    return values.reshape(-1, classes).astype(float)
+
+
+class _Search:
+    def __init__(self, plan: Plan, model: str, plain: bool) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.plan, self.model, self.plain = plan, model, plain
+        self.forward = [Trainer(plan, fold, model) for fold in plan.forward]
+        self.shuffled = [Trainer(plan, fold, model) for fold in plan.shuffled]
+        self.space = {name: _distribution(each) for name, each in CATALOGUE[model].space.items()}
+        pruner = optuna.pruners.PercentilePruner(_SHARE_KEPT, n_startup_trials=1)
+        self.study = optuna.create_study(direction="maximize", pruner=pruner)
+        self.predicted: dict[int, list[Array]] = {}
+
+    def recall(self, trial: Trial) -> None:
+        from optuna.trial import TrialState, create_trial
+
+        states = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
+        recalled = create_trial(
+            state=states.get(trial["state"], TrialState.FAIL),
+            value=trial["score"],
+            params=trial["params"],
+            distributions=self.space,
+            intermediate_values=dict(enumerate(trial["steps"])),
+        )
+        self.study.add_trial(recalled)
+
+    def attempt(self, tick: Tick) -> Trial:
+        from optuna.trial import TrialState
+
+        began, asked = time.perf_counter(), self._ask()
+        trial = self._record(asked.number, asked.params)
+        trainers, predicted = (self.shuffled or self.forward)[:-1], []
+        try:
+            for step, trainer in enumerate(trainers):
+                if step and not self.plain and asked.should_prune():
+                    trial["state"] = "pruned"
+                    self.study.tell(asked, state=TrialState.PRUNED)
+                    break
+                predicted.append(trainer.predict(asked.params, tick))
+                rows = np.concatenate([each.fold.test for each in trainers[: step + 1]])
+                trial["steps"].append(
+                    macro_f1(self.plan.samples.mapped[rows], np.vstack(predicted))
+                )
+                asked.report(trial["steps"][-1], step)
+            else:
+                trial["state"], trial["score"] = "complete", trial["steps"][-1]
+                self.study.tell(asked, trial["score"])
+                if not self.shuffled and self.study.best_trial.number == asked.number:
+                    self.predicted = {asked.number: predicted}
+        except Exception:
+            # One corner of the search may fail. If the first guess does, so will the rest.
+            if not asked.number:
+                raise
+            logger.exception("Trial %s of %s failed", asked.number, self.model)
+            trial["state"] = "failed"
+            self.study.tell(asked, state=TrialState.FAIL)
+        trial["seconds"] = time.perf_counter() - began
+        return trial
+
+    def conclude(self, trials: list[Trial], tick: Tick) -> Trial:
+        began, chosen = time.perf_counter(), best(trials)
+        assert chosen is not None
+        params = chosen["params"]
+        predicted = self.predicted.get(chosen["number"], [])
+        predicted += [each.predict(params, tick) for each in self.forward[len(predicted) :]]
+        final = self._record(len(trials), params)
+        final["forward"] = base64.b64encode(np.vstack(predicted).astype("<f2").tobytes()).decode()
+        for trainer in self.shuffled[-1:]:
+            truth = self.plan.samples.mapped[trainer.fold.test]
+            guesses = trainer.predict(params, tick).argmax(axis=1)
+            final["random_split"] = scores(truth, guesses, len(self.plan.classes))
+        final["seconds"] = time.perf_counter() - began
+        return final
+
+    def _ask(self) -> Any:
+        from optuna.samplers import TPESampler
+
+        number = len(self.study.get_trials(deepcopy=False))
+        if not number and not self.plain:
+            space = CATALOGUE[self.model].space.items()
+            self.study.enqueue_trial(
+                {n: s.first if isinstance(s, Range) else s[0] for n, s in space}
+            )
+        seed = int(np.random.SeedSequence([self.plan.settings.seed, number]).generate_state(1)[0])
+        options: dict[str, Any] = {} if self.plain else {"n_startup_trials": _RANDOM_TRIALS}
+        self.study.sampler = TPESampler(seed=seed, **options)
+        return self.study.ask(self.space)
+
+    def _record(self, number: int, params: dict[str, Any]) -> Trial:
+        return Trial(
+            model=self.model,
+            number=number,
+            params=dict(params),
+            score=None,
+            state="final",
+            seconds=0,
+            steps=[],
+        )
+
+
+def _distribution(values: Range | list[Any]) -> Any:
+    from optuna import distributions
+
+    if not isinstance(values, Range):
+        return distributions.CategoricalDistribution(values)
+    if isinstance(values.low, int):
+        return distributions.IntDistribution(values.low, int(values.high), log=True)
+    return distributions.FloatDistribution(values.low, values.high, log=True)
