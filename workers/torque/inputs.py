@@ -2,9 +2,13 @@
 
 import numpy as np
 
-from projects.columns import Columns
+from projects.columns import Columns, Floats
 from projects.errors import Refusal
 from workers.torque.report import LeftOut
+from workers.torque.signals import MAIN_KINDS
+
+MOST_INPUTS = 40
+JUDGED_ROWS = 20_000
 
 _MOTORS = "The drive motors' load is the cutterhead's torque by another name."
 _COMPUTED = "It is computed from torque, so it would give the answer away."
@@ -33,19 +37,74 @@ def choose_inputs(
     if unknown := [name for name in wanted or [] if name not in history]:
         raise Refusal(f"This tunnel has no column {unknown[0]!r}. Choose from its own columns.")
     names = [name for name in dict.fromkeys(wanted or history) if name != "torque"]
-    reasons = {name: _objection(history, name, kinds.get(name, name)) for name in names}
+    kind = {name: kinds.get(name, name) for name in history}
+    reasons = {name: _objection(history[name], kind[name], name in kinds) for name in history}
+    main = [name for name in history if kind[name] in MAIN_KINDS and not reasons[name]]
+    others = [name for name in names if name not in main and not reasons[name]]
+    changes, levels = _kinship(history, others, main)
+    # Thrust, if nothing marks it as such, follows torque closely without being made from it.
+    close = 0.8 if any(kind[name] == "thrust" for name in main) else 0.93
+    for name, in_changes, in_levels in zip(others, changes, levels, strict=True):
+        if name not in kinds and (
+            in_changes > close or (in_changes > 0.5 and in_levels > close + 0.08)
+        ):
+            reasons[name] = (
+                f"It mirrors torque (correlation {max(in_changes, in_levels):.2f} once the main "
+                "channels are allowed for), as a motor's load or a figure computed from torque "
+                "would. If it is something else, map it to its channel."
+            )
+    ranked = [others[place] for place in np.argsort(-changes, kind="stable")]
+    room = MOST_INPUTS - sum(name in names for name in main)
+    for name in [name for name in ranked if not reasons[name]][max(room, 0) :]:
+        reasons[name] = f"It says less about torque than the {MOST_INPUTS} inputs that were kept."
     return (
         [name for name in names if not reasons[name]],
-        [LeftOut(name=name, reason=reason) for name, reason in reasons.items() if reason],
+        [LeftOut(name=name, reason=reason) for name in names if (reason := reasons[name])],
     )
 
 
-def _objection(history: Columns, name: str, kind: str) -> str | None:
+def _objection(values: Floats, kind: str, recognised: bool) -> str | None:
     if kind in BARRED_KINDS:
         return BARRED_KINDS[kind]
-    values = history[name][~np.isnan(history[name])]
-    if not len(values):
+    steps = np.diff(values[~np.isnan(values)])
+    if np.isnan(values).all():
         return "It has no readings while the machine is boring."
-    if np.ptp(values) == 0:
+    # A main channel that has yet to move still counts: the angle comes from rpm.
+    if not steps.any() and not (kind in MAIN_KINDS and np.nanmax(values) > 0):
         return "It never changes while the machine is boring."
+    one_way = max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    if not recognised and one_way == np.count_nonzero(steps) >= 100:
+        return "It only ever counts one way, so it tells where a row was logged."
     return None
+
+
+def _kinship(history: Columns, names: list[str], main: list[str]) -> tuple[Floats, Floats]:
+    """How closely each column follows torque given the main channels: in changes, and in levels.
+
+    These are partial correlations of logarithms, so that torque times rpm or over penetration is
+    found as surely as torque itself.
+    """
+    logs = np.column_stack([_logarithm(history[name]) for name in [*main, "torque", *names]])
+
+    def partial(values: Floats) -> Floats:
+        given = np.column_stack([np.ones(len(values)), values[:, : len(main)]])
+        rest = values[:, len(main) :]
+        rest = rest - given @ np.linalg.lstsq(given, rest)[0]
+        sizes = np.linalg.norm(rest, axis=0) + 1e-9
+        return np.abs(rest[:, 0] @ rest[:, 1:]) / (sizes[0] * sizes[1:])
+
+    def changes(rows: int) -> Floats:
+        steps = logs[rows:] - logs[:-rows]
+        limit = np.quantile(np.abs(steps), 0.95, axis=0)
+        return partial(np.clip(steps, -limit, limit))
+
+    if len(logs) < len(main) + 12:  # so few rows fit anything
+        return np.zeros(len(names)), np.zeros(len(names))
+    # Over ten rows, a reading that is logged a little late still shows what it is.
+    return np.maximum(changes(1), changes(min(10, 1 + len(logs) // 50))), partial(logs)
+
+
+def _logarithm(values: Floats) -> Floats:
+    """Nearly the logarithm for a positive channel, and defined for any other."""
+    values = np.where(np.isnan(values), np.nanmedian(values), values)
+    return np.arcsinh(values / (0.1 * np.quantile(np.abs(values), 0.75) + 1e-12))

@@ -17,6 +17,7 @@ from workers.packing import storable
 COVERAGE = 0.9
 KEPT_SCORES = 500
 LEVEL_STEP = 0.004
+FURTHEST_GROWTH = 300  # rows
 
 
 @storable
@@ -61,8 +62,11 @@ class Calibration:
         return type(self)(float(quick), float(slow), float(np.clip(level, 0.5, 1.0)), scores)
 
 
-def error_growth(y: Floats, steps: int) -> Floats:
-    """How far torque wanders in 1 to `steps` rows, relative to one row."""
-    ahead = np.unique(np.geomspace(1, max(min(steps, len(y) // 3), 1), 24).astype(int))
-    wander = np.array([np.mean(np.abs(y[step:] - y[:-step])) for step in ahead]) + 1e-9
-    return np.interp(np.arange(1, steps + 1), ahead, np.maximum.accumulate(wander) / wander[0])
+def error_growth(errors: Floats, batch_rows: int) -> Floats:
+    """How error grows with the rows since the last known one: a power law, from a rehearsal."""
+    ahead = np.log(np.arange(len(errors)) % batch_rows + 1)
+    sizes = np.log(np.abs(errors) + 0.1 * np.mean(np.abs(errors)) + 1e-9)
+    ahead -= ahead.mean()
+    # Shrunk towards a usual exponent, which is all there is to go on with batches of one row.
+    exponent = (ahead @ sizes + 20 * 0.25) / (ahead @ ahead + 20)
+    return np.arange(1.0, max(batch_rows, FURTHEST_GROWTH) + 1) ** np.clip(exponent, 0.05, 1)

@@ -3,17 +3,19 @@
 import copy
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
 from workers.packing import Unloadable, pack, storable, unpack
-from workers.torque import transfer  # noqa: F401  (declares the models that a blob may hold)
+from workers.torque import default, transfer  # noqa: F401  (they declare what a blob may hold)
+from workers.torque.departures import Watch, Watcher
 from workers.torque.estimator import Estimator, Tick, quiet
+from workers.torque.forecast import Forecaster, Outlook
 from workers.torque.intervals import Calibration
 from workers.torque.replay import batches
-from workers.torque.report import RunningError
+from workers.torque.report import Departure, RunningError
 from workers.torque.rows import Rows, advancing, prepare, usable
 from workers.torque.scores import coverage, mae
 
@@ -32,6 +34,8 @@ class Fitted:
     gauges: list[str]
     batch_rows: int
     estimator: Estimator
+    forecaster: Forecaster
+    watcher: Watcher
     growth: Floats  # of error, by rows since the last known one
     stopped: Floats  # torque, low and high of a row that is not boring
 
@@ -43,9 +47,19 @@ class State:
 
     estimator: Any
     calibration: Calibration
+    outlook: Outlook
+    watch: Watch
     last_inputs: Floats
     last_torque: float
     recent: Columns
+
+
+class Followed(NamedTuple):
+    """What a model said of some rows before their torque was known."""
+
+    series: Columns
+    forecasts: Columns  # those that fell due
+    departures: list[Departure]  # their rows count from the first of these
 
 
 class LiveModel:
@@ -64,21 +78,34 @@ class LiveModel:
         if chosen.any():
             self.follow(prepare(columns, chosen, self.fitted.inputs, self.state.last_inputs))
 
-    def follow(self, rows: Rows, tick: Tick = quiet) -> Columns:
-        """Replay boring rows, and return what was said of each before its torque was known."""
-        estimator, said = self._estimator(), []
-        for batch, predicted in batches(estimator, rows, self.fitted.batch_rows, tick):
-            low, high = self._interval(predicted)
-            last_value = np.full(len(batch), self.state.last_torque)
+    def follow(self, rows: Rows, tick: Tick = quiet) -> Followed:
+        """Replay boring rows."""
+        fitted, old, estimator = self.fitted, self.state, self._estimator()
+        calibration, outlook, last_torque = old.calibration, old.outlook, old.last_torque
+        said, judged = [], []
+        for batch, predicted in batches(estimator, rows, fitted.batch_rows, tick):
+            low, high = self._interval(calibration, predicted)
+            last_value, last_torque = np.full(len(batch), last_torque), float(batch.y[-1])
             said.append(dict(zip(SERIES, (batch.y, predicted, low, high, last_value), strict=True)))
-            self.state = State(
-                estimator.state_,
-                self.state.calibration.after(batch.y - predicted, self._growth(len(batch))),
-                batch.X[-1],
-                float(batch.y[-1]),
-                take(concatenate([self.state.recent, said[-1]]), slice(-RECENT_ROWS, None)),
-            )
-        return concatenate(said)
+            calibration = calibration.after(batch.y - predicted, self._spread(predicted))
+            outlook, due = fitted.forecaster.advance(outlook, batch)
+            judged.append(due)
+        series = concatenate(said)
+        watch, ended = fitted.watcher.advance(old.watch, rows)
+        departures = ended + fitted.watcher.open(watch, len(rows) - 1)
+        # These are only shown, so single precision will do, and the state is written often.
+        shown = {name: values.astype(np.float32) for name, values in series.items()}
+        recent = concatenate([part for part in (old.recent, shown | {"time": rows.time}) if part])
+        self.state = State(
+            estimator.state_,
+            calibration,
+            outlook,
+            watch,
+            rows.X[-1],
+            last_torque,
+            take(recent, slice(-RECENT_ROWS, None)),
+        )
+        return Followed(series, concatenate(judged), departures)
 
     def predict(self, columns: Columns) -> Columns:
         """Expected `torque` of the next raw rows, and its 90 % interval `low` to `high`."""
@@ -87,11 +114,30 @@ class LiveModel:
         if chosen.any():
             rows = prepare(columns, chosen, self.fitted.inputs, self.state.last_inputs)
             predicted = np.maximum(self._estimator().predict(rows.X, rows.time), 0)
-            answer[chosen] = np.column_stack([predicted, *self._interval(predicted)])
+            interval = self._interval(self.state.calibration, predicted)
+            answer[chosen] = np.column_stack([predicted, *interval])
         return dict(zip(("torque", "low", "high"), answer.T, strict=True))
 
+    def forecast(self, limit: float | None) -> Columns:
+        """By horizon, if boring goes on: `rows`, `seconds`, `torque`, `low`, `high`, `over_limit`.
+
+        The last is the chance that torque is above the limit at that moment.
+        """
+        return self.fitted.forecaster.forecast(self.state.outlook, limit)
+
+    def recent(self) -> Columns:
+        """`time`, `measured`, `predicted`, `low` and `high` of the latest followed rows."""
+        return {name: self._recent(name) for name in ("time", *SERIES[:-1])}
+
+    def departure(self) -> dict[str, float] | None:
+        """Mean `measured` and `expected` torque over the `rows` of a departure that is going on."""
+        watch = self.state.watch
+        for now in self.fitted.watcher.open(watch, 0):
+            return {"measured": now["measured"], "expected": now["expected"], "rows": watch.rows}
+        return None
+
     def running_error(self) -> RunningError:
-        measured, predicted, low, high, last = (column(self.state.recent, name) for name in SERIES)
+        measured, predicted, low, high, last = map(self._recent, SERIES)
         if not len(measured):
             return RunningError(rows=0, mae=None, last_value_mae=None, coverage=None)
         return RunningError(
@@ -120,11 +166,14 @@ class LiveModel:
         estimator.state_ = self.state.estimator
         return estimator
 
-    def _growth(self, rows: int) -> Floats:
-        return self.fitted.growth.take(np.arange(rows), mode="clip")
+    def _recent(self, name: str) -> Floats:
+        return column(self.state.recent, name).astype(float)
 
-    def _interval(self, predicted: Floats) -> tuple[Floats, Floats]:
-        half = self.state.calibration.half_width(self._growth(len(predicted)))
+    def _spread(self, predicted: Floats) -> Floats:
+        return self.fitted.growth.take(np.arange(len(predicted)), mode="clip")
+
+    def _interval(self, calibration: Calibration, predicted: Floats) -> tuple[Floats, Floats]:
+        half = calibration.half_width(self._spread(predicted))
         return np.maximum(predicted - half, 0), predicted + half
 
 

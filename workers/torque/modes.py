@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from projects.columns import Floats
 from workers.torque.estimator import UNFITTED, Tick, quiet
 from workers.torque.kernel import Nystroem
+from workers.torque.knowledge import CHUNK_ROWS
 
 
 def memberships(distances: Floats, fuzziness: float) -> Floats:
@@ -46,7 +47,10 @@ class SvrFcm:
         self.features_ = Nystroem.of(X, self.landmarks, self.kernel_gamma, self.seed)
         sample = slice(None, None, -(-len(y) // self.sample_rows))
         self._alternate(self._design(X[sample]), y[sample], tick)
-        nearest = self._distances(self._design(X), y).argmin(axis=1)
+        chunks = (slice(start, start + CHUNK_ROWS) for start in range(0, len(y), CHUNK_ROWS))
+        nearest = np.concatenate(
+            [self._distances(self._design(X[rows]), y[rows]).argmin(axis=1) for rows in chunks]
+        )
         used = sorted(np.unique(nearest), key=lambda mode: y[nearest == mode].mean())
         self.weights_ = self.weights_[:, used]
         self.labels_ = np.argmax(nearest[:, None] == np.array(used), axis=1)

@@ -56,6 +56,27 @@ class RunningError(TypedDict):
     coverage: float | None
 
 
+class RankedSource(TypedDict):
+    index: int  # among the sources that the run was given
+    name: str
+    weight: float  # 0-1
+    reason: str
+
+
+CurvePoint = TypedDict(
+    "CurvePoint", {"rows": int, "with": float, "without": float, "last_value": float}
+)
+
+
+class Transfer(TypedDict):
+    """What other tunnels' w0 did for this one."""
+
+    sources: list[RankedSource]  # best first
+    helped: bool
+    gain: float  # share of MAE saved over the first rows of the drive; negative if lost
+    curve: list[CurvePoint]  # MAE over the rows that follow so many known ones
+
+
 class Report(TypedDict):
     method: str
     history_rows: int
@@ -68,3 +89,4 @@ class Report(TypedDict):
     modes: list[Mode]
     forecast: list[Horizon]
     departures: list[Departure]
+    transfer: Transfer | None  # None for a run without sources

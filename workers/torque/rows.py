@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask, column, length
 from workers.drive.boring import boring
@@ -29,6 +30,9 @@ class Rows:
 
     def __getitem__(self, rows: slice) -> "Rows":
         return Rows(self.X[rows], self.y[rows], self.time[rows])
+
+    def only(self, inputs: NDArray[np.intp]) -> "Rows":
+        return Rows(self.X[:, inputs], self.y, self.time)
 
 
 def readings(columns: Columns, name: str) -> Floats:

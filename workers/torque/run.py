@@ -1,7 +1,7 @@
 """A torque run: learn from a tunnel's history, replay its latest rows, and report."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,17 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
+from workers.drive.indices import Specification
+from workers.torque.default import Default
+from workers.torque.departures import Watcher
 from workers.torque.estimator import Estimator, LastValue, Tick, portion
-from workers.torque.inputs import choose_inputs
+from workers.torque.forecast import Forecaster
+from workers.torque.inputs import JUDGED_ROWS, choose_inputs
 from workers.torque.intervals import Calibration, error_growth
 from workers.torque.live import Fitted, LiveModel, State
+from workers.torque.portable import Source
 from workers.torque.replay import replay
-from workers.torque.report import Mode, Report
+from workers.torque.report import Departure, Mode, Report
 from workers.torque.rows import Rows, advancing, prepare, readings, usable, working_gauges
 from workers.torque.scores import coverage, score
 from workers.torque.settings import METHODS, Settings
@@ -29,6 +34,7 @@ class Outcome:
     series: Columns  # per scored row: row, measured, predicted, low, high, last_value
     modes: Columns  # along the history: row, mode
     model: LiveModel
+    w0: bytes | None  # what other tunnels can start from; None without a portable channel
 
 
 def rows_wanted(n_columns: int) -> int:
@@ -41,6 +47,8 @@ def run(
     kinds: dict[str, str],
     settings: Settings,
     progress: Callable[[float, str], object],
+    machine: Specification = Specification(),  # noqa: B008  (it is frozen)
+    sources: Sequence[Source] = (),
 ) -> Outcome:
     def stage(start: float, end: float, message: str) -> Tick:
         def tick(fraction: float) -> None:
@@ -61,20 +69,40 @@ def run(
             "Upload more of the drive."
         )
     split = len(places) - (settings.test_rows or min(len(places) // 5, 3000))
-    past = {name: readings(columns, name)[places[:split]] for name in columns}
+    past = {name: readings(columns, name)[places[:split][-JUDGED_ROWS:]] for name in columns}
     if np.ptp(past["torque"]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
     inputs, left_out = choose_inputs(past, kinds, settings.inputs)
     rows = prepare(columns, chosen, inputs, np.array([np.nanmedian(past[n]) for n in inputs]))
     history, test, batch_rows = rows[:split], rows[split:], settings.batch_rows
 
+    input_kinds = [kinds.get(name, name) for name in inputs]
+
     paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
-    paper.fit(history.X, history.y, tick=stage(0, 0.5, "Finding the working modes"))
-    idle = readings(columns, "torque")[~advancing(columns, gauges)]
-    model = _commission(paper, history, inputs, gauges, batch_rows, idle[~np.isnan(idle)])
-    series = model.follow(test, stage(0.5, 0.8, "Replaying the latest rows"))
+    paper.fit(history.X, history.y, tick=stage(0, 0.3, "Finding the working modes"))
+    rivals: dict[str, Estimator] = {}
+    estimator: Estimator
+    if settings.method == "default":
+        estimator = Default(kinds=input_kinds, batch_rows=batch_rows, seed=settings.seed)
+        estimator.fit(history.X, history.y, history.time, stage(0.3, 0.6, "Learning the drive"))
+        errors, rivals["trls-svr"] = estimator.errors_, paper
+    else:
+        estimator, errors = paper, _rehearse(paper, history)
+    forecaster, outlook = Forecaster.fit(
+        history, input_kinds, settings.seed, stage(0.6, 0.8, "Learning to forecast")
+    )
+    watcher, watch = Watcher.fit(history, input_kinds)
+    growth = error_growth(errors, batch_rows)
+    calibration = Calibration.of(errors, growth[np.arange(len(errors)) % batch_rows], batch_rows)
+    stopped = _stopped_torque(columns, gauges)
+    model = LiveModel(
+        Fitted(inputs, gauges, batch_rows, estimator, forecaster, watcher, growth, stopped),
+        State(estimator.state_, calibration, outlook, watch, history.X[-1], history.y[-1], {}),
+    )
+
+    followed = model.follow(test, stage(0.8, 1, "Replaying the latest rows"))
+    series = followed.series
     scores = [score(settings.method, test.y, series["predicted"])]
-    rivals: dict[str, Estimator] = {"trls-svr": paper} if settings.method == "default" else {}
     rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
     rivals["last-value"] = LastValue().fit(history.X, history.y)
     for name, rival in rivals.items():
@@ -85,36 +113,43 @@ def run(
         test_rows=len(test),
         inputs=inputs,
         left_out=left_out,
-        parameters=paper.describe() | {"mus": list(paper.mus)},
+        parameters=estimator.describe(),
         scores=scores,
         coverage=coverage(test.y, series["low"], series["high"]),
-        modes=_describe_modes(past, paper.labels_),
-        forecast=[],
-        departures=[],
+        modes=_describe_modes(columns, places[:split], paper.labels_),
+        forecast=forecaster.scores(followed.forecasts),
+        departures=[_placed(departure, places[split:]) for departure in followed.departures],
+        transfer=None,
     )
     modes = {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0}
-    return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model)
+    return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model, None)
 
 
-def _commission(
-    paper: TrlsSvr, history: Rows, inputs: list[str], gauges: list[str], batch: int, idle: Floats
-) -> LiveModel:
+def _rehearse(paper: TrlsSvr, history: Rows) -> Floats:
+    """The errors of a like model on the end of the history, which it has not learnt from."""
     held = min(len(history) // 3, 1000)
     understudy = copy.copy(paper).set_params(kernel_gamma=paper.kernel_gamma_, modes=1)
     understudy.fit(history.X[:-held], history.y[:-held])
-    errors = history.y[-held:] - replay(understudy, history[-held:], batch)
-    growth = error_growth(history.y, 1000) ** 0.5
-    calibration = Calibration.of(errors, growth[np.arange(held) % batch], batch)
-    stopped = np.quantile(idle, [0.5, 0.05, 0.95]) if len(idle) else np.zeros(3)
-    return LiveModel(
-        Fitted(inputs, gauges, batch, paper, growth, stopped),
-        State(paper.state_, calibration, history.X[-1], float(history.y[-1]), {}),
-    )
+    return history.y[-held:] - replay(understudy, history[-held:], paper.batch_rows)
 
 
-def _describe_modes(past: Columns, labels: NDArray[np.int8]) -> list[Mode]:
+def _stopped_torque(columns: Columns, gauges: list[str]) -> Floats:
+    idle = readings(columns, "torque")[~advancing(columns, gauges)]
+    idle = idle[~np.isnan(idle)]
+    return np.quantile(idle, [0.5, 0.05, 0.95]) if len(idle) else np.zeros(3)
+
+
+def _placed(departure: Departure, places: NDArray[np.intp]) -> Departure:
+    """With its rows counted as in the columns that the run was given."""
+    first, last = places[[departure["first_row"], departure["last_row"]]].tolist()
+    return departure | {"first_row": first, "last_row": last}
+
+
+def _describe_modes(
+    columns: Columns, places: NDArray[np.intp], labels: NDArray[np.int8]
+) -> list[Mode]:
     def mean(name: str, mode: int) -> float | None:
-        values = readings(past, name)[labels == mode]
+        values = readings(columns, name)[places[labels == mode]]
         return None if np.isnan(values).all() else float(np.nanmean(values))
 
     return [

@@ -155,6 +155,9 @@ class TrlsSvr(OnlineLsSvr):
         w0 = common_knowledge(modes, self.gamma, self.eta, self.lam)
         self.landmarks_, self.coefficients_ = features.landmarks, features.whitening @ w0
 
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"mus": list(self.mus)}
+
     def _learn_history(self, X: Floats, y: Floats, tick: Tick) -> None:
         clusters = SvrFcm(
             modes=self.modes, C=self.C, kernel_gamma=self.kernel_gamma_, seed=self.seed

@@ -1,0 +1,110 @@
+"""When each row was really sampled, and how far the cutterhead had turned by then.
+
+Torque ripples as the cutterhead turns, at up to a dozen times its speed, so the angle has to be
+right to a few degrees. Logs spoil it in two ways: stamps are cut to whole seconds while the
+logger polls at, say, 1.014 s, and the logged rpm is off by a fraction of a per cent.
+"""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from projects.columns import Floats, Mask
+from workers.packing import storable
+
+HARMONICS = 12
+# In slower logs the cutterhead turns too often between rows for its angle to be followed.
+LONGEST_STEP_WITH_ANGLE = 60.0
+_WINDOW_ROWS = 150
+
+
+@storable
+@dataclass(frozen=True)
+class Clock:
+    step: float = math.nan  # seconds between rows; NaN for a log without time
+    resolution: float = 0.0  # seconds that a stamp may have lost by being cut
+    gearing: float = 1.0  # true turns per logged turn
+
+    @classmethod
+    def of(cls, time: Floats) -> Self:
+        """The clock as the stamps alone tell it."""
+        steps = np.diff(time[~np.isnan(time)])
+        if not np.any(steps > 0):
+            return cls()
+        forward = steps[steps > 0]
+        usual = float(np.median(forward))
+        if np.mean(steps == 0) > 0.2:  # several rows to a stamp
+            return cls(usual * len(forward) / np.count_nonzero(steps >= 0), usual)
+        return cls(usual, float(np.all(forward == forward.round())))
+
+    @property
+    def follows_angle(self) -> bool:
+        return self.step <= LONGEST_STEP_WITH_ANGLE
+
+    def elapsed(self, stamps: Floats, moment: float) -> tuple[Floats, float]:
+        """Seconds from each row's predecessor, and the moment of the last row.
+
+        `moment` is that of the row before, or NaN. Rows are taken to lie whole steps apart,
+        as far as their stamps allow. A row with no stamp, or an earlier one, is the next step.
+        """
+        step, slack, seconds = self.step, 0.15 * self.resolution, []
+        if math.isnan(step):
+            return np.full(len(stamps), math.nan), moment
+        for stamp in stamps.tolist():
+            now = moment + step
+            if math.isnan(now):
+                now = stamp + self.resolution / 2
+            elif not math.isnan(stamp):
+                now += step * max(math.ceil((stamp - slack - now) / step), 0)
+                now = min(max(now, stamp), stamp + self.resolution)
+            seconds.append(now - moment if now >= moment else step)
+            moment = now
+        return np.array(seconds), moment
+
+    def gaps(self, seconds: Floats) -> Mask:
+        """The rows that come after a stop, or after a hole in the log."""
+        return seconds > max(6 * self.step, 10)
+
+    def turns(self, seconds: Floats, rpm: Floats) -> Floats:
+        """Turns made before each row. `rpm` starts with that of the row before the first."""
+        return np.minimum(seconds, 1e3) * (rpm[:-1] + rpm[1:]) * (self.gearing / 120)
+
+    def tuned(self, time: Floats, rpm: Floats, torque: Floats) -> Self:
+        """With the step and gearing under which the ripple in this history is sharpest."""
+        if not self.follows_angle or len(time) < _WINDOW_ROWS:
+            return self
+        count = min(24, len(time) // _WINDOW_ROWS)
+        starts = np.linspace(0, len(time) - _WINDOW_ROWS, count).astype(int)
+        windows = starts[:, None] + np.arange(_WINDOW_ROWS)
+        smooth = np.convolve(np.pad(torque, 7, "edge"), np.full(15, 1 / 15), "valid")
+        wobble = (torque - smooth)[windows[:, 1:]]
+        wobble = np.tanh(wobble / (4 * np.median(np.abs(wobble), axis=1, keepdims=True) + 1e-9))
+        wobble /= wobble.std(axis=1, keepdims=True) + 1e-9
+
+        def sharpness(step: float, gearings: Floats) -> Floats:
+            trial = Clock(step, self.resolution)
+            turns = [trial.turns(trial.elapsed(time[w], math.nan)[0][1:], rpm[w]) for w in windows]
+            first = np.exp(2j * np.pi * gearings[:, None, None] * np.cumsum(turns, axis=1))
+            wave, power = wobble * first, np.zeros(len(gearings))
+            for _ in range(8):
+                power += np.mean(np.abs(wave.mean(axis=2)) ** 2, axis=1)
+                wave *= first
+            return power
+
+        gearings = 1 + np.linspace(-0.03, 0.03, 61)
+        steps = np.unique(
+            self.step + np.linspace(-0.03, 0.03, 31) * min(self.resolution, self.step)
+        )
+        rough = gearings[[sharpness(self.step, gearings).argmax()]]
+        step = float(max(steps, key=lambda step: sharpness(step, rough)[0]))
+        gearing = float(gearings[sharpness(step, gearings).argmax()])
+        return dataclasses.replace(self, step=step, gearing=gearing)
+
+
+def ripple(turns: Floats) -> Floats:
+    """Cosines, then sines, of the first harmonics of the cutterhead's angle."""
+    angles = np.multiply.outer(2 * np.pi * turns, np.arange(1, HARMONICS + 1))
+    return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)

@@ -1,0 +1,168 @@
+"""Learn a tracker from history: w0, and how much each of its weights drifts.
+
+The history is cut into short windows, each a task that shares w0 with the rest. Within a window
+the drifting states make a Gaussian process, whose covariance is linear in their variances. Those
+are found by MacKay's fixed-point updates of the marginal likelihood, and w0 by generalised least
+squares with a prior variance of its own for each weight. What explains nothing shrinks away, which
+is why one recipe serves logs of any rate and width. Every window has its own scale (a Student-t
+process), so rough ground does not outvote the rest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from projects.columns import Floats
+from workers.torque.estimator import Tick, quiet
+from workers.torque.signals import LEVEL, RIPPLE, SLOPE
+from workers.torque.tracker import SPANS, Tracker
+
+WINDOW_ROWS = 128
+WINDOWS_FOR_VARIANCES = 40
+ROUNDS = 8
+MOST_STATES = 80
+# The first guess at each variance counts as this many observations of it.
+_PRIOR_WEIGHT = 0.1
+_SLOPE0 = 0.05
+_W00 = 0.1
+_POOL = 0.01
+_DOUBT = 1.0
+
+
+@dataclass
+class _Family:
+    """States that share an age and a span, one for each of some columns of the design."""
+
+    age: int
+    span: float
+    columns: slice
+    guess: float
+    variances: Floats
+
+
+class _Windows:
+    """Some windows of the history, stacked."""
+
+    def __init__(
+        self, rows: NDArray[np.intp], design: Floats, ages: Floats, z: Floats, of: list[_Family]
+    ) -> None:
+        self.z, self.design, self.families = z[rows], design[rows], of
+        # Single precision doubles the speed of the products, which are most of the work.
+        self.single = self.design.astype(np.float32)
+        within = (ages[rows] - ages[rows[:, :1]]).astype(np.float32)
+        apart = [np.abs(age[:, :, None] - age[:, None, :]) for age in np.moveaxis(within, 2, 0)]
+        self.kernels = [np.exp(-np.minimum(apart[f.age] / np.float32(f.span), 30)) for f in of]
+
+    def precisions(self, noise: float) -> Floats:
+        """The inverse of each window's covariance."""
+        total = np.zeros(self.kernels[0].shape)
+        for family, kernel in zip(self.families, self.kernels, strict=True):
+            h = self.single[:, :, family.columns] * np.sqrt(family.variances, dtype=np.float32)
+            total += kernel * (h * h.mT if family.age == LEVEL else h @ h.mT)
+        for K in total:
+            K.flat[:: len(K) + 1] += noise + 2e-6 * K.diagonal().max()
+            root, failed = lapack.dpotrf(K, lower=True)
+            if failed:  # rounding has left it indefinite
+                root = np.diag(np.sqrt(K.diagonal()))
+            inverse_root = lapack.dtrtri(root, lower=True)[0]
+            K[:] = inverse_root.T @ inverse_root
+        return total
+
+    def residuals(self, precisions: Floats, w0: Floats) -> tuple[Floats, Floats]:
+        """K⁻¹(z − Φw0) of each window, and the weight that its scale earns it."""
+        residuals = self.z - self.design @ w0
+        alpha = np.matvec(precisions, residuals)
+        return alpha, (residuals.shape[1] + 4) / (np.vecdot(alpha, residuals) + 4)
+
+    def normal_equations(self, precisions: Floats, weights: Floats, effects: slice) -> Floats:
+        """ΦᵀK⁻¹Φ, with ΦᵀK⁻¹z as one more column."""
+        both = np.concatenate([self.design[:, :, effects], self.z[:, :, None]], axis=2)
+        weighted = (precisions @ both) * weights[:, None, None]
+        return both.reshape(-1, both.shape[2])[:, :-1].T @ weighted.reshape(-1, both.shape[2])
+
+    def update_variances(self, precisions: Floats, alpha: Floats, weights: Floats) -> float:
+        """Move the families' variances, and return the factor by which the noise should move."""
+        alpha = (alpha * np.sqrt(weights)[:, None]).astype(np.float32)
+        single = precisions.astype(np.float32)
+        for family, kernel in zip(self.families, self.kernels, strict=True):
+            h, v = self.single[:, :, family.columns], family.variances
+            pulled = h * alpha[:, :, None]
+            seen = np.einsum("wrc,wrc->c", kernel @ pulled, pulled)
+            expected = np.einsum("wrc,wrc->c", (single * kernel) @ h, h)
+            if family.age == RIPPLE:  # a harmonic's cosine and sine are one wave
+                seen, expected = (x + np.roll(x, len(x) // 2) for x in (seen, expected))
+            moved = (v * v * np.maximum(seen, 0) + _PRIOR_WEIGHT * family.guess) / (
+                v * np.maximum(expected, 0) + _PRIOR_WEIGHT
+            )
+            family.variances = np.clip(moved, v / 10, v * 10)
+        return float(np.sum(alpha * alpha) / np.einsum("wrr->", precisions))
+
+
+def learn(
+    design: Floats, ageing: Floats, z: Floats, ripple_columns: int, tick: Tick = quiet
+) -> Tracker:
+    """`z` is standardised. `design` has a constant, the ripple's columns, then the effects."""
+    effects, ages = slice(1 + ripple_columns, design.shape[1]), np.cumsum(ageing, axis=0)
+    step = 1.5 * float(np.mean(np.abs(np.diff(z)))) ** 2 + 1e-6  # variance of one row's change
+    families, noise = _first_guess(step, effects), 0.2 * step
+    size = min(WINDOW_ROWS, len(z))
+    every = np.linspace(0, len(z) - size, -(-len(z) // size)).astype(int)[:, None] + np.arange(size)
+    some = np.unique(np.linspace(0, len(every) - 1, WINDOWS_FOR_VARIANCES).round().astype(int))
+    windows, weights = _Windows(every[some], design, ages, z, families), np.ones(len(some))
+    w0, doubt = np.zeros((2, design.shape[1]))
+    prior = np.full(len(w0[effects]), _W00 * step)
+    for done in range(ROUNDS):
+        tick(done / (ROUNDS + 1))
+        precisions = windows.precisions(noise)
+        equations = windows.normal_equations(precisions, weights, effects)
+        w0[effects], doubt[effects], prior = _solve(equations, prior, step)
+        alpha, weights = windows.residuals(precisions, w0)
+        noise *= windows.update_variances(precisions, alpha, weights)
+        noise = max(noise, 1e-3 * step)
+    if len(every) > len(some):
+        equations = np.zeros(equations.shape)
+        for rows in np.array_split(every, -(-len(every) // WINDOWS_FOR_VARIANCES)):
+            windows = _Windows(rows, design, ages, z, families)
+            precisions = windows.precisions(noise)
+            weights = windows.residuals(precisions, w0)[1]
+            equations += windows.normal_equations(precisions, weights, effects)
+        w0[effects], doubt[effects], prior = _solve(equations, prior, step)
+    # What the history leaves in doubt about w0, the slowest slopes go on learning.
+    families[-1].variances += _DOUBT * doubt[effects]
+    return _strongest(families, w0, noise, np.mean(design * design, axis=0))
+
+
+def _first_guess(step: float, effects: slice) -> list[_Family]:
+    columns = {LEVEL: slice(0, 1), RIPPLE: slice(1, effects.start), SLOPE: effects}
+    shares = {LEVEL: 0.2, RIPPLE: 0.01, SLOPE: _SLOPE0 / max(effects.stop - effects.start, 1)}
+    families = []
+    for age, spans in SPANS.items():
+        for span in spans:
+            guess = 1.0 if (age, span) == (LEVEL, spans[-1]) else shares[age] * step
+            count = columns[age].stop - columns[age].start
+            families.append(_Family(age, span, columns[age], guess, np.full(count, guess)))
+    return families
+
+
+def _solve(equations: Floats, prior: Floats, step: float) -> tuple[Floats, Floats, Floats]:
+    """w0, its variances, and the prior variances that these suggest (two rounds of EM)."""
+    for _ in range(2):
+        scale = np.sqrt(np.outer(prior, prior))
+        covariance = scale * np.linalg.inv(equations[:, :-1] * scale + np.eye(len(prior)))
+        w0, doubt = covariance @ equations[:, -1], np.abs(covariance.diagonal())
+        prior = 0.9 * (w0 * w0 + doubt) + _POOL * (w0 @ w0) / max(len(w0), 1) + 1e-9 * step
+    return w0, doubt, prior
+
+
+def _strongest(families: list[_Family], w0: Floats, noise: float, power: Floats) -> Tracker:
+    """A tracker with the states that move torque most."""
+    counts = [len(family.variances) for family in families]
+    columns = np.concatenate([np.arange(len(w0))[family.columns] for family in families])
+    ages = np.repeat([family.age for family in families], counts)
+    spans = np.repeat([family.span for family in families], counts)
+    variances = np.concatenate([family.variances for family in families])
+    strength = np.where(ages == LEVEL, np.inf, variances * power[columns])
+    kept = np.sort(np.argsort(-strength, kind="stable")[:MOST_STATES])
+    return Tracker(w0, noise, columns[kept], ages[kept], spans[kept], variances[kept])

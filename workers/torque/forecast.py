@@ -1,0 +1,162 @@
+"""Torque over the next rows and minutes, from the past alone."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Columns, Floats, concatenate, take
+from workers.packing import storable
+from workers.torque.estimator import Tick, portion, quiet
+from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock
+from workers.torque.intervals import COVERAGE
+from workers.torque.report import Horizon
+from workers.torque.rows import Rows
+from workers.torque.scores import coverage, mae
+from workers.torque.signals import MAIN_KINDS
+from workers.torque.trees import Trees
+
+NEXT_ROWS = 10
+LONGER_SECONDS = (30, 60, 120, 300)
+_FURTHEST_ROWS = 3000
+_QUANTILES = 101
+# How far a hit or a miss moves the logarithm of a horizon's interval.
+_WIDTH_STEP = 0.06
+
+
+@storable
+@dataclass(frozen=True)
+class Outlook:
+    """A forecaster's state. A forecast is filed every NEXT_ROWS rows, and judged when due."""
+
+    position: Position
+    widths: Floats  # by horizon
+    filed: Columns  # rows until due, horizon, torque, low, high, last_value
+    rows_since_filing: int = 0
+
+
+@storable
+@dataclass(frozen=True)
+class Forecaster:
+    """A tracker of level and ripple, carried forward at the present rpm, and trees on its error."""
+
+    inputs: NDArray[np.intp]
+    follower: Follower
+    horizons: NDArray[np.intp]  # in boring rows
+    trees: Trees
+    quantiles: Floats  # (horizons, quantiles) of error, in units of the recent one-step error
+
+    @classmethod
+    def fit(
+        cls, history: Rows, kinds: Sequence[str], seed: int = 0, tick: Tick = quiet
+    ) -> tuple[Self, Outlook]:
+        main = [kind for kind in MAIN_KINDS if kind in kinds]
+        inputs = np.array([kinds.index(kind) for kind in main], np.intp)
+        rows = history[-MOST_ROWS:].only(inputs)
+        clock = tuned_clock(rows, main)
+        follower, position, _, known = Follower.fit(rows, main, clock, True, portion(tick, 0, 0.6))
+        horizons, z = _horizons(clock.step, len(rows)), follower.z(rows.y)
+        untrained = cls(inputs, follower, horizons, Trees.of([]), np.empty(0))
+
+        def rehearse(origins: NDArray[np.intp], ahead: NDArray[np.intp]) -> tuple[Floats, Floats]:
+            tracked, features = untrained._carry(known[origins], ahead)
+            return features, (z[origins + ahead] - tracked) / features[:, -1]
+
+        tick(0.7)
+        random = np.random.default_rng(seed)
+        ahead = random.choice(horizons, min(8 * len(z), MOST_ROWS))
+        trees = Trees.grow(*rehearse(random.integers(len(z) - ahead), ahead), len(z), seed)
+        quantiles = []
+        for step in horizons:
+            origins = np.arange(len(z) - step)[-5000 :: 1 + len(z) // 5000]
+            errors = rehearse(origins, np.full(len(origins), step))[1]
+            # A few errors understate the tails.
+            errors = (errors - np.median(errors)) * (1 + 10 / (len(errors) + 10))
+            quantiles.append(np.quantile(errors, np.linspace(0, 1, _QUANTILES)))
+        forecaster = dataclasses.replace(untrained, trees=trees, quantiles=np.array(quantiles))
+        widths = np.ones(len(horizons))
+        return forecaster, Outlook(position, widths, forecaster._file(position, widths, rows.y[-1]))
+
+    @property
+    def seconds(self) -> Floats:
+        return (self.horizons * self.follower.signals.clock.step).round(1)
+
+    def forecast(self, outlook: Outlook, limit: float | None) -> Columns:
+        spread, said = self._say(outlook.position, outlook.widths)
+        chance = np.full(len(spread), np.nan)
+        if limit is not None and np.isfinite(limit):
+            above, z = np.linspace(1, 0, _QUANTILES), self.follower.z(np.array(max(limit, 0.0)))
+            chance = np.array([np.interp(z, quantiles, above) for quantiles in spread])
+        return {"rows": self.horizons * 1.0, "seconds": self.seconds, **said, "over_limit": chance}
+
+    def advance(self, outlook: Outlook, rows: Rows) -> tuple[Outlook, Columns]:
+        """The outlook after these rows, and the filed forecasts of them, with what was measured."""
+        position = self.follower.advance(outlook.position, rows.only(self.inputs))
+        due = outlook.filed["until"] <= len(rows)
+        judged, filed = take(outlook.filed, due), take(outlook.filed, ~due)
+        judged["measured"] = measured = rows.y[judged["until"].astype(int) - 1]
+        filed["until"] = filed["until"] - len(rows)
+        missed = (measured < judged["low"]) | (measured > judged["high"])
+        excess = np.bincount(
+            judged["horizon"].astype(int), missed - (1 - COVERAGE), len(self.horizons)
+        )
+        widths = np.clip(outlook.widths * np.exp(_WIDTH_STEP * excess), 0.2, 20)
+        waited = outlook.rows_since_filing + len(rows)
+        if waited >= NEXT_ROWS:
+            filed, waited = concatenate([filed, self._file(position, widths, rows.y[-1])]), 0
+        return Outlook(position, widths, filed, waited), judged
+
+    def scores(self, judged: Columns) -> list[Horizon]:
+        """Of the horizons at which some forecast has fallen due."""
+        horizons = []
+        for place in np.unique(judged["horizon"]).astype(int):
+            own, seconds = take(judged, judged["horizon"] == place), self.seconds[place]
+            horizons.append(
+                Horizon(
+                    rows=int(self.horizons[place]),
+                    seconds=None if np.isnan(seconds) else float(seconds),
+                    mae=mae(own["measured"], own["torque"]),
+                    last_value_mae=mae(own["measured"], own["last_value"]),
+                    coverage=coverage(own["measured"], own["low"], own["high"]),
+                )
+            )
+        return horizons
+
+    def _file(self, position: Position, widths: Floats, last_value: float) -> Columns:
+        return self._say(position, widths)[1] | {
+            "until": self.horizons * 1.0,
+            "horizon": np.arange(len(widths), dtype=float),
+            "last_value": np.full(len(widths), last_value),
+        }
+
+    def _say(self, position: Position, widths: Floats) -> tuple[Floats, Columns]:
+        """Quantiles of z by horizon, and the forecast with its interval."""
+        known = position.known[np.zeros(len(widths), np.intp)]
+        tracked, features = self._carry(known, self.horizons)
+        z = tracked + self.trees.predict(features) * known.size[:, 0]
+        spread = z[:, None] + self.quantiles * known.size * widths[:, None]
+        tail = round((_QUANTILES - 1) * (1 - COVERAGE) / 2)
+        said = {"torque": z, "low": spread[:, tail], "high": spread[:, -1 - tail]}
+        return spread, {name: self.follower.torque(values) for name, values in said.items()}
+
+    def _carry(self, known: Known, ahead: NDArray[np.intp]) -> tuple[Floats, Floats]:
+        """The tracker's z so many rows on, and features that end in its recent error."""
+        design = self.follower.signals.carrier(known.turns + ahead * known.pace)
+        parts = self.follower.tracker.parts(known.means, design, np.outer(ahead, np.ones(3)))
+        features = [
+            np.column_stack([ahead, known.since_break]),
+            known.levels,
+            known.changes.reshape(len(ahead), -1),
+            known.compared(parts),
+        ]
+        return parts.sum(axis=1), np.hstack(features)
+
+
+def _horizons(step: float, rows: int) -> NDArray[np.intp]:
+    """The next rows, and the longer times that this much history can teach."""
+    longer = np.round(np.array(LONGER_SECONDS) / step)
+    taught = longer[(longer > NEXT_ROWS) & (longer <= min(rows / 4, _FURTHEST_ROWS))]
+    return np.union1d(np.arange(1, min(NEXT_ROWS, rows // 2) + 1), taught).astype(np.intp)

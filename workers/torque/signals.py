@@ -1,0 +1,168 @@
+"""The regressors that the default makes of a drive's inputs. Each uses its row and earlier ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Floats
+from workers.packing import storable
+from workers.torque.clock import HARMONICS, Clock, ripple
+
+# The channels that govern torque on any machine.
+MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
+# The ages by which a filter's states fade. All count rows. A break in the drive also ages the
+# level, and a gap in time loses the cutterhead's angle for good.
+LEVEL, RIPPLE, SLOPE = range(3)
+_AGE_OF_A_BREAK = 10.0
+_AGE_OF_A_LOST_ANGLE = 1e4
+_LONG_SINCE_A_BREAK = 1000.0
+# Changes are summed over about this many rows: the ordinary ones, and the sudden ones.
+_ORDINARY_SPANS = (1, 2.5, 8, 40)
+_SUDDEN_SPANS = (1, 4, 30)
+# How much smaller the effect of any other channel is expected to be than that of a main one.
+_OTHER_CHANGE = 0.2
+_OTHER_LEVEL = 0.03
+_PRODUCT = 0.3
+
+
+def soften(values: Floats, limit: float) -> Floats:
+    """Leave small values alone, and keep wild ones within the limit."""
+    return limit * np.tanh(values / limit)
+
+
+def leak(values: Floats, spans: Floats, start: Floats) -> Floats:
+    """Running sums down the rows, each of which forgets over its span."""
+    kept, sums = 1 - 1 / spans, np.empty((len(values), *start.shape))
+    for row, value in enumerate(values):
+        sums[row] = start = start * kept + value
+    return sums
+
+
+@storable
+@dataclass(frozen=True)
+class Trail:
+    """What the next row's signals need to know of the rows before it."""
+
+    inputs: Floats
+    ordinary: Floats
+    sudden: Floats
+    moment: float = math.nan
+    turns: float = 0.0
+    since_break: float = 0.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    design: Floats  # (rows, columns): a constant, the ripple, then the effects of the inputs
+    ageing: Floats  # (rows, 3): how much each age grew on this row
+    levels: Floats  # (rows, inputs), standardised
+    changes: Floats  # (rows, spans, inputs)
+    turns: Floats
+    pace: Floats  # turns in one step at this row's rpm
+    since_break: Floats
+
+
+@storable
+@dataclass(frozen=True)
+class Signals:
+    """Levels of the inputs, their changes over several spans, products of the two, and ripple.
+
+    Ordinary changes are kept apart from sudden ones, since they mean different things: a small dip
+    in rpm is the motors yielding to load, a large one is the operator's hand.
+    """
+
+    clock: Clock
+    main: NDArray[np.intp]
+    rpm: int | None  # its column, where the angle can be followed
+    centre: Floats
+    spread: Floats
+    stride: Floats  # a large but ordinary change from one row to the next
+    swing: Floats  # the spread of the summed changes
+
+    @classmethod
+    def of(cls, X: Floats, kinds: Sequence[str], clock: Clock) -> Self:
+        main = np.array([kinds.index(kind) for kind in MAIN_KINDS if kind in kinds], np.intp)
+        rpm = kinds.index("rpm") if "rpm" in kinds and clock.follows_angle else None
+        centre = np.median(X, axis=0)
+        # A channel that has hardly moved yet must not look wild at its first ordinary step.
+        floor = 1e-4 * np.abs(centre) + 1e-9
+        low, high = np.quantile(X, [0.002, 0.998], axis=0)
+        X = np.clip(X, 2 * low - high, 2 * high - low)
+        steps = np.abs(np.diff(X, axis=0, prepend=X[:1]))
+        stride = np.quantile(steps, 0.9, axis=0) + 0.5 * steps.mean(axis=0) + floor
+        scales = clock, main, rpm, centre, X.std(axis=0) + floor, stride
+        rough = cls(*scales, np.ones((len(_ORDINARY_SPANS), X.shape[1])))
+        ordinary, _, _ = rough._split(np.diff(X, axis=0, prepend=X[:1]), np.zeros(len(X), bool))
+        sums = leak(ordinary, np.array(_ORDINARY_SPANS)[:, None], rough.start(X[0]).ordinary)
+        return cls(*scales, sums.std(axis=0) + 0.1)
+
+    @property
+    def ripple_columns(self) -> int:
+        return 0 if self.rpm is None else 2 * HARMONICS
+
+    def start(self, first: Floats) -> Trail:
+        sudden = np.zeros((len(_SUDDEN_SPANS), len(self.main)))
+        return Trail(first, np.zeros(self.swing.shape), sudden)
+
+    def carrier(self, turns: Floats) -> Floats:
+        """The columns of the design that need no input but the angle."""
+        ones = np.ones((len(turns), 1))
+        return ones if self.rpm is None else np.hstack([ones, ripple(turns)])
+
+    def change_weights(self, weights: Floats) -> Floats:
+        """Of weights on the design, those of the ordinary changes, shaped (spans, inputs)."""
+        first = 1 + self.ripple_columns + len(self.centre)
+        return weights[first : first + self.swing.size].reshape(self.swing.shape)
+
+    def read(self, X: Floats, time: Floats, trail: Trail) -> tuple[Reading, Trail]:
+        rows, with_previous = len(X), np.vstack([trail.inputs, X])
+        seconds, moment = self.clock.elapsed(time, trail.moment)
+        gaps = self.clock.gaps(seconds)
+        ordinary, sudden, jumps = self._split(np.diff(with_previous, axis=0), gaps)
+        ordinary = leak(ordinary, np.array(_ORDINARY_SPANS)[:, None], trail.ordinary)
+        sudden = leak(sudden, np.array(_SUDDEN_SPANS)[:, None], trail.sudden)
+        turns, pace = np.zeros((2, rows))
+        if self.rpm is not None:
+            rpm = with_previous[:, self.rpm]
+            turns = (trail.turns + np.cumsum(self.clock.turns(seconds, rpm))) % 1
+            pace = self.clock.turns(np.full(rows, self.clock.step), rpm)
+        breaks, count = gaps | jumps, np.arange(rows)
+        since_break = count - np.maximum.accumulate(np.where(breaks, count, -1 - trail.since_break))
+        since_break = np.minimum(since_break, _LONG_SINCE_A_BREAK)
+        ageing = 1 + np.column_stack(
+            [_AGE_OF_A_BREAK * breaks, _AGE_OF_A_LOST_ANGLE * gaps, np.zeros(rows)]
+        )
+        levels = soften((X - self.centre) / self.spread, 6)
+        changes = soften(ordinary / self.swing, 4)
+        design = np.hstack([self.carrier(turns), *self._effects(levels, changes, sudden)])
+        return (
+            Reading(design, ageing, levels, changes, turns, pace, since_break),
+            Trail(X[-1], ordinary[-1], sudden[-1], moment, turns[-1], since_break[-1]),
+        )
+
+    def _split(
+        self, steps: Floats, gaps: NDArray[np.bool_]
+    ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """Each step's ordinary part, the rest for main channels, and where two of those jump."""
+        steps = steps / self.stride
+        ordinary = soften(steps, 4) / (1 + np.square(np.square(steps / 7.5))) * ~gaps[:, None]
+        sudden = (steps - ordinary) * (self.stride / (self.spread + self.stride))
+        jumps = np.count_nonzero(np.abs(steps[:, self.main]) > 6, axis=1) >= 2
+        return ordinary, soften(sudden[:, self.main], 12), jumps
+
+    def _effects(self, levels: Floats, changes: Floats, sudden: Floats) -> list[Floats]:
+        rows, main = len(levels), self.main
+        is_main = np.zeros(levels.shape[1], bool)
+        is_main[main] = True
+        partners = np.hstack([levels[:, main], changes[:, 0, main], changes[:, 2, main]])
+        products = levels[:, main, None] * partners[:, None, :]
+        return [
+            levels * np.where(is_main, 1, _OTHER_LEVEL),
+            (changes * np.where(is_main, 1, _OTHER_CHANGE)).reshape(rows, -1),
+            soften(sudden, 4).reshape(rows, -1),
+            _PRODUCT * soften(products, 5).reshape(rows, -1),
+        ]

@@ -1,0 +1,94 @@
+"""A Kalman filter for torque as a lasting part w0 and a part that drifts with the ground.
+
+    z_t = φ_t·w0 + Σ_j φ_t[column j] v_tj + noise
+
+This is the paper's w = w0 + v with v as a state. Each v_j fades towards zero over its own span
+(an Ornstein-Uhlenbeck process), so the filter needs neither a fresh window nor a choice of μ.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Floats
+from workers.packing import storable
+from workers.torque.signals import LEVEL, RIPPLE, SLOPE
+
+# Spans in rows. The level's states come first in a filter, in this order.
+SPANS = {LEVEL: (1.5, 6.0, 40.0, 1500.0), RIPPLE: (25.0, 150.0), SLOPE: (60.0, 1500.0)}
+# An error of over three standard deviations is mostly a step in this state, and partly noise.
+_OUTLIER = 9.0
+_STEPPING_STATE, _STEP_SHARE = 2, 0.8
+
+
+@storable
+@dataclass(frozen=True)
+class Belief:
+    mean: Floats
+    covariance: Floats  # its upper triangle, which halves the stored state
+    roughness: float = 1.0  # recent squared error over what the filter expected
+
+
+@storable
+@dataclass(frozen=True)
+class Tracker:
+    w0: Floats  # by column of the design
+    noise: float
+    # By state:
+    columns: NDArray[np.intp]
+    ages: NDArray[np.intp]
+    spans: Floats
+    variances: Floats
+
+    def start(self) -> Belief:
+        return Belief(np.zeros(len(self.spans)), np.diag(self.variances)[self._upper()])
+
+    def follow(
+        self, belief: Belief, design: Floats, ageing: Floats, z: Floats
+    ) -> tuple[Belief, Floats, Floats]:
+        """The belief after these rows, its mean after each, and each row's one-step error."""
+        upper = self._upper()
+        P = np.empty(upper.shape)
+        P[upper] = P.T[upper] = belief.covariance
+        diagonal = P.reshape(-1)[:: len(P) + 1]
+        mean, roughness = belief.mean, belief.roughness
+        usual, broken = self._fading(np.ones(3)), (ageing > 1).any(axis=1).tolist()
+        means, errors = np.empty((len(z), len(mean))), np.empty(len(z))
+        targets = (z - design @ self.w0).tolist()
+        for row, h in enumerate(design[:, self.columns]):
+            kept, kept_pairs, renewed = self._fading(ageing[row]) if broken[row] else usual
+            mean = mean * kept
+            P *= kept_pairs
+            diagonal += renewed
+            gain = P @ h
+            variance = max(float(gain @ h), 0) + self.noise
+            errors[row] = error = targets[row] - float(h @ mean)
+            surprise = error * error / (variance * roughness)
+            if surprise > _OUTLIER:
+                extra = variance * (surprise / _OUTLIER - 1)
+                variance += extra
+                diagonal[_STEPPING_STATE] += _STEP_SHARE * extra
+                gain[_STEPPING_STATE] += _STEP_SHARE * extra
+            roughness = max(roughness * (1 + 0.03 * (min(surprise, _OUTLIER) - 1)), 1e-3)
+            gain *= variance**-0.5
+            means[row] = mean = mean + gain * (error * variance**-0.5)
+            P -= np.dot(gain[:, None], gain[None, :])
+        return Belief(mean, P[upper], roughness), means, errors
+
+    def parts(self, means: Floats, design: Floats, aged: Floats) -> Floats:
+        """What z is made of, some rows after the means were known.
+
+        The columns are w0's part, each of the level's states, the ripple and the slopes.
+        """
+        each = design[:, self.columns] * means * np.exp(-aged[:, self.ages] / self.spans)
+        grouped = each @ (self.ages[:, None] == (RIPPLE, SLOPE))
+        return np.column_stack([design @ self.w0, each[:, : len(SPANS[LEVEL])], grouped])
+
+    def _fading(self, ageing: Floats) -> tuple[Floats, Floats, Floats]:
+        kept = np.exp(-ageing[self.ages] / self.spans)
+        return kept, np.outer(kept, kept), self.variances * (1 - kept * kept)
+
+    def _upper(self) -> NDArray[np.bool_]:
+        order = np.arange(len(self.spans))
+        return order[:, None] <= order
