@@ -130,17 +130,14 @@ def _replay(
 def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -> None:
     tunnel, tally = writer.tunnel, Tally()
     given, log.mapping = log.mapping, {}
-    with originals.restored(log) as path:
-        for table in read_log(path, log.name, given, tunnel.mapping, options):
-            tally.table = table.name
-            add(writer, table.batches(), tally, progress)
-            tally.notes |= dict.fromkeys(table.notes)
-            log.mapping |= table.mapping
-            log.answers |= table.learnt
-    if not tally.added + tally.repeated:
-        first = tally.rejected[0] if tally.rejected else None
-        why = f" Line {first['line']}: {first['reason']}" if first else ""
-        raise Refusal(f"The file has no rows that can be read.{why}")
+    for table in read_log(originals.opener(log), log.name, given, tunnel.mapping, options):
+        tally.table = table.name
+        add(writer, table.batches(), tally, progress)
+        tally.notes |= dict.fromkeys(table.notes)
+        log.mapping |= table.mapping
+        log.answers |= table.learnt
+    # Files that were skipped after the last table are noted only once the reader has ended.
+    tally.notes |= dict.fromkeys(table.notes)
     _record(tunnel, log, tally, options)
 
 

@@ -17,8 +17,8 @@ MAX_INTERVALS = 50_000
 def import_labels(log: Log, mapping: ColumnMap, answers: Answers) -> None:
     """Replaces the intervals that this file gave before, if any."""
     log.mapping, log.answers = log.mapping | mapping, log.answers | answers
-    with originals.restored(log) as path:
-        found = read_labels(path, log.name, log.mapping, uploads.options(log.tunnel, log.answers))
+    options = uploads.options(log.tunnel, log.answers)
+    found = read_labels(originals.opener(log), log.name, log.mapping, options)
     log.intervals.all().delete()
     if log.tunnel.ground.count() + len(found.intervals) > MAX_INTERVALS:
         raise Refusal(

@@ -1,11 +1,12 @@
 """The files that users sent, kept byte for byte in PostgreSQL."""
 
 import hashlib
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from io import BufferedIOBase
-from pathlib import Path
+import io
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from itertools import accumulate
 from typing import IO, cast
 
 import zstandard
@@ -14,43 +15,86 @@ from django.db.models.functions import Length
 from projects import sql
 from projects.models import Log
 
-PART_BYTES = 16 * 2**20
+PART_BYTES = 4 * 2**20
+_FRAME_HEADER_BYTES = 18
 
 
 def checksum(file: IO[bytes]) -> str:
     file.seek(0)
-    return hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
+    return hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
 
 
 def save(log: Log, file: IO[bytes]) -> None:
+    """Each part is compressed while PostgreSQL writes the one before."""
     file.seek(0)
-    while part := file.read(PART_BYTES):
-        append(log, part)
+    with ThreadPoolExecutor(1) as helper:
+        coming = helper.submit(lambda: _frame(file.read(PART_BYTES)))
+        while zstandard.frame_content_size(frame := coming.result()):
+            coming = helper.submit(lambda: _frame(file.read(PART_BYTES)))
+            _insert(log, frame)
 
 
 def append(log: Log, part: bytes) -> None:
-    threads = 2 if len(part) > 2**22 else 0
-    frame = zstandard.ZstdCompressor(level=1, threads=threads, write_checksum=True).compress(part)
+    _insert(log, _frame(part))
+
+
+def _frame(part: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(part)
+
+
+def _insert(log: Log, frame: bytes) -> None:
     sql.execute("INSERT INTO projects_logpart (log_id, data) VALUES (%s, %b)", [log.pk, frame])
 
 
 def parts(log: Log) -> Iterator[bytes]:
-    # One statement for the small parts, as `compact` may replace them at any moment.
-    small = "CASE WHEN length(data) < 1048576 THEN data END"
-    listing = f"SELECT id, {small} FROM projects_logpart WHERE log_id = %s ORDER BY id"
+    # One statement for a feed, as `compact` may replace its parts at any moment.
+    data = "data" if log.kind == Log.Kind.FEED else "NULL::bytea"
+    listing = f"SELECT id, {data} FROM projects_logpart WHERE log_id = %s ORDER BY id"
     for pk, frame in sql.execute(listing, [log.pk]):
-        if frame is None:
-            [(frame,)] = sql.execute("SELECT data FROM projects_logpart WHERE id = %s", [pk])
-        yield zstandard.decompress(frame)
+        yield zstandard.decompress(frame) if frame else _part(pk)
 
 
-@contextmanager
-def restored(log: Log) -> Iterator[Path]:
-    """The original as a temporary file."""
-    with tempfile.NamedTemporaryFile(prefix="cutterhead-") as file:
-        file.writelines(parts(log))
-        file.flush()
-        yield Path(file.name)
+def _part(pk: int) -> bytes:
+    [(frame,)] = sql.execute("SELECT data FROM projects_logpart WHERE id = %s", [pk])
+    return zstandard.decompress(frame)
+
+
+def opener(log: Log) -> Callable[[], IO[bytes]]:
+    """Opens the original as a file that fetches only the parts that are read."""
+    listed = sql.execute(
+        "SELECT id, substr(data, 1, %s) FROM projects_logpart WHERE log_id = %s ORDER BY id",
+        [_FRAME_HEADER_BYTES, log.pk],
+    )
+    starts = list(accumulate((zstandard.frame_content_size(top) for _, top in listed), initial=0))
+    part = lru_cache(maxsize=4)(lambda index: _part(listed[index][0]))
+    return cast(Callable[[], IO[bytes]], partial(_Original, starts, part))
+
+
+class _Original(io.BufferedIOBase):
+    def __init__(self, starts: list[int], part: Callable[[int], bytes]) -> None:
+        self._starts, self._part, self._at = starts, part, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if (at := offset + (0, self._at, self._starts[-1])[whence]) < 0:
+            raise OSError("A file has nothing before its start.")
+        self._at = at
+        return at
+
+    def read(self, size: int | None = -1) -> bytes:
+        end = self._starts[-1] if size is None or size < 0 else self._at + size
+        pieces = []
+        while self._at < min(end, self._starts[-1]):
+            index = bisect_right(self._starts, self._at) - 1
+            start = self._starts[index]
+            pieces.append(memoryview(self._part(index))[self._at - start : end - start])
+            self._at += len(pieces[-1])
+        return b"".join(pieces)
 
 
 def compact(log: Log) -> None:

@@ -85,15 +85,9 @@ def preview(log: Log, mapping: ColumnMap, answers: Answers) -> dict[str, Any]:
     from projects.reading import log as reader
 
     given = corrected(log.mapping, mapping)
+    settings = options(log.tunnel, log.answers | answers)
     try:
-        with originals.restored(log) as path:
-            found = reader.preview(
-                path,
-                log.name,
-                given,
-                log.tunnel.mapping,
-                options(log.tunnel, log.answers | answers),
-            )
+        found = reader.preview(originals.opener(log), log.name, given, log.tunnel.mapping, settings)
     except Refusal as refusal:
         return {"columns": [], "question": None, "tables": [], "error": str(refusal)}
     return {**found, "error": None}

@@ -17,7 +17,17 @@ from projects.errors import Refusal
 from projects.reading.grid import HEAD_ROWS, Block, Grid, Layout, Row, blocks_of
 from projects.reading.limits import BATCH_CELLS, MAX_LINE, check_width
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp932", "cp1252"]
+ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "cp932",
+    "cp1252",
+]
 SEPARATORS = "\t;|,"
 HEAD_BYTES = 2 * MAX_LINE
 BLOCK_BYTES = 16 * 1024**2
@@ -43,7 +53,7 @@ class TextGrid:
         found = chardet.detect(start, include_encodings=ENCODINGS, compat_names=False)
         if not found["encoding"]:
             raise Refusal("This is not a table. Send CSV, TSV or Excel files, or a zip of them.")
-        self._encoding = found["encoding"]
+        self._encoding = found["encoding"].replace("ascii", "utf-8")
         self._whole = start if len(start) < HEAD_BYTES else None
         decoded = io.TextIOWrapper(io.BytesIO(start), self._encoding, errors="replace")
         lines = [line.lstrip("\0").replace("\0", "\ufffd") for line in islice(decoded, HEAD_ROWS)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from projects.reading.grid import Cell, Row, text
 from projects.reading.label_columns import LabelColumns, find_columns
 from projects.reading.numbers import halves, scaled
 from projects.reading.options import ColumnMap, Options
-from projects.reading.upload import Source, Upload, reading
+from projects.reading.upload import File, Source, Upload, reading
 
 MAX_ROWS = 1_000_000
 _DAY = 86400
@@ -39,10 +38,10 @@ class LabelFile:
     notes: list[str] = field(default_factory=list)
 
 
-def read_labels(path: Path | str, filename: str, given: ColumnMap, options: Options) -> LabelFile:
+def read_labels(file: File, filename: str, given: ColumnMap, options: Options) -> LabelFile:
     """The intervals of every table in the upload, with their classes as they are spelt."""
     result: LabelFile | None = None
-    with Upload(path, filename, options.sheet, list(given)) as upload:
+    with Upload(file, filename, options.sheet, list(given)) as upload:
         conventions = Conventions(upload, options)
         for source in upload.sources():
             with reading(upload.member(source.grid.name)):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypedDict
 
 from projects.errors import Refusal
@@ -17,7 +16,7 @@ from projects.reading.options import ColumnMap, Options, Question
 from projects.reading.plausibility import Evidence, is_judged
 from projects.reading.stored_names import name_columns
 from projects.reading.table import Plan, Table
-from projects.reading.upload import Source, Upload, reading
+from projects.reading.upload import File, Source, Upload, reading
 
 _PREVIEW_BLOCKS = 2
 _LISTED = 8
@@ -40,13 +39,13 @@ class Preview(TypedDict):
 
 
 def read_log(
-    path: Path | str, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
+    file: File, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
 ) -> Iterator[Table]:
     """The tables of an upload. Read each one's batches before asking for the next.
 
     A Refusal can come as late as after the last table, so keep nothing until this is exhausted.
     """
-    with Upload(path, filename, options.sheet, [*given, *saved]) as upload:
+    with Upload(file, filename, options.sheet, [*given, *saved]) as upload:
         reader = _Reader(upload, given, saved, options)
         noted: set[str] = set()
         read, rows, rejected = False, 0, None
@@ -71,11 +70,11 @@ def read_log(
 
 
 def preview(
-    path: Path | str, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
+    file: File, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
 ) -> Preview:
     """How the first table would be read, judged by its first blocks."""
     result = Preview(columns=[], question=None, tables=[])
-    with Upload(path, filename, options.sheet, [*given, *saved]) as upload:
+    with Upload(file, filename, options.sheet, [*given, *saved]) as upload:
         reader = _Reader(upload, given, saved, options, _PREVIEW_BLOCKS)
         source = None
         try:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from python_calamine import CalamineError, PasswordError
 
@@ -25,10 +25,14 @@ from projects.reading.packed import Gunzipped, check_gzip, open_member, share_re
 from projects.reading.suffixes import bare_column
 from projects.reading.workbook import check_sheet, sheets
 
+# A path, or a function that opens the file anew each time.
+File: TypeAlias = Path | str | Callable[[], IO[bytes]]
+
 GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}
 MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
 
+_EMPTY_ZIP = b"PK\x05\x06"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _LITTER = re.compile(r"(^|/)(__macosx/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
@@ -73,10 +77,9 @@ def reading(name: str | None = None) -> Iterator[None]:
 class Upload:
     """``mapped`` lists the headers that the user has named, which helps to find their row."""
 
-    def __init__(
-        self, path: Path | str, filename: str, sheet: str | None, mapped: list[str]
-    ) -> None:
-        self._path, self._sheet = Path(path), sheet
+    def __init__(self, file: File, filename: str, sheet: str | None, mapped: list[str]) -> None:
+        opener: Any = file if callable(file) else partial(Path(file).open, "rb")
+        self._sheet, self._stream = sheet, opener()
         self._mapped = set(map(header_key, mapped))
         self._unpacked: dict[str, int] = {}
         self._unpacked_total = 0
@@ -85,18 +88,22 @@ class Upload:
         self._last: tuple[Grid, Layout] | None = None
         self.skipped: dict[str, None] = {}
         self.sheets: list[str] = []
-        self.members = [(filename, self._path.stat().st_size, partial(self._path.open, "rb"))]
-        check_size(self.members[0][1])
-        with reading(), self._path.open("rb") as stream:
-            if stream.read(2) == ZIP[:2] and stream.read(2) in (ZIP[2:], b"\x05\x06"):
-                self._list_archive()
+        try:
+            start, size = self._stream.read(4), self._stream.seek(0, io.SEEK_END)
+            self.members = [(filename, size, opener)]
+            check_size(size)
+            if start in (ZIP, _EMPTY_ZIP):
+                with reading():
+                    self._list_archive()
+        except BaseException:
+            self._stream.close()
+            raise
 
     def __enter__(self) -> "Upload":
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._archive:
-            self._archive.close()
+        self._stream.close()
 
     def member(self, name: str) -> str | None:
         """The name to put before a refusal: none where the upload is a single file."""
@@ -106,9 +113,8 @@ class Upload:
         return header_key(cell) in self._mapped
 
     def _list_archive(self) -> None:
-        archive = zipfile.ZipFile(self._path)
+        archive = zipfile.ZipFile(self._stream)
         if _WORKBOOK_PARTS & set(archive.namelist()):
-            archive.close()
             return
         self._archive, self.members = archive, []
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]

@@ -3,10 +3,8 @@
 import csv
 import datetime as dt
 import io
-import tempfile
 import zipfile
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import xlsxwriter
@@ -75,39 +73,33 @@ class Result:
         return [None if np.isnan(value) else value for value in self.columns[name].tolist()]
 
 
-def _with_file(content, action):
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        return action(Path(file.name))
+def _file(content):
+    return lambda: io.BytesIO(content.encode() if isinstance(content, str) else content)
 
 
 def read(content, mapping=None, saved=None, **options):
-    def whole(path):
-        result, parts = Result(), []
-        given = parse_mapping(mapping)
-        for table in read_log(path, "log", given, saved or {}, Options(**options)):
-            for batch in table.batches():
-                parts.append(batch.columns)
-                result.ground += batch.ground or []
-                result.rejected += batch.rejected
-                result.unreadable |= batch.unreadable
-            result.notes += table.notes
-            result.mapping |= table.mapping
-            result.learnt |= table.learnt
-        result.columns = concatenate(parts)
-        return result
-
-    return _with_file(content, whole)
+    result, parts = Result(), []
+    given = parse_mapping(mapping)
+    for table in read_log(_file(content), "log", given, saved or {}, Options(**options)):
+        for batch in table.batches():
+            parts.append(batch.columns)
+            result.ground += batch.ground or []
+            result.rejected += batch.rejected
+            result.unreadable |= batch.unreadable
+        result.notes += table.notes
+        result.mapping |= table.mapping
+        result.learnt |= table.learnt
+    result.columns = concatenate(parts)
+    return result
 
 
 def look(content, **options):
-    return _with_file(content, lambda path: preview(path, "log", {}, {}, Options(**options)))
+    return preview(_file(content), "log", {}, {}, Options(**options))
 
 
 def labels(content, mapping=None, **options):
     given = parse_mapping(mapping, LABEL_CHANNELS)
-    return _with_file(content, lambda path: read_labels(path, "ground", given, Options(**options)))
+    return read_labels(_file(content), "ground", given, Options(**options))
 
 
 def utc(written):

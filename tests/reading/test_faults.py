@@ -130,3 +130,10 @@ def test_a_workbook_with_several_tables_asks_for_one():
 def test_a_sensor_that_starts_as_text_is_kept():
     result = read("Ring,Torque,Foam\n" + "1,1000,off\n" * 300 + "2,1000,12.5\n" * 30)
     assert result["Foam"][299:301] == [None, 12.5]
+
+
+def test_a_class_far_below_a_plain_head_is_read_or_refused_but_not_garbled():
+    content = "Ring,Torque,Class\n" + "1,1000,II\n" * 30_000 + "2,1000,Ⅲ\n"
+    assert read(content).ground[-1] == "Ⅲ"
+    with pytest.raises(Refusal, match="Save the file as UTF-8"):
+        read(content.encode("gbk"))

@@ -105,3 +105,8 @@ print(*{"polars", "chardet", "python_calamine", "pint", "scipy", "pandas"} & set
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.stdout.strip(), done.returncode) == ("", 0), done.stderr
+
+
+def test_a_batch_of_too_many_rows_is_refused(tunnel):
+    with pytest.raises(Refusal, match="may have 10,000 rows"):
+        feed.parse(tunnel, [{"oil": 50}] * 10_001)

@@ -171,3 +171,17 @@ def test_a_change_of_zone_moves_only_the_times_that_name_none(tunnel, owner, upl
     found = stored(tunnel)
     assert found["time"].tolist() == [utc(f"2024-03-15 0{hour}:00") for hour in (2, 3, 5)]
     assert found["torque"].tolist() == [1000, 1100, 1200]
+
+
+@pytest.mark.parametrize("pack", [str.encode, lambda text: as_zip({"a.csv": text, "z.pdf": "1"})])
+def test_an_original_in_many_parts_is_previewed_and_read(tunnel, upload, monkeypatch, pack):
+    monkeypatch.setattr(originals, "PART_BYTES", 333)
+    log = upload(tunnel, pack(text_of(WHOLE))).log
+    assert log.parts.count() > 5
+    assert [column["name"] for column in uploads.preview(log, {}, {})["columns"]] == list(WHOLE)
+    assert_same(stored(tunnel), WHOLE)
+
+
+def test_a_skipped_member_is_named_in_the_report(tunnel, upload):
+    log = upload(tunnel, as_zip({"1.csv": text_of(WHOLE), "2.csv": ""})).log
+    assert "“2.csv”" in log.report["notes"][-1]
