@@ -10,15 +10,19 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
-from projects.models import Membership, Project, Role, Share, Tunnel, User
+from projects.models import Membership, Project, Result, Role, Share, Tunnel, User
 
 M = TypeVar("M", bound=Model)
 
 
-def projects_of(user: User, role: Role = Role.VIEWER) -> QuerySet[Membership, Any]:
+def projects_of(
+    user: User, role: Role = Role.VIEWER, deleted: bool = False
+) -> QuerySet[Membership, Any]:
     """The ids of the projects in which the user has at least this role, as a subquery."""
     held = Membership.objects.filter(
-        user=user, role__in=Role.values[Role.values.index(role) :], project__deleted_at=None
+        user=user,
+        role__in=Role.values[Role.values.index(role) :],
+        project__deleted_at__isnull=not deleted,
     )
     if user.token and user.token.project_id:
         held = held.filter(project=user.token.project_id)
@@ -34,6 +38,8 @@ def visible(objects: QuerySet[M], user: User, role: Role = Role.VIEWER) -> Query
         return objects.filter(pk__in=projects)
     if objects.model is Tunnel:
         return objects.filter(project__in=projects, deleted_at=None)
+    if objects.model is Result:
+        return objects.filter(run__tunnel__project__in=projects, run__tunnel__deleted_at=None)
     if objects.model is Share:
         return objects.filter(knowledge__project__in=projects)
     if hasattr(objects.model, "tunnel"):

@@ -78,7 +78,7 @@ def password_path(user: User) -> str:
 def issue_token(user: User, name: str, **limits: Any) -> str:
     """The new token's secret, which cannot be shown again. `limits` are fields of `Token`."""
     secret = f"cth_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, name=name, digest=_digest(secret), **limits)
+    Token.objects.create(user=user, name=name, digest=digest(secret), **limits)
     return secret
 
 
@@ -91,12 +91,12 @@ def tokens_of(user: User) -> QuerySet[Token]:
 
 def user_of_token(secret: str) -> User | None:
     current = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    tokens = Token.objects.filter(current, digest=_digest(secret), user__is_active=True)
+    tokens = Token.objects.filter(current, digest=digest(secret), user__is_active=True)
     for token in tokens.select_related("user"):
         token.user.token = token
         return token.user
     return None
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

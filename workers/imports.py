@@ -1,5 +1,6 @@
 """The jobs that change a tunnel's rows, each with everything that follows from the change."""
 
+from projects import changes
 from projects.errors import Refusal
 from projects.logs import imports, labels, store
 from projects.logs.store import EVERYTHING, Span
@@ -11,9 +12,10 @@ from workers.runs import live
 
 def import_log(job: Job, progress: Progress) -> str:
     log = _locked(job)
-    mapping, answers = job.arguments["mapping"], job.arguments["answers"]
+    mapping, answers = dict(job.arguments["mapping"]), job.arguments["answers"]
     if log.holds_labels:
         labels.import_labels(log, mapping, answers)
+        changes.look_again(tunnel=log.tunnel)
         return _outcome(log, "ground intervals")
     if log.status == Log.Status.IMPORTED:
         if not imports.correct(log, mapping, answers, progress):
@@ -30,6 +32,7 @@ def remove_log(job: Job, progress: Progress) -> str:
     log = _locked(job)
     if log.status == Log.Status.IMPORTED and not log.holds_labels:
         _after_rewriting(log.tunnel, imports.withdraw(log, progress))
+    changes.look_again(tunnel=log.tunnel)
     # Last, because it locks this job's row, and the heartbeat would wait for that.
     log.delete()
     return f"Removed {log.name}."

@@ -19,4 +19,4 @@ def sweep() -> None:
 
     jobs.rescue()
     jobs.wake_workers()
-    upkeep.tend_all()
+    upkeep.sweep()

@@ -6,9 +6,12 @@ import time
 from django.db import transaction
 from django.db.models import F
 
+from projects import alerts, deletion
 from projects.errors import Busy
-from projects.logs import store
+from projects.logs import feed, store
 from projects.models import Summary, Tunnel
+from workers import outline, summaries, watch
+from workers.runs import live
 
 # Imports wait for no longer than this. The next sweep goes on where this one stopped.
 SECONDS_A_SWEEP = 2
@@ -16,32 +19,35 @@ SECONDS_A_SWEEP = 2
 logger = logging.getLogger(__name__)
 
 
-def tend_all() -> None:
+def sweep() -> None:
     deadline = time.monotonic() + SECONDS_A_SWEEP
-    stale = Tunnel.objects.filter(revision__gt=0, deleted_at=None).exclude(
-        summary__watched_revision=F("revision")
-    )
-    for pk in stale.order_by(F("summary__watched_revision") - F("revision")).values_list(
-        "pk", flat=True
-    ):
+    stale = Tunnel.objects.filter(
+        revision__gt=0, deleted_at=None, project__deleted_at=None
+    ).exclude(summary__watched_revision=F("revision"))
+    most_behind = stale.order_by(F("summary__watched_revision") - F("revision"), "?")
+    for pk in most_behind.values_list("pk", flat=True):
         if time.monotonic() > deadline:
-            return
+            break
         try:
-            tend(Tunnel(pk=pk))
+            # Another worker's sweep may have got there first.
+            if tunnel := stale.filter(pk=pk).first():
+                tend(tunnel, deadline)
         except Busy:
             continue
         except Exception:
-            logger.exception("Tunnel %s could not be tended", pk)
+            logger.exception("A tunnel could not be tended", extra={"tunnel": pk})
+    alerts.find_silent_feeds()
+    alerts.send_due_mail()
+    deletion.purge()
 
 
-def tend(tunnel: Tunnel) -> None:
-    from projects.logs import feed
-    from workers import summaries
-    from workers.runs import live
-
+def tend(tunnel: Tunnel, deadline: float) -> None:
     with transaction.atomic():
         store.lock(tunnel, wait_seconds=0.1)
         feed.compact(tunnel)
-        summaries.update(tunnel)
-        Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
-    live.watch(tunnel)
+        summary = summaries.update(tunnel)
+        if outline.update(tunnel, summary, deadline):
+            Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
+    live.follow(tunnel)
+    watch.check(tunnel, summary)
+    live.refit_if_behind(tunnel)

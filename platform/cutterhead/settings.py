@@ -66,7 +66,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["frontend.formats"],
+            "builtins": ["frontend.formats", "frontend.tags", "django.templatetags.static"],
         },
     }
 ]
@@ -129,6 +129,9 @@ REST_FRAMEWORK = {
         "frontend.api.authentication.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "frontend.api.negotiation.ByAddress",
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "URL_FORMAT_OVERRIDE": None,
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "frontend.api.paging.Pages",
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
@@ -141,6 +144,9 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Cutterhead",
     "VERSION": "1",
+    "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. Numbers are in channel units.",
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "POSTPROCESSING_HOOKS": [],
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
@@ -155,7 +161,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 
 STATIC_URL = "static/"
 _plotly = find_spec("plotly")
-assert _plotly is not None and _plotly.origin is not None
+assert _plotly is not None
+assert _plotly.origin is not None
 STATICFILES_DIRS = [("plotly", Path(_plotly.origin).parent / "package_data")]
 WHITENOISE_USE_FINDERS = True
 

@@ -575,7 +575,7 @@ class Migration(migrations.Migration):
                         help_text="The share of the baseline's error saved.", null=True
                     ),
                 ),
-                ("scored_on", models.CharField(max_length=12)),
+                ("scored_on", models.CharField(db_index=True, max_length=12)),
                 ("series", models.BinaryField()),
                 ("fitted", models.BinaryField()),
                 ("state", models.BinaryField()),
@@ -1017,7 +1017,7 @@ class Migration(migrations.Migration):
                 ),
                 ("model", models.CharField(max_length=40)),
                 ("state", models.CharField(max_length=10)),
-                ("value", models.FloatField(null=True)),
+                ("score", models.FloatField(null=True)),
                 ("record", models.JSONField()),
                 (
                     "run",

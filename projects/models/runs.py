@@ -49,7 +49,7 @@ class Result(models.Model):
     baseline = models.FloatField(null=True)
     skill = models.FloatField(null=True, help_text="The share of the baseline's error saved.")
     # Equal for the runs of a tunnel that were asked the same question about the same rows.
-    scored_on = models.CharField(max_length=12)
+    scored_on = models.CharField(max_length=12, db_index=True)
     series = models.BinaryField()
     fitted = models.BinaryField()
     state = models.BinaryField()

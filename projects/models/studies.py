@@ -19,7 +19,7 @@ class Trial(models.Model):
     run = models.ForeignKey("projects.Run", models.CASCADE, related_name="trials")
     model = models.CharField(max_length=40)
     state = models.CharField(max_length=10)
-    value = models.FloatField(null=True)
+    score = models.FloatField(null=True)
     # `workers.ground.report.Trial`.
     record = models.JSONField()
 

@@ -5,15 +5,17 @@ numbers. The large, unchanging part is cached in each process.
 """
 
 import logging
-import math
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from projects import jobs, sql
+from projects import changes, jobs, sharing, sql
 from projects.columns import Columns, length, take
 from projects.errors import Busy, NotReady, Refusal
 from projects.logs import store
@@ -32,7 +34,8 @@ CLASSES: dict[str, str] = {
 # After a large import a model learns from the latest rows alone, until its refit is done.
 _ROWS_TO_CATCH_UP = 100_000
 _BORING_ROWS_TO_CATCH_UP: dict[str, int] = {Task.TORQUE: 2_000, Task.GROUND: _ROWS_TO_CATCH_UP}
-_ROWS_BEFORE_JUDGING = 1_000
+_FEWEST_NEW_ROWS, _ROWS_BEFORE_JUDGING = 100, 1_000
+_PAUSE_AFTER_FAILURE = timedelta(hours=6)
 
 logger = logging.getLogger(__name__)
 
@@ -105,25 +108,21 @@ def follow(tunnel: Tunnel) -> None:
             logger.exception("The %s model of tunnel %s could not follow", task, tunnel.pk)
 
 
-def watch(tunnel: Tunnel) -> None:
-    """Refit the torque model when it has fallen behind, or the drive has outgrown it."""
-    follow(tunnel)
+def refit_if_behind(tunnel: Tunnel) -> None:
+    """Refit the torque model when it does worse than the last value, or the drive outgrows it."""
     live = tunnel.live_models.filter(task=Task.TORQUE).defer("state").first()
-    if live is None or tunnel.runs.filter(task=live.task, job__status__in=Job.OPEN).exists():
+    if live is None or live.rows_since_fit < _FEWEST_NEW_ROWS:
         return
-    span, scores = Result.objects.values_list("span", "report__scores").get(run=live.run_id)
-    if tunnel.runs.filter(
-        task=live.task, pk__gt=live.run_id, job__arguments__go_live=True
-    ).exists():
-        # A refit has been tried and failed, or an editor went back to this run on purpose.
+    failed = Q(job__status=Job.Status.FAILED) | Q(job__status=Job.Status.CANCELLED)
+    lately = Q(created_at__gt=timezone.now() - _PAUSE_AFTER_FAILURE)
+    if tunnel.runs.filter(Q(job__status__in=Job.OPEN) | failed & lately, task=live.task).exists():
         return
+    rows, skill = Result.objects.values_list("span__rows", "skill").get(run=live.run_id)
     error = model_of(tunnel, live.task)[1].running_error()
-    naive = next(score["mae"] for score in scores if score["method"] == "last-value")
-    promised = scores[0]["mae"] / naive if naive else math.inf
-    behind = live.rows_since_fit >= _ROWS_BEFORE_JUDGING and (
-        (error["mae"] or 0) > max(1, promised) * (error["last_value_mae"] or 0)
-    )
-    if behind or live.rows_since_fit >= max(span["rows"], 100):
+    # A model that never beat the last value is behind only when it gets worse.
+    allowed = max(1, 1 - (skill or 0)) * (error["last_value_mae"] or 0)
+    behind = live.rows_since_fit >= _ROWS_BEFORE_JUDGING and (error["mae"] or 0) > allowed
+    if behind or live.rows_since_fit >= rows:
         refit(live.run)
 
 
@@ -138,16 +137,18 @@ def offer(result: Result) -> None:
 
 
 def request_live(run: Run, by: User) -> Job:
-    if run.job.status != Job.Status.SUCCEEDED:
-        raise NotReady("Only a run that has succeeded can go live.")
+    if run.job.status != Job.Status.SUCCEEDED or run.task not in CLASSES:
+        raise NotReady("Only a torque or ground run that has succeeded can go live.")
     return jobs.enqueue(run.tunnel, Job.Kind.GO_LIVE, by, run=run.pk)
 
 
 def go_live(job: Job, progress: Progress) -> str:
     result = Result.objects.defer("series", "fitted").get(run=job.arguments["run"])
     if not _install(result, job.created_by):
-        return "The tunnel's rows have been changed since this run, so it is being fitted again."
+        return "The run's rows or sources have changed since, so it is being fitted again."
     follow(result.run.tunnel)
+    # It was chosen on purpose, so it is judged on the rows that come from now on.
+    LiveModel.objects.filter(run=result.run).update(rows_since_fit=0)
     return f"{result.run} is live."
 
 
@@ -163,7 +164,8 @@ def retire(tunnel: Tunnel, task: str | None = None) -> None:
 def _install(result: Result, by: User | None) -> bool:
     run = result.run
     store.lock(run.tunnel)
-    if result.span["edition"] != run.tunnel.edition:
+    given = [source["id"] for source in result.sources]
+    if result.span["edition"] != run.tunnel.edition or sharing.withdrawn(run.tunnel, given):
         _try_refit(run, by)
         return False
     start = {"position": result.span["last"], "rows_at_position": result.span["rows_at_last"]}
@@ -172,6 +174,7 @@ def _install(result: Result, by: User | None) -> bool:
         task=run.task,
         defaults={"run": run, "state": result.state, "revision": 0, "rows_since_fit": 0, **start},
     )
+    changes.look_again(tunnel=run.tunnel)
     return True
 
 
@@ -183,11 +186,11 @@ def _try_refit(run: Run, by: User | None) -> None:
 
 
 def _load(task: str, run_id: int, state: bytes) -> Any:
-    return import_string(CLASSES[task]).load(_fitted(run_id), state)
+    return import_string(CLASSES[task]).load(fitted(run_id), state)
 
 
 @lru_cache(maxsize=128)
-def _fitted(run_id: int) -> bytes:
+def fitted(run_id: int) -> bytes:
     return bytes(
         sql.execute("SELECT fitted FROM projects_result WHERE run_id = %s", [run_id])[0][0]
     )

@@ -1,15 +1,17 @@
 """Keeping what a run found."""
 
+import hashlib
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
+from projects import sharing
 from projects.columns import Columns, Floats
 from projects.models import Result, Run, Tunnel
 from workers.packing import pack, unpack
-from workers.runs import live
+from workers.runs import live, sources
 
 # What a chart can put along the drive.
 PLACES = ("_position", "time", "chainage", "ring")
@@ -26,6 +28,16 @@ class Span(TypedDict):
     rows_at_last: int
 
 
+class Verdict(NamedTuple):
+    """A run in one line. `question` is whatever must be equal for two scores to be compared."""
+
+    method: str
+    score: float | None
+    baseline: float | None
+    skill: float | None
+    question: bytes
+
+
 def span_of(tunnel: Tunnel, rows: int, first: float, ending: Floats) -> Span:
     """`ending` is the positions of the latest rows."""
     return Span(
@@ -38,25 +50,48 @@ def span_of(tunnel: Tunnel, rows: int, first: float, ending: Floats) -> Span:
     )
 
 
+def skill(error: float, naive_error: float) -> float | None:
+    return 1 - error / naive_error if naive_error else None
+
+
 def save(
     run: Run,
     span: Span,
+    verdict: Verdict,
     report: Mapping[str, Any],
-    series: dict[str, Columns],
-    model: live.Model,
     libraries: list[str],
+    series: dict[str, Columns] | None = None,
+    model: live.Model | None = None,
+    given: list[dict[str, Any]] | None = None,
+    portable: bytes | None = None,
 ) -> None:
     result = Result.objects.create(
         run=run,
         span=span,
         versions={name: version(name) for name in ["cutterhead", "numpy", *libraries]},
         report=report,
-        series=pack(series),
-        fitted=model.fitted_bytes(),
-        state=model.state_bytes(),
+        sources=given or [],
+        method=verdict.method,
+        score=verdict.score,
+        baseline=verdict.baseline,
+        skill=verdict.skill,
+        scored_on=hashlib.sha256(verdict.question).hexdigest()[:12],
+        series=pack(series or {}),
+        fitted=model.fitted_bytes() if model else b"",
+        state=model.state_bytes() if model else b"",
     )
-    live.offer(result)
+    if portable:
+        tunnel, description = run.tunnel, sources.describe(run.task, portable)
+        fields = {"source": tunnel, "run": run, "description": description}
+        sharing.keep(tunnel.project_id, run.task, tunnel.name, portable, **fields)
+    if model:
+        live.offer(result)
 
 
-def series_of(run: Run) -> dict[str, Columns]:
-    return dict(unpack(bytes(Result.objects.values_list("series", flat=True).get(run=run))))
+def of(run: Run) -> Result | None:
+    """Without its blobs."""
+    return Result.objects.defer(*Result.BLOBS).filter(run=run).first()
+
+
+def series_of(run_id: int) -> dict[str, Columns]:
+    return dict(unpack(bytes(Result.objects.values_list("series", flat=True).get(run=run_id))))

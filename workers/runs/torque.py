@@ -1,74 +1,87 @@
-"""The job that fits a torque model."""
+"""The jobs that fit a torque model, and that run the torque paper's study."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
-from projects.columns import Columns, concatenate, length, take
-from projects.errors import Refusal
-from projects.logs import store
+from projects.columns import Columns, take
 from projects.logs.store import POSITION
-from projects.models import Job, Tunnel
+from projects.models import Run
 from projects.progress import Progress
-from workers.drive.boring import boring
-from workers.runs import results
-from workers.torque.run import rows_wanted, run
+from workers import site
+from workers.runs import results, sources
+from workers.runs.reading import latest_rows
+from workers.torque import run as science
+from workers.torque.portable import Source
+from workers.torque.report import Score
 from workers.torque.settings import Settings
 
-_ROWS_KEPT_OF_A_STOP = 30
 _MODE_BUCKETS = 120
+_LIBRARIES = ["scipy", "scikit-learn", "lightgbm"]
 
 
-def fit(job: Job, progress: Progress) -> str:
-    tunnel = job.tunnel
-    if not tunnel.row_count:
-        raise Refusal("This tunnel has no rows yet. Upload a log first.")
+def fit(run: Run, progress: Progress) -> str:
+    tunnel, settings = run.tunnel, Settings(**run.settings)
+    rows, places, span = _read(run, progress)
+    knowledge = sources.of(run)
+    given = [Source(each.name, bytes(each.data)) for each in knowledge]
+    outcome = science.run(rows, tunnel.kinds, settings, progress, site.specification(tunnel), given)
+    scored = outcome.series | take(places, outcome.series["row"].astype(int))
+    question = np.r_[settings.batch_rows, scored[POSITION], scored["measured"]].tobytes()
+    verdict = _verdict(outcome.report["scores"], question)
+    results.save(
+        run,
+        span,
+        verdict,
+        outcome.report,
+        _LIBRARIES,
+        {"torque": scored, "modes": _mode_shares(outcome.modes, places)},
+        outcome.model,
+        sources.provenance(knowledge),
+        outcome.w0,
+    )
+    return _message("Mean error", verdict)
+
+
+def study(run: Run, progress: Progress) -> str:
+    from workers.torque.study.run import study
+
+    rows, _, span = _read(run, progress)
+    settings = Settings(**run.settings)
+    report = study(rows, run.tunnel.kinds, settings, progress)
+    verdict = _verdict(report["scores"], repr((span, settings.batch_rows)).encode())
+    results.save(run, span, verdict, report, [*_LIBRARIES, "optuna", "jax"])
+    return _message(f"{verdict.method} did best, with a mean error of", verdict)
+
+
+def _read(run: Run, progress: Progress) -> tuple[Columns, Columns, results.Span]:
     progress(0, "Reading the drive")
-    rows, span = latest_rows(tunnel)
+    names = run.tunnel.columns
+    rows, span = latest_rows(run.tunnel, names, science.rows_wanted(len(names)))
     places = {name: rows[name] for name in results.PLACES if name in rows}
     del rows[POSITION]
-    outcome = run(rows, tunnel.kinds, Settings(**job.run.settings), progress)
-    series = {
-        "torque": outcome.series | take(places, outcome.series["row"].astype(int)),
-        "modes": _mode_shares(outcome.modes, places),
-    }
-    libraries = ["scipy", "scikit-learn", "lightgbm"]
-    results.save(job.run, span, outcome.report, series, outcome.model, libraries)
-    own, *others = outcome.report["scores"]
-    naive = next(score for score in others if score["method"] == "last-value")
-    return (
-        f"Mean error {own['mae']:,.0f} kN·m, against {naive['mae']:,.0f} for repeating the last "
-        "value."
+    return rows, places, span
+
+
+def _verdict(scores: list[Score], question: bytes) -> results.Verdict:
+    own, naive = scores[0], next(each["mae"] for each in scores if each["method"] == "last-value")
+    return results.Verdict(
+        own["label"], own["mae"], naive, results.skill(own["mae"], naive), question
     )
 
 
-def latest_rows(tunnel: Tunnel) -> tuple[Columns, results.Span]:
-    """As many of the latest rows as a run can use. Long stops count only by their ends."""
-    wanted, blocks = rows_wanted(len(tunnel.columns)), list[Columns]()
-    ending = None
-    for block in store.scan(tunnel, tunnel.columns, backwards=True):
-        ending = block[POSITION] if ending is None else ending
-        near_boring = maximum_filter1d(boring(block), 2 * _ROWS_KEPT_OF_A_STOP + 1)
-        # A dead gauge makes every row look stopped; the run is the better judge of that.
-        turning = np.abs(block.get("torque", 0)) > 0
-        blocks.append(
-            take(block, near_boring | turning) if near_boring.any() else take(block, turning)
-        )
-        if sum(map(length, blocks)) >= wanted:
-            break
-    rows = take(concatenate(blocks[::-1]), slice(-wanted, None))
-    assert ending is not None
-    first = rows[POSITION][0] if length(rows) else ending[0]
-    return rows, results.span_of(tunnel, length(rows), first, ending)
+def _message(opening: str, verdict: results.Verdict) -> str:
+    return (
+        f"{opening} {verdict.score:,.1f} kN·m, against {verdict.baseline:,.1f} for repeating the "
+        "last value."
+    )
 
 
 def _mode_shares(modes: Columns, places: Columns) -> Columns:
     """The share of each working mode in equal numbers of rows along the history."""
     rows = modes["row"].astype(int)
-    starts = np.unique(
-        np.linspace(0, len(rows), min(_MODE_BUCKETS, len(rows) // 5 + 1), endpoint=False).astype(
-            int
-        )
-    )
+    if not len(rows):
+        return {}
+    buckets = min(_MODE_BUCKETS, len(rows) // 5 + 1)
+    starts = np.linspace(0, len(rows), buckets, endpoint=False).astype(int)
     sizes = np.diff(starts, append=len(rows))
     return take(places, rows[starts]) | {
         f"mode_{mode:.0f}": np.add.reduceat((modes["mode"] == mode) * 1.0, starts) / sizes

@@ -1,0 +1,154 @@
+"""Uploading logs and ground labels, and what can be done with them afterwards."""
+
+import json
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from frontend import exports
+from frontend.api.base import Guarded, Listed, filters
+from frontend.api.jobs import QueuedSerializer, queued
+from projects.logs import originals, uploads
+from projects.logs.report import Report
+from projects.models import Log, Role
+from projects.reading.channels import CHANNELS
+from projects.reading.options import LABEL_CHANNELS, ColumnMap, parse_mapping
+
+BINARY = {"type": "string", "format": "binary"}
+
+
+class MappingField(serializers.JSONField):
+    """In a multipart request it may be text or a file."""
+
+    def get_value(self, dictionary: Any) -> Any:
+        return serializers.Field.get_value(self, dictionary)
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            text = data.read(2**23) if isinstance(data, UploadedFile) else data
+            mapping = json.loads(text) if isinstance(text, str | bytes) else text
+            if "\\u0000" not in json.dumps(mapping, ensure_ascii=False).encode().decode():
+                return mapping
+        except (ValueError, RecursionError):
+            pass
+        return self.fail("invalid")
+
+
+class ReadingSerializer(serializers.Serializer):
+    mapping = MappingField(
+        required=False, help_text='For each header, such as {"T": {"channel": "torque"}}.'
+    )
+    sheet = serializers.CharField(required=False, max_length=200, trim_whitespace=False)
+    day_first = serializers.BooleanField(required=False, allow_null=True)
+    decimal = serializers.ChoiceField([".", ","], required=False)
+
+
+class UploadSerializer(ReadingSerializer):
+    file = serializers.ListField(child=serializers.FileField(max_length=255), min_length=1)
+
+
+class LogUploadSerializer(UploadSerializer):
+    hold = serializers.BooleanField(
+        default=False, help_text="Keep the files for a preview, and import nothing yet."
+    )
+
+
+class LabelUploadSerializer(UploadSerializer):
+    source = serializers.ChoiceField([Log.Kind.MAPPED, Log.Kind.DESIGN], default=Log.Kind.MAPPED)
+
+
+class UploadedSerializer(serializers.Serializer):
+    job = serializers.IntegerField(allow_null=True, help_text="The last of `jobs`.")
+    jobs = serializers.ListField(child=serializers.IntegerField(), help_text="One for each file.")
+    logs = serializers.ListField(child=serializers.IntegerField())
+
+
+def _reading(sent: dict[str, Any], kind: str) -> tuple[ColumnMap, uploads.Answers]:
+    channels = CHANNELS if kind == Log.Kind.FILE else LABEL_CHANNELS
+    answers = {key: sent.get(key) for key in ("sheet", "day_first", "decimal")}
+    given = {key: value for key, value in answers.items() if value is not None}
+    return parse_mapping(sent.get("mapping"), channels), given
+
+
+class UploadCalls(Guarded):
+    @extend_schema(request=LogUploadSerializer, responses={202: UploadedSerializer})
+    @action(detail=True, methods=["post"], parser_classes=[MultiPartParser])
+    def logs(self, request: Request, pk: str) -> Response:
+        """Upload one or more logs. A file that was sent before adds nothing."""
+        return self._receive(self.get_object(), self.sent(LogUploadSerializer), Log.Kind.FILE)
+
+    @extend_schema(request=LabelUploadSerializer, responses={202: UploadedSerializer})
+    @action(
+        detail=True, methods=["post"], url_path="ground-labels", parser_classes=[MultiPartParser]
+    )
+    def ground_labels(self, request: Request, pk: str) -> Response:
+        """Upload a table of ground classes by chainage, ring or time."""
+        tunnel, sent = self.get_object(), self.sent(LabelUploadSerializer)
+        return self._receive(tunnel, sent, sent["source"])
+
+    @transaction.atomic
+    def _receive(self, tunnel: Any, sent: dict[str, Any], kind: Log.Kind) -> Response:
+        mapping, answers = _reading(sent, kind)
+        logs = [
+            uploads.keep(tunnel, f, kind, self.user, answers.get("sheet")) for f in sent["file"]
+        ]
+        starting = [] if sent.get("hold") else logs
+        jobs = [uploads.start_import(log, self.user, mapping, answers).pk for log in starting]
+        answer = {"job": jobs[-1] if jobs else None, "jobs": jobs, "logs": [log.pk for log in logs]}
+        return Response(answer, 202)
+
+
+class LogSerializer(serializers.ModelSerializer):
+    report = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Log
+        exclude = ["first", "last", "created_by"]
+
+    def get_report(self, log: Log) -> Report | None:
+        return log.report
+
+
+class Logs(Listed):
+    queryset = Log.objects.all()
+    serializer_class = LogSerializer
+    filterset_class = filters(Log, "status", "kind", tunnel="tunnel")
+    roles = {"preview": Role.VIEWER}
+
+    @extend_schema(responses={202: QueuedSerializer})
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Remove the log, and the rows that no other log has."""
+        return queued(uploads.start_removal(self.get_object(), self.user))
+
+    @extend_schema(responses={(200, "application/octet-stream"): BINARY})
+    @action(detail=True)
+    def original(self, request: Request, pk: str) -> StreamingHttpResponse:
+        log = self.get_object()
+        return exports.attachment(originals.parts(log), log.name)
+
+    @extend_schema(request=ReadingSerializer, responses={200: {"type": "object"}})
+    @action(detail=True, methods=["post"])
+    def preview(self, request: Request, pk: str) -> Response:
+        """How each column would be read with this mapping. Nothing is changed."""
+        log = self.get_object()
+        return Response(
+            uploads.preview(log, *_reading(self.sent(ReadingSerializer), Log.Kind.FILE))
+        )
+
+    @extend_schema(request=ReadingSerializer, responses={202: QueuedSerializer})
+    @action(detail=True, methods=["post"], url_path="import")
+    def start_import(self, request: Request, pk: str) -> Response:
+        """Import a log that waits or has failed, or mend the way an imported one was read."""
+        log = self.get_object()
+        kind = log.kind if log.holds_labels else Log.Kind.FILE
+        return queued(
+            uploads.start_import(log, self.user, *_reading(self.sent(ReadingSerializer), kind))
+        )

@@ -1,0 +1,161 @@
+"""A tunnel's rows, rings and cycles: posted in batches, and read as JSON or as files."""
+
+import math
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from frontend import exports
+from frontend.api.base import Guarded
+from frontend.api.schema import typed
+from projects.errors import Refusal
+from projects.logs import store
+from projects.logs.report import Report
+from projects.logs.store import POSITION, Span
+from projects.models import Order, Ring, Tunnel
+from workers import summaries
+from workers.runs import predictions
+
+RING_FIGURES = [
+    field.name
+    for field in sorted(Ring._meta.fields, key=lambda field: field.name != "ring")
+    if field.name not in ("id", "tunnel", "first_position", "last_position")
+]
+_CELLS_A_PAGE = 500_000
+_PLACE = "A time, chainage, ring or row number, as the tunnel is ordered."
+
+
+@extend_schema_field({"type": "array", "minItems": 1, "items": {"type": "object"}})
+class RecordsField(serializers.Field):
+    def to_internal_value(self, data: Any) -> Any:
+        if not (data and isinstance(data, list) and all(isinstance(row, dict) for row in data)):
+            raise serializers.ValidationError(
+                "Send a list of one or more objects, one for each row."
+            )
+        return data
+
+
+class RowsSerializer(serializers.Serializer):
+    rows = RecordsField(help_text="Keyed by the log's own column names, in its own units.")
+
+
+class RangeSerializer(serializers.Serializer):
+    start = serializers.CharField(required=False, help_text=f"From here on. {_PLACE}")
+    end = serializers.CharField(required=False, help_text="Up to and including this place.")
+    since = serializers.CharField(required=False, help_text="After this place.")
+    column = serializers.ListField(
+        child=serializers.CharField(trim_whitespace=False), required=False
+    )
+    state = serializers.BooleanField(default=False, help_text="Add `boring_state`.")
+
+
+class PageOfRowsSerializer(RangeSerializer):
+    limit = serializers.IntegerField(
+        default=1000, min_value=1, max_value=10_000, help_text="Rows at one place stay together."
+    )
+
+
+class StoredRowsSerializer(serializers.Serializer):
+    rows = serializers.ListField(child=serializers.DictField())
+    since = serializers.CharField(
+        allow_null=True, help_text="Send this to get the rows that follow."
+    )
+
+
+class RingSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Ring
+        fields = RING_FIGURES
+
+
+def _position(tunnel: Tunnel, place: str) -> float:
+    try:
+        if math.isnan(number := float(place)):
+            raise ValueError
+        return -number if tunnel.order == Order.FALLING_CHAINAGE else number
+    except ValueError:
+        if tunnel.order not in (Order.TIME, ""):
+            raise Refusal(
+                f"This tunnel is ordered by {tunnel.get_order_display()}. Give a number."
+            ) from None
+    try:
+        moment = datetime.fromisoformat(place)
+        return moment.replace(tzinfo=moment.tzinfo or tunnel.zone).timestamp()
+    except (ValueError, OverflowError):
+        raise Refusal(f"“{place}” is no ISO 8601 time. In an address, + is written %2B.") from None
+
+
+def _chosen(tunnel: Tunnel, asked: dict[str, Any]) -> tuple[list[str], Span]:
+    names = list(dict.fromkeys(asked.get("column") or tunnel.columns))
+    if unknown := set(names) - set(tunnel.columns):
+        raise Refusal(f"This tunnel has no column called {min(unknown)}.")
+    start, since, end = (
+        _position(tunnel, asked[key]) if key in asked else otherwise
+        for key, otherwise in (("start", -math.inf), ("since", -math.inf), ("end", math.inf))
+    )
+    return names, (max(start, math.nextafter(since, math.inf)), end)
+
+
+class RowCalls(Guarded):
+    @extend_schema(parameters=[PageOfRowsSerializer], responses=StoredRowsSerializer)
+    @action(detail=True)
+    def rows(self, request: Request, pk: str) -> Response:
+        """Stored rows in drive order, under channel names, in channel units."""
+        tunnel, asked = self.get_object(), self.sent(PageOfRowsSerializer, request.query_params)
+        names, (first, last) = _chosen(tunnel, asked)
+        limit = min(asked["limit"], _CELLS_A_PAGE // (len(names) + 1))
+        places = store.head(tunnel, [], limit, first)[POSITION]
+        if not len(places := places[places <= last]):
+            return Response({"rows": [], "since": asked.get("since")})
+        last = float(places[-1])
+        table = pl.concat(exports.stored_rows(tunnel, names, (first, last), asked["state"], True))
+        rows = table.with_columns(pl.selectors.datetime().dt.to_string(exports.TIME_FORMAT))
+        since = -last if tunnel.order == Order.FALLING_CHAINAGE else last
+        return Response({"rows": rows.to_dicts(), "since": repr(since)})
+
+    @extend_schema(request=RowsSerializer, responses=typed(Report))
+    @rows.mapping.post
+    def post_rows(self, request: Request, pk: str) -> Response:
+        """Store a batch, and teach it to the live models. It can safely be sent again."""
+        tunnel = self.get_object()
+        return Response(predictions.post_rows(tunnel, self.sent(RowsSerializer)["rows"], self.user))
+
+    @extend_schema(responses=RingSerializer(many=True), filters=False)
+    @action(detail=True)
+    def rings(self, request: Request, pk: str) -> Response:
+        summaries.current(tunnel := self.get_object())
+        return self.page(tunnel.rings.all(), RingSerializer)
+
+
+class Files(Guarded):
+    """`kind` comes from the address."""
+
+    queryset = Tunnel.objects.select_related("machine")
+
+    def rows(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
+        """Stored rows in drive order, under channel names, in channel units."""
+        tunnel, asked = self.get_object(), self.sent(RangeSerializer, request.query_params)
+        tables = exports.stored_rows(tunnel, *_chosen(tunnel, asked), asked["state"], kind != "csv")
+        return exports.download(tables, f"{tunnel} rows", kind)
+
+    def rings(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
+        """A row per ring, with means over its boring rows."""
+        summaries.current(tunnel := self.get_object())
+        values = np.array(tunnel.rings.values_list(*RING_FIGURES), dtype=float)
+        columns = dict(zip(RING_FIGURES, values.reshape(-1, len(RING_FIGURES)).T, strict=True))
+        return exports.download([exports.frame(columns, tunnel)], f"{tunnel} rings", kind)
+
+    def cycles(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
+        """A row per boring cycle, each with the stop that follows it."""
+        summaries.current(tunnel := self.get_object())
+        found = summaries.cycles(tunnel)
+        columns = {name: found[name] for name in ["cycle", *RING_FIGURES] if name != "cycles"}
+        return exports.download([exports.frame(columns, tunnel)], f"{tunnel} cycles", kind)

@@ -1,0 +1,202 @@
+"""Starting runs, reading what they found, and comparing them."""
+
+from typing import Any, TypedDict
+
+import polars as pl
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from frontend import exports
+from frontend.api.base import Finite, Guarded, Id, Listed, filters
+from frontend.api.jobs import QueuedSerializer, queued
+from frontend.api.schema import typed
+from projects.errors import NotReady
+from projects.models import Result, Run, Task
+from workers.ground import settings as ground
+from workers.runs import comparison, findings, live, results
+from workers.runs.sources import MOST_SOURCES
+from workers.runs.start import start_run
+from workers.torque import settings as torque
+
+
+class StartSerializer(serializers.Serializer):
+    task = serializers.ChoiceField(Task.choices)
+    sources = serializers.ListField(
+        child=Id(),
+        required=False,
+        allow_null=True,
+        max_length=MOST_SOURCES,
+        help_text="Tunnels to start from. Left out, the run chooses; empty, it uses none.",
+    )
+    knowledge = serializers.ListField(
+        child=Id(), required=False, max_length=MOST_SOURCES, help_text="The same, by knowledge id."
+    )
+    go_live = serializers.BooleanField(
+        required=False, help_text="Replace the live model when done."
+    )
+    seed = serializers.IntegerField(required=False, min_value=0, max_value=2**30 - 1)
+    method = serializers.ChoiceField(list(torque.METHODS), required=False, help_text="Torque.")
+    inputs = serializers.ListField(
+        child=serializers.CharField(), required=False, max_length=5000, help_text="Torque."
+    )
+    batch_rows = serializers.IntegerField(
+        required=False, min_value=1, max_value=100, help_text="Torque."
+    )
+    test_rows = serializers.IntegerField(
+        required=False, min_value=1, max_value=50_000, help_text="Torque."
+    )
+    preset = serializers.ChoiceField(list(ground.PRESETS), required=False, help_text="Ground.")
+    models = serializers.ListField(
+        child=serializers.ChoiceField(list(ground.MODELS)), required=False, help_text="Ground."
+    )
+    trials = serializers.IntegerField(
+        required=False, min_value=1, max_value=500, help_text="Ground."
+    )
+    label_delay = serializers.IntegerField(
+        required=False, min_value=1, max_value=1000, help_text="Ground."
+    )
+    smote = serializers.BooleanField(required=False, help_text="Ground.")
+    min_variance = Finite(required=False, min_value=0, max_value=0.25, help_text="Ground.")
+
+
+class StartedSerializer(QueuedSerializer):
+    id = serializers.IntegerField()
+
+
+class RunCalls(Guarded):
+    @extend_schema(request=StartSerializer, responses={202: StartedSerializer})
+    @action(detail=True, methods=["post"])
+    def runs(self, request: Request, pk: str) -> Response:
+        """Start a run. A tunnel's first successful run of a task goes live by itself."""
+        run = start_run(self.get_object(), by=self.user, **self.sent(StartSerializer))
+        return Response({"id": run.pk, "job": run.job_id}, 202)
+
+
+class ResultSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Result
+        exclude = ["run", *Result.BLOBS]
+
+
+class RunSerializer(serializers.ModelSerializer):
+    status = serializers.CharField(source="job.status")
+
+    class Meta:
+        model = Run
+        fields = ["id", "tunnel", "task", "job", "status", "settings", "sources", "created_at"]
+
+
+class WholeRunSerializer(RunSerializer):
+    result = ResultSerializer(allow_null=True)
+    live = serializers.BooleanField(source="live_models.exists")
+
+    class Meta(RunSerializer.Meta):
+        fields = [*RunSerializer.Meta.fields, "live", "result"]
+
+
+class PlaceSerializer(serializers.Serializer):
+    axis = serializers.ChoiceField(["chainage", "ring", "row"], required=False)
+    place = Finite(required=False, help_text="Left out, the latest sample is explained.")
+
+
+class Explanation(TypedDict):
+    sentences: list[str]
+
+
+class Trials(TypedDict):
+    leaderboard: list[findings.Standing]
+    trials: list[dict[str, Any]]
+
+
+class Runs(Listed):
+    queryset = Run.objects.select_related("job")
+    filterset_class = filters(Run, "task", tunnel="tunnel", project="tunnel__project")
+
+    def get_serializer_class(self) -> type[RunSerializer]:
+        return RunSerializer if self.action == "list" else WholeRunSerializer
+
+    @extend_schema(request=None, responses={202: QueuedSerializer})
+    @action(detail=True, methods=["post"], url_path="go-live")
+    def go_live(self, request: Request, pk: str) -> Response:
+        """Have this run answer the tunnel's predictions."""
+        return queued(live.request_live(self.get_object(), self.user))
+
+    @extend_schema(responses=typed(Trials))
+    @action(detail=True)
+    def trials(self, request: Request, pk: str) -> Response:
+        """A ground study's tuning so far."""
+        run = self.get_object()
+        trials = list(run.trials.exclude(state="final").values_list("record", flat=True))
+        return Response(Trials(leaderboard=findings.leaderboard(run), trials=trials))
+
+    @extend_schema(parameters=[PlaceSerializer], responses=typed(Explanation))
+    @action(detail=True)
+    def explanation(self, request: Request, pk: str) -> Response:
+        """Why a ground run gave a place its class."""
+        run, asked = self.get_object(), self.sent(PlaceSerializer, request.query_params)
+        return Response(Explanation(sentences=findings.explanation(run, **asked)))
+
+    def series(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
+        """What the run predicted for each row or sample that it was scored on."""
+        run = self.get_object()
+        if not (results.of(run) and (series := results.series_of(run.pk).get(run.task))):
+            raise NotReady("Only a torque or ground run that has succeeded has predictions.")
+        shown = {name: v for name, v in series.items() if name not in ("_position", "row")}
+        return exports.download([exports.frame(shown, run.tunnel)], str(run), kind)
+
+
+class ComparisonFilterSerializer(serializers.Serializer):
+    project = Id(required=False)
+    tunnel = Id(required=False)
+    task = serializers.ChoiceField(Task.choices, required=False)
+    method = serializers.CharField(required=False)
+
+
+class ComparedSerializer(serializers.Serializer):
+    run = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+    project = serializers.IntegerField()
+    project_name = serializers.CharField()
+    tunnel = serializers.IntegerField()
+    tunnel_name = serializers.CharField()
+    task = serializers.CharField()
+    method = serializers.CharField()
+    score = serializers.FloatField(allow_null=True, help_text="MAE in kN·m, or macro-F1.")
+    baseline = serializers.FloatField(
+        allow_null=True, help_text="That of repeating the last value."
+    )
+    skill = serializers.FloatField(allow_null=True, help_text="The share of its error saved.")
+    scored_on = serializers.CharField(help_text="Equal for runs scored on the same rows.")
+    rank = serializers.IntegerField(allow_null=True, help_text="Among those runs alone.")
+    ranked_among = serializers.IntegerField()
+    sources = serializers.ListField(child=serializers.DictField())
+    live = serializers.BooleanField()
+
+
+class Comparison(Guarded):
+    """The finished runs of every project that you can see."""
+
+    queryset = Result.objects.none()
+    serializer_class = ComparedSerializer
+    filter_backends = []
+
+    @extend_schema(parameters=[ComparisonFilterSerializer])
+    def list(self, request: Request) -> Response:
+        rows = comparison.rows(self.paginate_queryset(self._runs()) or [])
+        return self.get_paginated_response(ComparedSerializer(rows, many=True).data)
+
+    def table(self, request: Request, kind: str) -> StreamingHttpResponse:
+        rows = [
+            row | {"sources": "; ".join(source["name"] for source in row["sources"])}
+            for row in comparison.rows(self._runs())
+        ]
+        table = pl.DataFrame(rows, list(ComparedSerializer().fields), infer_schema_length=None)
+        return exports.download([table], "Runs", kind)
+
+    def _runs(self) -> Any:
+        asked = self.sent(ComparisonFilterSerializer, self.request.query_params)
+        return comparison.results(self.user, **asked).values_list("run", flat=True)

@@ -1,0 +1,34 @@
+"""A tunnel's record. Its other calls come from the modules that this one draws on."""
+
+from rest_framework import serializers
+
+from frontend.api.base import Reachable, Record, filters
+from frontend.api.dashboards import DashboardCalls
+from frontend.api.logs import UploadCalls
+from frontend.api.predictions import PredictionCalls
+from frontend.api.projects import Restorable
+from frontend.api.rows import RowCalls
+from frontend.api.runs import RunCalls
+from projects.models import Machine, Project, Role, Tunnel
+from projects.reading.classes import SCHEMES
+
+
+class TunnelSerializer(Record):
+    project = Reachable(Project, Role.EDITOR)
+    machine = Reachable(Machine, Role.VIEWER, required=False, allow_null=True)
+    ground_scheme = serializers.ChoiceField(
+        list(SCHEMES), required=False, allow_blank=True, help_text="Blank: told from the labels."
+    )
+    columns = serializers.ListField(child=serializers.CharField(), read_only=True)
+    order = serializers.CharField(read_only=True, help_text="Blank until the first rows.")
+
+    class Meta:
+        model = Tunnel
+        exclude = ["deleted_at", "answers", "ground_spellings", "edition"]
+
+
+class Tunnels(UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, Restorable):
+    queryset = Tunnel.objects.select_related("machine")
+    serializer_class = TunnelSerializer
+    filterset_class = filters(Tunnel, project="project")
+    roles = {"destroy": Role.OWNER, "predict_torque": Role.VIEWER, "predict_ground": Role.VIEWER}

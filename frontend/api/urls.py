@@ -1,0 +1,70 @@
+from typing import Any
+
+from django.urls import path, re_path
+from drf_spectacular.utils import extend_schema
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from frontend import exports
+from frontend.api import alerts, dashboards, ground, jobs, knowledge, logs, projects, rows, runs
+from frontend.api.tokens import Tokens
+from frontend.api.tunnels import Tunnels
+
+app_name = "api"
+
+router = SimpleRouter()
+for prefix, calls in {
+    "projects": projects.Projects,
+    "members": projects.Members,
+    "machines": projects.Machines,
+    "events": projects.Events,
+    "tokens": Tokens,
+    "tunnels": Tunnels,
+    "logs": logs.Logs,
+    "ground-intervals": ground.GroundIntervals,
+    "jobs": jobs.Jobs,
+    "runs": runs.Runs,
+    "comparison": runs.Comparison,
+    "knowledge": knowledge.KnowledgeCalls,
+    "shares": knowledge.Shares,
+    "gains": knowledge.Gains,
+    "portfolio": dashboards.Portfolio,
+    "alerts": alerts.Alerts,
+    "thresholds": alerts.Thresholds,
+}.items():
+    router.register(prefix, calls, prefix)
+
+
+def files(address: str, calls: Any, action: str, kinds: str, *parameters: Any) -> list[Any]:
+    """A route for each kind of file that this action can write."""
+    pattern = address.replace("ID", f"(?P<pk>{calls.lookup_value_regex})")
+    routes = []
+    for kind in kinds.split():
+        name = f"{address.split('/')[0]}-{action}-{kind}"
+        described = extend_schema(
+            operation_id=name.replace("-", "_"),
+            description=getattr(calls, action).__doc__,
+            parameters=list(parameters),
+            responses={(200, exports.TYPES[kind].split(";")[0]): logs.BINARY},
+        )
+
+        def download(self: Any, request: Any, **place: str) -> Any:
+            return getattr(self, action)(request, **place)
+
+        view = type(calls.__name__, (calls,), {"download": described(download)}).as_view(
+            {"get": "download"}
+        )
+        routes.append(re_path(rf"^{pattern}\.{kind}$", view, {"kind": kind}, name))
+    return routes
+
+
+urlpatterns = [
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    *files("tunnels/ID/rows", rows.Files, "rows", "csv parquet", rows.RangeSerializer),
+    *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet"),
+    *files("tunnels/ID/cycles", rows.Files, "cycles", "csv parquet"),
+    *files("runs/ID/series", runs.Runs, "series", "csv parquet"),
+    *files("comparison", runs.Comparison, "table", "csv", runs.ComparisonFilterSerializer),
+    *router.urls,
+]

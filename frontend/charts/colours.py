@@ -1,0 +1,25 @@
+"""A ground class keeps one colour on every page."""
+
+from collections.abc import Iterable
+
+from frontend.charts.figure import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
+from projects.reading.classes import GRADES
+
+# The style sheet has these as `ground-0` to `ground-7`.
+PALETTE = (BLUE, SKY, GREEN, YELLOW, ORANGE, RED, PINK, GREY)
+_STANDARD = {grade: n for n, grade in enumerate(GRADES)} | {
+    "rock": 0,
+    "gravel": 2,
+    "mixed": 4,
+    "soil": 6,
+}
+
+
+def shade(name: str, classes: Iterable[str]) -> int:
+    """A site's own classes are coloured in the order of their names."""
+    names = sorted({name, *classes})
+    return _STANDARD[name] if _STANDARD.keys() >= set(names) else names.index(name) % len(PALETTE)
+
+
+def colour(name: str, classes: Iterable[str]) -> str:
+    return PALETTE[shade(name, classes)]

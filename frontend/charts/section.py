@@ -1,0 +1,145 @@
+"""The long section: design, mapped and predicted ground, over torque and thrust."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from frontend.charts import figure as f
+from frontend.charts.colours import colour
+from frontend.charts.figure import Figure
+from frontend.formats import label, unit
+from projects.columns import Columns, Floats, column
+from projects.ground import Ground
+from projects.models import Result, Tunnel
+from workers import explorer
+from workers.runs import results
+
+_CELLS = 600
+_PLACES = ("chainage", "ring", "time", "ground_class")
+
+
+def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
+    axes = explorer.axes(tunnel)
+    axis = next((name for name in ("chainage", "ring", "row") if name in axes), "time")
+    loads = [name for name in ("torque", "thrust") if name in tunnel.columns]
+    view = explorer.view(tunnel, [*loads, *(n for n in _PLACES if n in tunnel.columns)], axis)
+    if len(view.x) < 2 or not np.ptp(view.x):
+        return f.nothing("The long section appears once the logs cover some distance.")
+    ground = Ground(tunnel)
+    reach = [
+        end
+        for i in ground.intervals
+        if i.axis == axis
+        for end in (i.start, i.end + (axis == "ring"))
+    ]
+    # Labels far from the logged stretch would squeeze it out of sight.
+    margin = np.ptp(view.x) / 2
+    ends = np.clip([*reach, *view.x], view.x.min() - margin, view.x.max() + margin)
+    edges = np.linspace(ends.min(), ends.max(), _CELLS + 1)
+    cells = (edges[1:] + edges[:-1]) / 2
+    there = _nearest(view.high, view.x, cells) | {
+        axis: np.floor(cells) if axis == "ring" else cells
+    }
+    strips = {
+        "Design": (ground.design(there), ground.classes),
+        "Mapped": (ground.mapped(there), ground.classes),
+    }
+    curves = [(f"Peak {label(n).lower()}<br>({unit(n)})", view.high[n], view.x) for n in loads]
+    if result:
+        samples = results.series_of(result.pk)["ground"]
+        places = (
+            samples["_position"]
+            if axis == "row"
+            else column(samples, axis) + 0.5 * (axis == "ring")
+        )
+        said = _nearest(
+            {name: samples[name] for name in ("predicted", "confidence")}, places, cells
+        )
+        strips["Predicted"] = (
+            np.nan_to_num(said["predicted"], nan=-1).astype(int),
+            result.report["classes"],
+        )
+        curves.insert(0, ("Confidence<br>(%)", 100 * said["confidence"], cells))
+    strips = {name: strip for name, strip in strips.items() if (strip[0] >= 0).any()}
+    if not (strips or curves):
+        return f.nothing("The long section needs torque, thrust or ground labels.")
+
+    classes = list(dict.fromkeys(name for _, names in strips.values() for name in names))
+    data = [_strip(name, classes, strips, edges, tunnel, axis) for name in classes]
+    layout = f.stacked(
+        [""] * (bool(strips) + len(curves)), [0.3 * len(strips)] * bool(strips) + [1] * len(curves)
+    )
+    if strips:
+        layout["yaxis"] |= {
+            "categoryarray": list(strips)[::-1],
+            "type": "category",
+            "showgrid": False,
+        }
+    for n, (title, y, x) in enumerate(curves, bool(strips)):
+        layout[f"yaxis{f.panel(n)[1:]}"]["title"]["text"] = title
+        data.append(
+            f.line(
+                title.split("<")[0],
+                y,
+                f.INK,
+                1,
+                x=f.along(tunnel, axis, x)[0],
+                yaxis=f.panel(n),
+                showlegend=False,
+            )
+        )
+    xaxis = f.along(tunnel, axis, view.x)[1] | {"anchor": f.panel(len(layout) - 1)}
+    return f.figure(
+        data,
+        xaxis,
+        barmode="overlay",
+        bargap=0.15,
+        hovermode="closest",
+        showlegend=bool(strips),
+        height=130 + 110 * len(curves) + 34 * len(strips),
+        **layout,
+    )
+
+
+def _nearest(samples: Columns, places: Floats, cells: Floats) -> Columns:
+    """Each cell takes its nearest sample, unless that is far off, as in a gap in the logs."""
+    order = np.argsort(places)[: np.count_nonzero(~np.isnan(places))]
+    if len(order) < 2:
+        return {name: np.full(len(cells), np.nan) for name in samples}
+    ordered = places[order]
+    at = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, cells)]
+    near = np.abs(places[at] - cells) <= max(
+        np.quantile(np.diff(ordered), 0.9), cells[1] - cells[0]
+    )
+    return {name: np.where(near, values[at], np.nan) for name, values in samples.items()}
+
+
+def _strip(
+    name: str,
+    classes: list[str],
+    strips: dict[str, tuple[NDArray[np.intp], list[str]]],
+    edges: Floats,
+    tunnel: Tunnel,
+    axis: str,
+) -> dict[str, Any]:
+    """A bar for each run of this class, in every strip."""
+    rows: list[str] = []
+    spans = []
+    for strip, (indices, names) in strips.items():
+        inside = indices == names.index(name) if name in names else np.zeros(len(indices), bool)
+        spans.append(
+            edges[np.flatnonzero(np.diff(inside, prepend=False, append=False))].reshape(-1, 2)
+        )
+        rows += [strip] * len(spans[-1])
+    start, end = np.concatenate(spans).T
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": f.text(name),
+        "y": rows,
+        "base": f.along(tunnel, axis, start)[0],
+        "x": f.values((end - start) * (1000 if axis == "time" else 1)),
+        "marker": {"color": colour(name, classes), "line": {"width": 0}},
+        "hoverinfo": "y+name",
+    }

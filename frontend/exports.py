@@ -1,0 +1,142 @@
+"""Tables as downloads. CSV and Parquet stream, so a whole drive takes little memory."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from projects.columns import Columns, length
+from projects.logs import store
+from projects.logs.store import POSITION, Span
+from projects.models import Tunnel
+from workers import summaries
+from workers.drive import cycles
+
+TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "parquet": "application/vnd.apache.parquet",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.f%:z"
+_TIMES = ("time", "start_time", "end_time")
+_COUNTS = ("row", "rows", "boring_rows", "steady_rows", "cycle", "cycles")
+# A spreadsheet runs text that begins like this as a formula.
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def frame(columns: Mapping[str, Any], tunnel: Tunnel, whole_rings: bool = True) -> pl.DataFrame:
+    """Times are in the tunnel's zone, and a missing reading is null."""
+    table = pl.DataFrame(columns).fill_nan(None)
+    moments = (pl.col(name for name in _TIMES if name in columns) * 1e6).round().cast(pl.Int64)
+    table = table.with_columns(
+        moments.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(tunnel.time_zone)
+    )
+    counts = [
+        name
+        for name in (*_COUNTS, "ring")
+        if name in columns and (name == "ring" or name not in tunnel.columns)
+    ]
+    whole = [name for name in counts if whole_rings and _is_whole(table[name])]
+    return table.with_columns(pl.col(whole).cast(pl.Int64))
+
+
+def _is_whole(values: pl.Series) -> bool:
+    return bool(((values % 1 == 0) & (values.abs() < 2**53)).all())
+
+
+def stored_rows(
+    tunnel: Tunnel, names: list[str], span: Span, states: bool = False, one_schema: bool = False
+) -> Iterator[pl.DataFrame]:
+    """At least one table, so that even no rows have a header."""
+    needed = [name for name in cycles.NEEDED if states and name in tunnel.columns]
+    empty = True
+    for block in store.scan(tunnel, dict.fromkeys([*names, *needed]), *span):
+        empty = False
+        yield _rows(tunnel, block, names, states, one_schema)
+    if empty:
+        yield _rows(
+            tunnel, {name: np.empty(0) for name in [POSITION, *names]}, names, states, False
+        )
+
+
+def _rows(
+    tunnel: Tunnel, block: Columns, names: list[str], states: bool, one_schema: bool
+) -> pl.DataFrame:
+    table = frame({name: block[name] for name in names}, tunnel, whole_rings=not one_schema)
+    if "ground_class" in names:
+        spelt = dict(enumerate(tunnel.ground_spellings))
+        codes = pl.col("ground_class").cast(pl.Int64)
+        table = table.with_columns(
+            codes.replace_strict(spelt, default=None, return_dtype=pl.String)
+        )
+    if states:
+        marked = np.empty(0, dtype=np.int8)
+        if length(block):
+            judged = {name: block[name] for name in (POSITION, *cycles.NEEDED) if name in block}
+            rows, inside = summaries.with_context(tunnel, judged)
+            marked = cycles.mark(rows).state[inside]
+        words = pl.Series("boring_state", [state.name.lower() for state in cycles.State])
+        table = table.with_columns(words.gather(marked))
+    return table
+
+
+def download(tables: Iterable[pl.DataFrame], name: str, kind: str) -> StreamingHttpResponse:
+    writer = {"csv": _csv, "parquet": _parquet, "xlsx": _xlsx}[kind]
+    return attachment(writer(tables), f"{name}.{kind}", TYPES[kind])
+
+
+def attachment(
+    parts: Iterable[bytes], name: str, content_type: str = "application/octet-stream"
+) -> StreamingHttpResponse:
+    plain = "".join(c if c.isprintable() and c not in "/\\" else " " for c in name)
+    headers = {"Content-Disposition": content_disposition_header(True, plain)}
+    return StreamingHttpResponse(parts, content_type=content_type, headers=headers)
+
+
+def _csv(tables: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    for done, table in enumerate(tables):
+        names = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA, "'$1")
+        safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
+        if not done:
+            yield (
+                pl.DataFrame([names.to_list()], orient="row")
+                .write_csv(include_header=False)
+                .encode()
+            )
+        yield safe.write_csv(include_header=False, datetime_format=TIME_FORMAT).encode()
+
+
+def _parquet(tables: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    from pyarrow.parquet import ParquetWriter
+
+    sink, writer = io.BytesIO(), None
+
+    def written() -> bytes:
+        data = sink.getvalue()
+        sink.seek(0)
+        sink.truncate()
+        return data
+
+    for table in tables:
+        arrow = table.to_arrow()
+        writer = writer or ParquetWriter(sink, arrow.schema, compression="zstd")
+        writer.write_table(arrow)
+        yield written()
+    assert writer is not None
+    writer.close()
+    yield written()
+
+
+def _xlsx(tables: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    from xlsxwriter import Workbook
+
+    # Excel has no time zones, so it gets the site's wall clock.
+    local = pl.selectors.datetime().dt.replace_time_zone(None)
+    file = io.BytesIO()
+    with Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False}) as workbook:
+        pl.concat(tables).with_columns(local).write_excel(workbook, autofit=True, float_precision=2)
+    yield file.getvalue()

@@ -1,0 +1,103 @@
+"""What holds for every request: its size, the content security policy, and how faults are told."""
+
+import logging
+from collections.abc import Callable
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from projects.errors import Busy, NotReady, Refusal
+from projects.faults import DISK_FULL, is_disk_full
+from projects.reading.limits import MAX_BYTES
+
+POLICY = "; ".join(
+    [
+        "default-src 'none'",
+        "script-src 'self'",
+        # The hash is of an empty style element, to which Plotly adds its rules.
+        "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+        "img-src 'self' data: blob:",
+        "connect-src 'self'",
+        "form-action 'self'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+    ]
+)
+RETRY_SECONDS = 5
+_FORM_OVERHEAD = 2**22
+
+logger = logging.getLogger(__name__)
+
+
+class Guards:
+    def __init__(self, respond: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.respond = respond
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = _too_large(request) or self.respond(request)
+        response.headers.setdefault("Content-Security-Policy", POLICY)
+        response.headers.setdefault("Cache-Control", "private, no-cache")
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if is_disk_full(error):
+            logger.error("The disk is full", exc_info=error)
+            return failure(request, 507, "disk_full", DISK_FULL)
+        if isinstance(error, OperationalError | InterfaceError):
+            logger.error("The database failed: %s", error)
+            return failure(request, 503, "busy", "The database did not answer. Try again shortly.")
+        if isinstance(error, Busy):
+            return failure(request, 503, "busy", str(error))
+        if isinstance(error, NotReady):
+            return failure(request, 409, "not_ready", str(error))
+        if isinstance(error, Refusal):
+            return failure(request, 400, "refused", str(error))
+        return None
+
+
+def failure(request: HttpRequest, status: int, code: str, detail: str) -> HttpResponse:
+    """Made without the database, which may be the cause."""
+    response: HttpResponse
+    if request.path.startswith("/api/"):
+        response = JsonResponse({"code": code, "detail": detail}, status=status)
+    else:
+        response = HttpResponse(render_to_string("failure.html", {"detail": detail}), status=status)
+    if status == 503:
+        response["Retry-After"] = RETRY_SECONDS
+    return response
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "The request is malformed, has too many files or fields, or names the wrong host."
+    return failure(request, 400, "invalid", detail)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(request, 403, "permission_denied", str(exception))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = "There is nothing here, or it belongs to a project that you are not a member of."
+    return failure(request, 404, "not_found", detail)
+
+
+def fault(request: HttpRequest) -> HttpResponse:
+    detail = "This failed through a fault in Cutterhead. The details are in the server's log."
+    return failure(request, 500, "fault", detail)
+
+
+def _too_large(request: HttpRequest) -> HttpResponse | None:
+    """Judged by the header, before any of the body is read."""
+    stated = request.headers.get("Content-Length", "")
+    files = request.content_type == "multipart/form-data"
+    limit = MAX_BYTES + _FORM_OVERHEAD if files else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    if not stated.isdecimal() or int(stated) <= limit:
+        return None
+    detail = (
+        "One upload may have 2 GB. Send smaller files, or fewer at a time."
+        if files
+        else f"A request may have {limit >> 20} MB. Send fewer rows at a time, or upload a file."
+    )
+    return failure(request, 413, "too_large", detail)

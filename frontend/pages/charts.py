@@ -1,0 +1,109 @@
+"""The figures that pages fetch once they are shown."""
+
+import math
+from collections.abc import Callable
+from datetime import datetime
+
+from django import forms
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.gzip import gzip_page
+
+from frontend.charts import explorer, ground, progress, torque
+from frontend.charts.figure import Figure, nothing
+from frontend.charts.section import long_section
+from frontend.pages.base import asked, tunnel_of, user_of
+from frontend.pages.compare import chosen_results
+from frontend.pages.runs import QUANTITIES
+from frontend.pages.tunnels import PeriodForm
+from projects import access
+from projects.errors import Refusal
+from projects.models import Result, Task, Tunnel
+
+
+class OptionsForm(forms.Form):
+    quantity = forms.ChoiceField(choices=list(QUANTITIES.items()), initial="torque")
+    of = forms.IntegerField(initial=0)
+
+
+@gzip_page
+def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
+    tunnel, period = tunnel_of(request, pk), asked(request, PeriodForm)
+    live = Result.objects.filter(run__live_models__tunnel=tunnel, run__task=Task.GROUND)
+    return _drawn(
+        name,
+        {
+            "metres": lambda: progress.metres(tunnel, **period),
+            "hours": lambda: progress.hours(tunnel, **period),
+            "energy": lambda: progress.energy(tunnel, **period),
+            "plan": lambda: progress.against_plan(tunnel),
+            "torque": lambda: torque.now(tunnel),
+            "what-if": lambda: torque.what_if(tunnel, asked(request, OptionsForm)["quantity"]),
+            "section": lambda: long_section(tunnel, live.defer(*Result.BLOBS).first()),
+            "channels": lambda: _channels(request, tunnel),
+        },
+    )
+
+
+@gzip_page
+def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
+    results = Result.objects.defer(*Result.BLOBS).select_related("run__tunnel__machine")
+    result = access.fetch(results, user_of(request), pk)
+    charts: dict[str, dict[str, Callable[[], Figure]]] = {
+        Task.TORQUE: {
+            "replay": lambda: torque.replay(result),
+            "modes": lambda: torque.modes(result),
+            "horizons": lambda: torque.horizons(result),
+            "learning": lambda: torque.learning(result),
+        },
+        Task.TORQUE_STUDY: {
+            "sweep": lambda: torque.sweep(result, asked(request, OptionsForm)["of"]),
+        },
+        Task.GROUND: {
+            "section": lambda: long_section(result.run.tunnel, result),
+            "tuning": lambda: ground.tuning(result),
+            "importance": lambda: ground.importance(result),
+            "beeswarm": lambda: ground.beeswarm(result, asked(request, OptionsForm)["of"]),
+            "correlation": lambda: ground.correlation(result),
+            "calibration": lambda: ground.calibration(result),
+        },
+    }
+    return _drawn(name, charts[result.run.task])
+
+
+@gzip_page
+def overlay(request: HttpRequest) -> JsonResponse:
+    chosen = chosen_results(request)
+    if {(result.run.tunnel_id, result.run.task) for result in chosen} - {
+        (chosen[0].run.tunnel_id if chosen else 0, Task.TORQUE)
+    } or not chosen:
+        return JsonResponse(nothing("Predictions are overlaid for torque runs of one tunnel."))
+    return _drawn("overlay", {"overlay": lambda: torque.overlay(chosen)})
+
+
+def _drawn(name: str, charts: dict[str, Callable[[], Figure]]) -> JsonResponse:
+    if name not in charts:
+        raise Http404
+    try:
+        figure = charts[name]()
+    except Refusal as refusal:
+        figure = nothing(str(refusal))
+    return JsonResponse(figure, json_dumps_params={"separators": (",", ":")})
+
+
+def _channels(request: HttpRequest, tunnel: Tunnel) -> Figure:
+    def edge(key: str, otherwise: float) -> float:
+        """Plotly gives a time on the site's clock."""
+        text = request.GET.get(key, "")
+        try:
+            return float(text) if math.isfinite(float(text)) else otherwise
+        except ValueError:
+            try:
+                return datetime.fromisoformat(text).replace(tzinfo=tunnel.zone).timestamp()
+            except (ValueError, OverflowError):
+                return otherwise
+
+    start, end = edge("start", -math.inf), edge("end", math.inf)
+    names = list(dict.fromkeys(request.GET.getlist("channel")))
+    return explorer.channels(
+        tunnel, names, request.GET.get("axis"), min(start, end), max(start, end)
+    )

@@ -1,0 +1,85 @@
+"""A tunnel's ground labels: uploaded, typed, merged and in conflict."""
+
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
+from projects import access, changes
+from projects.errors import Refusal
+from projects.ground import Ground
+from projects.logs import uploads
+from projects.models import GroundInterval, Job, Role, Tunnel
+
+
+class LabelFileForm(forms.Form):
+    file = forms.FileField(
+        label="Table of labels",
+        max_length=255,
+        help_text="CSV or Excel, with columns for from, to and class, by chainage, ring or time.",
+    )
+    source = forms.ChoiceField(label="These are", choices=GroundInterval.Source.choices)
+
+
+class IntervalForm(forms.Form):
+    spelling = forms.CharField(label="Class", max_length=100)
+    axis = forms.ChoiceField(label="By", choices=GroundInterval.Axis.choices)
+    start = forms.CharField(
+        label="From", help_text="A chainage in metres, a ring, or a time such as 2026-03-01 14:30."
+    )
+    end = forms.CharField(label="To")
+    source = forms.ChoiceField(label="This is", choices=GroundInterval.Source.choices)
+
+
+def labels(request: HttpRequest, pk: int) -> HttpResponse:
+    tunnel, user = tunnel_of(request, pk, needed(request)), user_of(request)
+    typing = "typed-axis" in request.POST
+    upload = LabelFileForm(**({} if typing else posted(request)))
+    typed = IntervalForm(prefix="typed", **(posted(request) if typing else {}))
+    job: Job | None = submit(
+        upload, lambda sent: uploads.receive(tunnel, sent["file"], sent["source"], user)
+    )
+    if job and job.log:
+        return redirect(job.log)
+    if submit(typed, lambda sent: changes.add(_interval(tunnel, sent), user)):
+        return redirect("labels", pk)
+    ground = Ground(tunnel)
+    page = paged(request, ground.intervals[::-1])
+    return show(
+        request,
+        "tunnel/labels.html",
+        tunnel,
+        "ground",
+        ground=ground,
+        page=page,
+        rows=[(interval, ground.class_of(interval.spelling)) for interval in page],
+        conflicts=list(islice(ground.conflicts(), 20)),
+        upload=upload,
+        typed=typed,
+    )
+
+
+def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:
+    def place(text: str) -> float:
+        try:
+            if sent["axis"] != GroundInterval.Axis.TIME:
+                return float(forms.FloatField().clean(text) or 0)
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=moment.tzinfo or tunnel.zone).timestamp()
+        except (ValueError, forms.ValidationError):
+            raise Refusal(f"“{text}” cannot be read as a {sent['axis']}.") from None
+
+    return GroundInterval(
+        tunnel=tunnel, **sent | {edge: place(sent[edge]) for edge in ("start", "end")}
+    )
+
+
+@button
+def remove_interval(request: HttpRequest, pk: int) -> None:
+    changes.remove(
+        access.fetch(GroundInterval, user_of(request), pk, Role.EDITOR), user_of(request)
+    )

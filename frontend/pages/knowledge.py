@@ -1,0 +1,95 @@
+"""What a project's tunnels have learnt, and who else may use it."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Prefetch, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from frontend.pages.base import button, needed, posted, show, submit, user_of
+from projects import access, sharing
+from projects.errors import Refusal
+from projects.models import Knowledge, Project, Role, Share, Task
+from workers.runs import sources
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(label="File from another installation", max_length=255)
+    task = forms.ChoiceField(
+        label="It holds",
+        choices=[(Task.TORQUE, "A torque w0"), (Task.GROUND, "A ground classifier")],
+    )
+
+
+class ShareForm(forms.Form):
+    project = forms.ModelChoiceField(
+        Project.objects.none(), label="One of your projects", required=False
+    )
+    code = forms.UUIDField(
+        label="Or another project's sharing code",
+        required=False,
+        help_text="Its members find this on their Knowledge page.",
+    )
+
+
+def listing(request: HttpRequest, pk: int) -> HttpResponse:
+    user, form = user_of(request), ImportForm(**posted(request))
+    project = access.fetch(Project, user, pk, needed(request))
+    if submit(form, lambda sent: sources.import_file(project, **sent, by=user)):
+        return redirect("knowledge", pk)
+    usable = sharing.usable(pk=pk).select_related("project")
+    ever_shared = Share.objects.filter(knowledge__project=project).values("knowledge")
+    own = usable.filter(
+        Q(pk__in=sharing.latest(usable).values("pk")) | Q(pk__in=ever_shared), project=project
+    )
+    return show(
+        request,
+        "project/knowledge.html",
+        project,
+        "knowledge",
+        own=own.prefetch_related(Prefetch("shares", Share.objects.select_related("recipient"))),
+        received=usable.exclude(project=project),
+        form=form,
+    )
+
+
+def share(request: HttpRequest, pk: int) -> HttpResponse:
+    user, form = user_of(request), ShareForm(**posted(request))
+    knowledge = access.fetch(Knowledge.objects.defer("data"), user, pk, Role.OWNER)
+    form.fields["project"].queryset = access.visible(
+        Project.objects.exclude(pk=knowledge.project_id), user
+    )  # type: ignore[attr-defined]
+
+    def give(named: dict[str, Project]) -> Share:
+        if bool(named["project"]) == bool(named["code"]):
+            raise Refusal("Choose a project or give a code, but not both.")
+        return sharing.share(knowledge, form.cleaned_data["code"] or named["project"].code, user)
+
+    if given := submit(form, give):
+        messages.success(request, f"{given.recipient} can now start from “{knowledge}”.")
+        return redirect("knowledge", knowledge.project_id)
+    lead = (
+        "The other project will see its name and your project's, and can start runs from it. It "
+        "holds none of your rows. You can withdraw it at any time."
+    )
+    title = f"Share the {knowledge.noun} “{knowledge}”"
+    return show(
+        request,
+        "form.html",
+        knowledge.project,
+        "knowledge",
+        form=form,
+        title=title,
+        lead=lead,
+        action="Share",
+    )
+
+
+@button
+def withdraw(request: HttpRequest, pk: int) -> None:
+    sources.withdraw(access.fetch(Share, user_of(request), pk, Role.OWNER), user_of(request))
+
+
+@button
+def remove(request: HttpRequest, pk: int) -> None:
+    sources.remove(access.fetch(Knowledge, user_of(request), pk, Role.OWNER), user_of(request))

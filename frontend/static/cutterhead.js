@@ -1,0 +1,83 @@
+// Draws each <figure data-src> from the server's JSON, and confirms buttons that ask first.
+"use strict";
+
+const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false };
+
+async function draw(figure) {
+  const source = figure.dataset.src;
+  const turn = (figure.turn = (figure.turn ?? 0) + 1);
+  const drawn = await fetch(source)
+    .then((response) => (response.ok ? response.json() : Promise.reject()))
+    .catch(() => ({ nothing: "This chart could not be loaded. Reload the page to try again." }));
+  if (turn !== figure.turn) return;
+  const [plot, caption] = figure.children.length
+    ? figure.children
+    : ["div", "figcaption"].map((tag) => figure.appendChild(document.createElement(tag)));
+  caption.textContent = drawn.nothing ?? drawn.caption ?? "";
+  figure.classList.toggle("nothing", "nothing" in drawn);
+  if (drawn.data) {
+    for (const trace of drawn.data) trace.x ??= drawn.x ?? undefined;
+    // On a touch screen, a drag must scroll the page.
+    const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
+    const fresh = !plot.data;
+    await Plotly.react(plot, drawn.data, { ...drawn.layout, dragmode, uirevision: source }, CONFIG);
+    if (fresh) listen(figure, plot);
+  }
+  figure.dataset.drawn = turn;
+}
+
+function listen(figure, plot) {
+  const why = document.getElementById("why");
+  if (why && figure.dataset.chart === "section") {
+    plot.on("plotly_click", ({ event }) => {
+      const axis = plot._fullLayout.xaxis;
+      const place = axis.p2d(event.clientX - plot.getBoundingClientRect().left - axis._offset);
+      why.elements.place.value = why.dataset.axis === "chainage" ? place.toFixed(1) : Math.floor(place);
+      why.requestSubmit();
+    });
+  }
+  if (figure.closest("#explorer")) {
+    plot.on("plotly_relayout", (change) => {
+      if ("xaxis.range[0]" in change) view(figure, change["xaxis.range[0]"], change["xaxis.range[1]"]);
+    });
+    plot.on("plotly_doubleclick", () => view(figure, "", ""));
+  }
+}
+
+// The explorer keeps its range in the address, and fetches finer rows for it.
+function view(figure, start, end) {
+  const form = document.getElementById("view");
+  form.elements.start.value = start;
+  form.elements.end.value = end;
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
+  history.replaceState(null, "", `?${query}`);
+  figure.dataset.src = `${figure.dataset.src.split("?")[0]}?${query}`;
+  draw(figure);
+}
+
+function drawAll(selector = "figure[data-src]") {
+  document.querySelectorAll(selector).forEach(draw);
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  drawAll();
+  let revision = document.getElementById("now")?.dataset.revision;
+  document.addEventListener("htmx:afterSettle", () => {
+    const latest = document.getElementById("now")?.dataset.revision;
+    if (latest !== revision) drawAll();
+    revision = latest;
+  });
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.sure;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("#view [name=axis]")) target.form.elements.start.value = target.form.elements.end.value = "";
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-print]")) print();
+});

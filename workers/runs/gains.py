@@ -1,0 +1,62 @@
+"""How much each w0 would have helped at the start of each tunnel."""
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from projects import access, jobs, sharing
+from projects.errors import Refusal
+from projects.logs.store import POSITION
+from projects.models import Gain, Job, Role, Share, Task, Tunnel, User
+from projects.progress import Progress
+from workers import site
+from workers.runs import sources
+from workers.runs.reading import first_rows
+
+_FIRST_ROWS = 5_000
+
+
+@transaction.atomic
+def start(by: User) -> list[Job]:
+    """A job for each tunnel that the user may edit, unless one is waiting already."""
+    waiting = Job.objects.filter(tunnel=OuterRef("pk"), kind=Job.Kind.GAINS, status__in=Job.OPEN)
+    tunnels = Tunnel.objects.filter(~Exists(waiting), columns__contains=["torque"])
+    return [
+        jobs.enqueue(tunnel, Job.Kind.GAINS, by)
+        for tunnel in access.visible(tunnels, by, Role.EDITOR)
+        if sources.offered(tunnel, Task.TORQUE).exists()
+    ]
+
+
+def measure(job: Job, progress: Progress) -> str:
+    from workers.torque.portable import Source, gains
+
+    tunnel = job.tunnel
+    if not tunnel.row_count:
+        raise Refusal(f"{tunnel} has no rows.")
+    rows = first_rows(tunnel, tunnel.columns, _FIRST_ROWS)
+    del rows[POSITION]
+    offered = list(sharing.latest(sources.offered(tunnel, Task.TORQUE)))
+    found = []
+    for done, knowledge in enumerate(offered):
+        progress(done / len(offered), f"Trying {knowledge}")
+        source = Source(knowledge.name, bytes(knowledge.data))
+        [gain] = gains(rows, tunnel.kinds, site.specification(tunnel), [source])
+        found.append(Gain(knowledge=knowledge, tunnel=tunnel, gain=gain))
+    tunnel.gains.all().delete()
+    Gain.objects.bulk_create(found)
+    return f"Sources tried: {len(found)}."
+
+
+def measured(user: User) -> QuerySet[Gain]:
+    """Those whose source the target's project may still use."""
+    given = Share.objects.filter(
+        knowledge=OuterRef("knowledge"), recipient=OuterRef("tunnel__project"), withdrawn_at=None
+    )
+    allowed = Gain.objects.filter(
+        Q(knowledge__project=F("tunnel__project")) | Exists(given),
+        knowledge__project__deleted_at=None,
+        knowledge__source__deleted_at=None,
+    )
+    return (
+        access.visible(allowed, user).select_related("knowledge", "tunnel").defer("knowledge__data")
+    )

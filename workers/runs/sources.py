@@ -1,0 +1,93 @@
+"""Knowledge on its way into a run, into a file and out of one, and out of a project's reach."""
+
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils.module_loading import import_string
+
+from projects import audit, sharing
+from projects.errors import Refusal
+from projects.models import Knowledge, LiveModel, Project, Run, Share, Task, Tunnel, User
+from workers.runs import live
+
+MOST_SOURCES = 20
+MOST_BYTES = 20 * 2**20
+_CHECKS: dict[str, str] = {
+    Task.TORQUE: "workers.torque.portable.check",
+    Task.GROUND: "workers.ground.portable.check",
+}
+
+
+def offered(tunnel: Tunnel, task: str) -> QuerySet[Knowledge]:
+    """What a run of this tunnel may start from. Its own has seen its test rows, and is left out."""
+    own = tunnel.knowledge.values("sha256")
+    return sharing.usable(pk=tunnel.project_id).filter(task=task).exclude(sha256__in=own)
+
+
+def of(run: Run) -> list[Knowledge]:
+    usable = offered(run.tunnel, run.task).defer(None)
+    if run.sources is None:
+        return list(sharing.latest(usable)[:MOST_SOURCES])
+    tunnels, files = run.sources["tunnels"], run.sources["knowledge"]
+    newest = sharing.latest(usable).filter(source__in=tunnels).values("pk")
+    found = list(usable.filter(Q(pk__in=newest) | Q(pk__in=files)))
+    if {*tunnels} - {k.source_id for k in found} or {*files} - {k.pk for k in found}:
+        raise Refusal(
+            "A source cannot be used: its own run failed, or it was deleted or withdrawn. "
+            "Start the run again without it."
+        )
+    return found
+
+
+def provenance(knowledge: list[Knowledge]) -> list[dict[str, Any]]:
+    return [
+        {"id": k.pk, "name": k.name, "project": k.project_id, "project_name": k.project.name}
+        for k in knowledge
+    ]
+
+
+def describe(task: str, data: bytes) -> dict[str, Any]:
+    return dict(import_string(_CHECKS[task])(data))
+
+
+@transaction.atomic
+def import_file(project: Project, task: str, file: UploadedFile, by: User) -> Knowledge:
+    if (file.size or 0) > MOST_BYTES:
+        raise Refusal(f"A file of knowledge may have {MOST_BYTES >> 20} MB. This one is larger.")
+    data = file.read()
+    name = (file.name or "Imported").rsplit(".", 1)[0]
+    knowledge = sharing.keep(project.pk, task, name, data, description=describe(task, data))
+    audit.record(project.pk, by, f"Imported the {knowledge.noun} “{knowledge}”")
+    return knowledge
+
+
+def export_file(knowledge: Knowledge, by: User) -> tuple[str, bytes]:
+    audit.record(knowledge.project_id, by, f"Exported the {knowledge.noun} “{knowledge}”")
+    return f"{knowledge}.{'w0' if knowledge.task == Task.TORQUE else 'ground'}", bytes(
+        knowledge.data
+    )
+
+
+@transaction.atomic
+def remove(knowledge: Knowledge, by: User) -> None:
+    if knowledge.run_id:
+        raise Refusal("Only imported knowledge can be removed. The rest goes with its tunnel.")
+    if knowledge.shares.exists():
+        raise Refusal("This has been shared, so it stays on record. You can withdraw its shares.")
+    audit.record(knowledge.project_id, by, f"Removed the {knowledge.noun} “{knowledge}”")
+    knowledge.delete()
+
+
+@transaction.atomic
+def withdraw(given: Share, by: User) -> None:
+    """The recipient's live models that hold this knowledge are fitted again without it."""
+    if given.withdrawn_at is None:
+        sharing.withdraw(given, by)
+        holding = LiveModel.objects.filter(
+            tunnel__project=given.recipient_id,
+            run__result__sources__contains=[{"id": given.knowledge_id}],
+        )
+        for model in holding.defer("state"):
+            live.retire(model.tunnel, model.task)
