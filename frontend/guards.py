@@ -16,8 +16,11 @@ POLICY = "; ".join(
     [
         "default-src 'none'",
         "script-src 'self'",
-        # The hash is of an empty style element, to which Plotly adds its rules.
-        "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+        # Plotly adds two style elements: an empty one for its rules, and one for its maps.
+        "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+        " 'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='",
+        # It also sets style attributes, which can neither run script nor select other elements.
+        "style-src-attr 'unsafe-inline'",
         "img-src 'self' data: blob:",
         "connect-src 'self'",
         "form-action 'self'",

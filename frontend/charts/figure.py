@@ -57,6 +57,7 @@ def axis(title: str = "", **options: Any) -> dict[str, Any]:
         "title": {"text": text(title), "standoff": 8},
         "gridcolor": PALE,
         "zeroline": False,
+        "ticklabelstandoff": 4,
         "automargin": True,
         "exponentformat": "none",
         "separatethousands": True,

@@ -27,9 +27,14 @@ def _periods(
     xaxis = f.axis(
         {"week": "Week from", "day": "Working day", "shift": "Shift from"}[by],
         type="category",
-        nticks=7,
+        nticks=6,
+        tickangle=0,
     )
-    return table, {"x": [name_of(tunnel, period, by) for period in found], "xaxis": xaxis}
+    names = [
+        name_of(tunnel, period, by).replace(", " if by == "shift" else " ", "<br>", 1)
+        for period in found
+    ]
+    return table, {"x": names, "xaxis": xaxis}
 
 
 def metres(tunnel: Tunnel, by: By, count: int = SHOWN, until: date | None = None) -> Figure:

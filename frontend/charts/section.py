@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from frontend.charts import figure as f
 from frontend.charts.colours import colour
 from frontend.charts.figure import Figure
-from frontend.formats import label, unit
+from frontend.formats import unit
 from projects.columns import Columns, Floats, column
 from projects.ground import Ground
 from projects.models import Result, Tunnel
@@ -45,7 +45,7 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
         "Design": (ground.design(there), ground.classes),
         "Mapped": (ground.mapped(there), ground.classes),
     }
-    curves = [(f"Peak {label(n).lower()}<br>({unit(n)})", view.high[n], view.x) for n in loads]
+    curves = [(f"Peak {n}<br>({unit(n)})", view.high[n], view.x) for n in loads]
     if result:
         samples = results.series_of(result.pk)["ground"]
         places = (
