@@ -1,18 +1,21 @@
 """A project of simulated tunnels, which enters through the same uploads and jobs as a real one."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 
 from projects.accounts import hand_over_demo
+from projects.columns import take
 from projects.logs import uploads
 from projects.models import Log, Machine, Project, Task, Tunnel
-from workers.drive.simulator import Drive, simulate
+from workers.drive.simulator import RING_METRES, Drive, Interval, simulate
 from workers.runs.start import start_run
 
 
@@ -25,10 +28,11 @@ class Sketch(NamedTuple):
 
 
 TUNNELS = [
-    Sketch("Metro north", 6.7, 220, 1200, 48),
-    Sketch("River crossing", 11.4, 130, 900, 44),
+    Sketch("Metro north", 6.7, 400, 1500, 58),
+    Sketch("River crossing", 11.4, 130, 900, 40),
     Sketch("Water main", 4.2, 4, 2400, 80),
 ]
+_RINGS_AHEAD, _MAPPING_LAG = 30, 5
 # Enough to show a study, and done in seconds.
 _GROUND_MODELS = ["logistic", "random_forest", "lightgbm"]
 
@@ -46,12 +50,24 @@ def add_demo() -> None:
         start_run(tunnel, Task.TORQUE, None, sources=[])
     start_run(newest, Task.TORQUE, None, sources=[tunnel.pk for tunnel in under_way])
     start_run(
-        under_way[0], Task.GROUND, None, sources=[], models=_GROUND_MODELS, trials=4, label_delay=5
+        under_way[0],
+        Task.GROUND,
+        None,
+        sources=[],
+        models=_GROUND_MODELS,
+        trials=4,
+        label_delay=_MAPPING_LAG,
     )
 
 
 def _add_tunnel(project: Project, sketch: Sketch, seed: int) -> Tunnel:
-    drive = simulate(sketch.diameter, sketch.rings, step=15, seed=seed)
+    whole = simulate(sketch.diameter, sketch.rings + _RINGS_AHEAD, step=15, seed=seed)
+    ring, stroke = whole.columns["ring"], whole.columns["stroke"]
+    # The logs end partway through a ring, and the mapping lags behind the face.
+    bored = take(whole.columns, (ring < sketch.rings) | (ring == sketch.rings) & (stroke < 1200))
+    mapped_to = bored["chainage"][-1] - RING_METRES * min(_MAPPING_LAG, sketch.rings // 2)
+    mapped = [i._replace(end=min(i.end, mapped_to)) for i in whole.ground if i.start < mapped_to]
+    drive = Drive(whole.machine, bored, mapped)
     moments = drive.columns["time"]
     moments += time.time() // 60 * 60 - moments[-1]
     launch = datetime.fromtimestamp(moments[0], UTC).date()
@@ -71,9 +87,19 @@ def _add_tunnel(project: Project, sketch: Sketch, seed: int) -> Tunnel:
     for kind, file, content in (
         (Log.Kind.FILE, "simulated-log.csv", log_csv(drive)),
         (Log.Kind.MAPPED, "simulated-ground.csv", ground_csv(drive)),
+        (Log.Kind.DESIGN, "simulated-design.csv", ground_csv(_as_designed(whole))),
     ):
         uploads.receive(tunnel, SimpleUploadedFile(file, content), kind, None)
     return tunnel
+
+
+def _as_designed(drive: Drive) -> Drive:
+    """A design profile has its borders some metres out."""
+    borders = np.array([drive.ground[0].start, *(interval.end for interval in drive.ground)])
+    borders[1:] += np.random.default_rng(0).normal(0, 4, len(drive.ground))
+    spans = pairwise(np.sort(borders).round(1).tolist())
+    ground = [Interval(*span, i.ground) for span, i in zip(spans, drive.ground, strict=True)]
+    return replace(drive, ground=ground)
 
 
 def log_csv(drive: Drive) -> bytes:

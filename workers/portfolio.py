@@ -1,4 +1,4 @@
-"""Every tunnel that a user can see, in a line each, with the one that most needs attention first."""
+"""Every tunnel that a user can see, in a line each, the worst first."""
 
 import time
 from typing import TypedDict
@@ -54,7 +54,7 @@ def line(tunnel: Tunnel, open_alerts: int) -> Line:
 
 
 def _urgency(of: Line) -> tuple[float, ...]:
-    """Open alerts, then days behind plan, then torque against the limit. Empty tunnels come last."""
+    """Open alerts, then days behind plan, then torque against the limit. Empty ones last."""
     standing = of["standing"]
     behind = min(standing["days_ahead"] or 0, 0)
     return -of["open_alerts"], behind, -(standing["share_of_limit"] or 0), not of["rows"]

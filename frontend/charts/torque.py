@@ -99,7 +99,7 @@ def what_if(tunnel: Tunnel, quantity: str) -> Figure:
             )
             if np.nanmax(np.array(grids[n], dtype=float)) > limit
         ]
-        caption = "" if reached else f"No setting shown comes near the limit of {limit:,.0f} kN·m. "
+        caption = "" if reached else f"No setting shown reaches the limit of {limit:,.0f} kN·m. "
         for name, words, dash in reached:
             contours = {"coloring": "none", "start": limit, "end": limit, "size": 1}
             style = {"color": f.RED, "width": 3, "dash": dash}
@@ -117,8 +117,8 @@ def what_if(tunnel: Tunnel, quantity: str) -> Figure:
             )
     if score := found["score"]:
         caption += (
-            f"On {score['rows']:,} past changes of setting, this was off by {score['mae']:,.0f} kN·m "
-            f"on average, against {score['naive_mae']:,.0f} for assuming no change."
+            f"On {score['rows']:,} past changes of setting, this was off by {score['mae']:,.0f} "
+            f"kN·m on average, against {score['naive_mae']:,.0f} for assuming no change."
         )
     else:
         caption += "The drive has had too few changes of setting to test this on."
@@ -189,9 +189,7 @@ def horizons(result: Result) -> Figure:
     ]
     timed = all(step["seconds"] for step in steps)
     x = [step["seconds" if timed else "rows"] for step in steps]
-    xaxis = f.axis(
-        f"Ahead ({'s' if timed else 'rows'})", type="log", dtick="D2", minorloglabels="complete"
-    )
+    xaxis = f.axis(f"Ahead ({'s' if timed else 'rows'})")
     return f.figure(data, xaxis, f.axis("Mean error (kN·m)", rangemode="tozero"), x)
 
 

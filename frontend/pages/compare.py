@@ -79,7 +79,8 @@ def measure(request: HttpRequest) -> None:
     if not gains.start(user_of(request)):
         messages.info(
             request,
-            "Nothing to measure yet. This takes two tunnels that you may edit, one with a torque run, in one project or joined by a share.",
+            "Nothing to measure yet. This takes two tunnels that you may edit, "
+            "one with a torque run, in one project or joined by a share.",
         )
 
 
