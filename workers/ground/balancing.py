@@ -10,23 +10,27 @@ Balance = Literal["smote", "weights", "none"]
 _NEIGHBOURS = 5
 
 
+def by_run(y: Ints) -> Array:
+    """A long run of one class is less evidence than as many samples from separate runs."""
+    run = np.cumsum(np.diff(y, prepend=y[:1]) != 0)
+    return np.bincount(run)[run] ** -0.5
+
+
 def balanced(
-    x: Array, y: Ints, how: Balance, rows_per_class: int, seed: int
+    x: Array, y: Ints, weights: Array, how: Balance, rows_per_class: int, seed: int
 ) -> tuple[Array, Ints, Array]:
     """Rows, their classes and their weights. Every class from 0 up must occur in `y`.
 
-    A class with more than `rows_per_class` is thinned evenly along the drive, which loses little
-    since neighbours are alike. Weights make up what is still uneven, as for a class of one row.
+    A class with more than `rows_per_class` is thinned along the drive, which loses little since
+    neighbours are alike. Weights make up what is still uneven, as for a class of one row.
     """
     counts = np.bincount(y)
     size = min(counts.max(), rows_per_class)
-    kept = np.concatenate(
-        [
-            np.flatnonzero(y == k)[np.linspace(0, count - 1, min(count, size)).astype(int)]
-            for k, count in enumerate(counts)
-        ]
-    )
-    x, y = x[kept], y[kept]
+    weights = weights * (counts / np.bincount(y, weights))[y]
+    for k in np.flatnonzero(counts > size):
+        passed = np.floor(weights[y == k].cumsum() * size / counts[k] + 0.5)
+        weights[y == k] = np.diff(passed, prepend=0)
+    x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
     if how == "smote":
         from imblearn.over_sampling import SMOTE
 
@@ -34,5 +38,6 @@ def balanced(
             neighbours = min(_NEIGHBOURS, int(counts[k]) - 1)
             smote = SMOTE(sampling_strategy={k: size}, k_neighbors=neighbours, random_state=seed)
             x, y = smote.fit_resample(x, y)
-    weights = ((counts if how == "none" else 1) / np.bincount(y))[y]
+        weights = np.pad(weights, (0, len(y) - len(weights)), constant_values=1)
+    weights = weights * ((counts if how == "none" else 1) / np.bincount(y, weights))[y]
     return x, y, weights / weights.mean()

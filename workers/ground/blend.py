@@ -10,9 +10,9 @@ from workers.ground.lens import Lens
 from workers.packing import storable
 
 
-def inputs(views: Array, channels: Ints, mix: Array) -> Array:
+def inputs(views: Array, channels: Ints, taken: list[int]) -> Array:
     """Flat rows of features, channel by channel."""
-    return (views[:, channels] @ mix).reshape(len(views), len(channels) * mix.shape[1])
+    return views[:, channels[:, None], taken].reshape(len(views), len(channels) * len(taken))
 
 
 @storable
@@ -20,12 +20,12 @@ def inputs(views: Array, channels: Ints, mix: Array) -> Array:
 class Voter:
     fitted: Fitted
     channels: Ints
-    mix: Array
+    taken: list[int]  # which views of each
     votes: Array  # from the classes that it has learnt to the tunnel's
 
     def __call__(self, views: Array) -> Array:
         """Probabilities, as if the classes that it has learnt were equally common."""
-        return self.fitted(inputs(views, self.channels, self.mix)) @ self.votes
+        return self.fitted(inputs(views, self.channels, self.taken)) @ self.votes
 
 
 @storable

@@ -5,6 +5,7 @@ The views are the last `WINDOW` scaled readings, oldest first, and then the trai
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -17,10 +18,8 @@ HALF_LIVES = (1.5, 5, 15, 300)  # samples
 NOW = WINDOW - 1
 SHORT, MEDIUM, LONG, LEVEL = range(WINDOW, WINDOW + len(HALF_LIVES))
 _KEEP = 0.5 ** (1 / np.array(HALF_LIVES))
-VIEWS = LEVEL + 1
-# The loads that every machine has. They are always on a log scale, so that their ratios compare.
-COMMON = ("thrust", "torque", "penetration", "rpm")
-_LIMIT = 3.0  # spreads from the centre, so that one wild reading cannot swamp a trailing mean
+SCORES = (-4.0, *(step / 4 for step in range(-9, 10)), 4.0)
+COMMON = ("thrust", "torque", "penetration", "rpm")  # the loads that every machine has
 
 
 @storable
@@ -38,24 +37,34 @@ class LensTrail:
 @storable
 @dataclass(frozen=True)
 class Lens:
+    """Scales each reading by its rank among the training samples, as a normal score.
+
+    That treats skewed, signed and spiky channels alike, whatever they measure.
+    """
+
     names: list[str]
-    logged: Array
-    centre: Array
-    spread: Array
+    knots: Array  # (channels, scores): the reading at each of `SCORES`
 
     @classmethod
     def fit(cls, past: Columns, names: list[str]) -> "Lens":
-        """Channels that are never negative go on a log scale, where ratios are differences."""
-        values = _table(past, names)
-        logged = (np.nanmin(values, axis=0) > 0) | np.isin(names, COMMON)
-        values = _logs(values, logged)
-        low, centre, high = np.nanpercentile(values, [10, 50, 90], axis=0)
-        spread = np.where(high > low, (high - low) / 2.56, np.nanstd(values, axis=0))
-        return cls(names, logged, centre, np.where(spread > 0, spread, 1))
+        shares = [NormalDist().cdf(score) for score in SCORES[1:-1]]
+        knots = np.zeros((len(names), len(SCORES)))
+        for row, name in zip(knots, names, strict=True):
+            inner = np.nanquantile(past[name], shares)
+            # The outer knots leave room for ground unlike any so far.
+            low, high, reach = inner[0], inner[-1], np.ptp(inner)
+            lowest, highest = (low / 3, high * 3) if low > 0 else (low - reach, high + reach)
+            row[:] = lowest, *inner, highest
+        return cls(names, knots)
 
     def scale(self, samples: Columns) -> Array:
-        scaled = (_logs(_table(samples, self.names), self.logged) - self.centre) / self.spread
-        return scaled.clip(-_LIMIT, _LIMIT)
+        scaled = np.zeros((length(samples), len(self.names)))
+        for place, (name, knots) in enumerate(zip(self.names, self.knots, strict=True)):
+            # From both ends, so that a reading shared by many samples gets the middle score.
+            values = column(samples, name)
+            scaled[:, place] = np.interp(values, knots, SCORES)
+            scaled[:, place] -= np.interp(-values, -knots[::-1], SCORES)
+        return scaled / 2
 
     def start(self) -> LensTrail:
         channels = len(self.names)
@@ -79,22 +88,6 @@ class Lens:
     def features(self, samples: Columns) -> Array:
         """For a drive from its start."""
         return self.view(samples, self.follow(samples, self.start())[:-1])
-
-
-def mix(*features: int | tuple[int, int]) -> Array:
-    """A matrix that takes views to features: each is one view, or one view less another."""
-    views = np.eye(VIEWS, dtype=np.float32)
-    return np.transpose(
-        [views[f] if isinstance(f, int) else views[f[0]] - views[f[1]] for f in features]
-    )
-
-
-def _table(samples: Columns, names: list[str]) -> Array:
-    return np.reshape([column(samples, name) for name in names], (len(names), length(samples))).T
-
-
-def _logs(values: Array, logged: Array) -> Array:
-    return np.where(logged, np.log(np.where(values > 0, values, np.nan)), values)
 
 
 def _terms(scaled: Array) -> Array:

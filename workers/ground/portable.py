@@ -12,18 +12,28 @@ import numpy as np
 
 from projects.errors import Refusal
 from workers.ground.arrays import Array, Ints, one_hot
-from workers.ground.balancing import balanced
+from workers.ground.balancing import balanced, by_run
 from workers.ground.blend import Voter, inputs
 from workers.ground.fitted import LinearScores
-from workers.ground.lens import COMMON, LEVEL, MEDIUM, SHORT, Lens, mix
+from workers.ground.lens import COMMON, LEVEL, MEDIUM, SCORES, SHORT, Lens
 from workers.ground.models import CATALOGUE, Rows
 from workers.packing import storable
 
 KIND, FORMAT = "cutterhead-ground-classifier", 1
 MOST_BYTES = 100_000
-_RATIOS = ((SHORT, LEVEL), (MEDIUM, LEVEL))
+_VIEWS = (SHORT, MEDIUM, LEVEL)  # each is taken as a ratio to the last
 _KEYS = {"kind", "format", "channels", "classes", "rows", "weights", "bias"}
 _MOST_CLASSES, _LONGEST_NAME, _LARGEST = 30, 200, 1e3
+
+
+@storable
+@dataclass(frozen=True)
+class OnRatios:
+    logarithms: Array
+    scores: LinearScores
+
+    def __call__(self, x: Array) -> Array:
+        return self.scores(_ratios(x, self.logarithms))
 
 
 @storable
@@ -43,11 +53,11 @@ class Portable:
         shared = [name for name in self.classes if name in classes]
         if len(shared) < 2 or not self.reads(lens):
             return None
-        channels, spread = _unscaling(lens, self.channels)
+        channels, logarithms = _logarithms(lens, self.channels)
         theirs = [self.classes.index(name) for name in shared]
-        fitted = LinearScores(spread[:, None] * self.weights[:, theirs], self.bias[theirs])
+        fitted = OnRatios(logarithms, LinearScores(self.weights[:, theirs], self.bias[theirs]))
         votes = one_hot(np.array([classes.index(name) for name in shared]), len(classes))
-        return Voter(fitted, channels, mix(*_RATIOS), votes)
+        return Voter(fitted, channels, list(_VIEWS), votes)
 
 
 def export(lens: Lens, views: Array, labels: Ints, classes: list[str]) -> bytes | None:
@@ -55,10 +65,10 @@ def export(lens: Lens, views: Array, labels: Ints, classes: list[str]) -> bytes 
     names = [name for name in COMMON if name in lens.names]
     if not {"thrust", "torque"} & set(names):
         return None
-    channels, spread = _unscaling(lens, names)
+    channels, logarithms = _logarithms(lens, names)
     seen, y = np.unique(labels, return_inverse=True)
-    x = inputs(views, channels, mix(*_RATIOS)) * spread
-    rows = Rows(*balanced(x, y, "weights", len(y), 0), len(seen), 0, lambda: None)
+    x = _ratios(inputs(views, channels, list(_VIEWS)), logarithms)
+    rows = Rows(*balanced(x, y, by_run(y), "weights", len(y), 0), len(seen), 0, lambda: None)
     fitted: Any = CATALOGUE["logistic"].fit(rows, C=min(1.0, 500 / len(y)))
     document = {
         "kind": KIND,
@@ -108,7 +118,7 @@ def _is_sound(document: dict[str, Any]) -> bool:
         and _are_names(classes, 2, _MOST_CLASSES)
         and type(rows) is int
         and 0 < rows < 10**9
-        and _are_numbers(document["weights"], len(channels) * len(_RATIOS), len(classes))
+        and _are_numbers(document["weights"], len(channels) * (len(_VIEWS) - 1), len(classes))
         and _are_numbers(document["bias"], len(classes))
     )
 
@@ -133,7 +143,15 @@ def _are_numbers(value: Any, *shape: int) -> bool:
     )
 
 
-def _unscaling(lens: Lens, names: list[str]) -> tuple[Ints, Array]:
-    """The channels' places in the lens, and what turns each feature back into a log ratio."""
+def _logarithms(lens: Lens, names: list[str]) -> tuple[Ints, Array]:
+    """The channels' places in the lens, and the logarithms of their knots."""
     channels = np.array([lens.names.index(name) for name in names])
-    return channels, lens.spread[channels].repeat(len(_RATIOS))
+    knots = lens.knots[channels]
+    return channels, np.log(np.maximum(knots, 1e-3 * knots[:, -1:] + 1e-12))
+
+
+def _ratios(x: Array, logarithms: Array) -> Array:
+    """From trailing means of scores, back to readings, and on to the logs of their ratios."""
+    views = x.reshape(len(x), len(logarithms), len(_VIEWS)).swapaxes(0, 1)
+    logs = [np.interp(each, SCORES, knots) for each, knots in zip(views, logarithms, strict=True)]
+    return np.hstack([each[:, :-1] - each[:, -1:] for each in logs])

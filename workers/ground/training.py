@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from workers.ground.arrays import Array, Ints, one_hot
-from workers.ground.balancing import Balance, balanced
+from workers.ground.balancing import Balance, balanced, by_run
 from workers.ground.blend import Voter, inputs
 from workers.ground.fitted import LinearScores
 from workers.ground.folds import Fold
-from workers.ground.lens import LEVEL, LONG, MEDIUM, NOW, SHORT, WINDOW, mix
+from workers.ground.lens import LONG, MEDIUM, NOW, SHORT, WINDOW
 from workers.ground.models import CATALOGUE, Rows
 from workers.ground.plan import Plan
 
@@ -25,11 +25,11 @@ class Trainer:
         self.channels = np.arange(fold.kept)
         self.seen, self.y = np.unique(plan.samples.mapped[fold.train], return_inverse=True)
         if self.model.windows:
-            self.mix = mix(*range(WINDOW))
+            self.taken = list(range(WINDOW))
         elif plan.settings.as_paper:
-            self.mix = mix(NOW)
+            self.taken = [NOW]
         else:
-            self.mix = mix(SHORT, MEDIUM, LONG, (SHORT, LEVEL))
+            self.taken = [SHORT, MEDIUM, LONG]
 
     @cached_property
     def views(self) -> Array:
@@ -38,17 +38,19 @@ class Trainer:
     @cached_property
     def rows(self) -> tuple[Array, Ints, Array]:
         settings = self.plan.settings
-        x = inputs(self.views[self.fold.train], self.channels, self.mix)
-        return balanced(x, self.y, self.balance, settings.effort.rows_per_class, settings.seed)
+        x = inputs(self.views[self.fold.train], self.channels, self.taken)
+        weights = np.ones(len(x)) if settings.as_paper else by_run(self.y)
+        most = settings.effort.rows_per_class
+        return balanced(x, self.y, weights, self.balance, most, settings.seed)
 
     def fit(self, params: dict[str, Any], tick: Callable[[], None]) -> Voter:
         tick()
         votes, classes = one_hot(self.seen, len(self.plan.classes)), len(self.seen)
         if classes == 1 or not self.fold.kept:
             shares = LinearScores(np.zeros((0, classes)), np.log(np.bincount(self.y)))
-            return Voter(shares, self.channels[:0], self.mix, votes)
+            return Voter(shares, self.channels[:0], self.taken, votes)
         rows = Rows(*self.rows, classes, self.plan.settings.seed, tick)
-        return Voter(self.model.fit(rows, **params), self.channels, self.mix, votes)
+        return Voter(self.model.fit(rows, **params), self.channels, self.taken, votes)
 
     def predict(self, params: dict[str, Any], tick: Callable[[], None]) -> Array:
         """The probabilities of the fold's test rows."""
