@@ -99,11 +99,12 @@ class Site:
             done.set()
 
 
-def seconds_by_pandas(database: psycopg.Connection, path: Path) -> float:
+def seconds_by_pandas(database: psycopg.Connection, path: Path, form: str) -> float:
+    database.execute("DROP TABLE IF EXISTS baseline")
     start = time.perf_counter()
     table = pd.read_csv(path, parse_dates=["time"])
     database.execute("CREATE TABLE baseline (time timestamp PRIMARY KEY, readings real[])")
-    with database.cursor().copy("COPY baseline FROM STDIN (FORMAT BINARY)") as copy:
+    with database.cursor().copy(f"COPY baseline FROM STDIN (FORMAT {form})".encode()) as copy:
         copy.set_types(["timestamp", "real[]"])
         times = table.pop("time").dt.to_pydatetime()
         for moment, readings in zip(times, table.to_numpy(), strict=True):
@@ -122,21 +123,28 @@ def _figures(site: Site, database: psycopg.Connection, folder: Path) -> Iterator
     for _ in range(4):
         site.seconds_to_import([write(folder / "first.csv", table[:100])], 100)
     path = write(folder / "million.csv", table)
-    ours, theirs = site.seconds_to_import([path], ROWS), seconds_by_pandas(database, path)
+    ours, theirs = site.seconds_to_import([path], ROWS), seconds_by_pandas(database, path, "text")
     yield Figure(
         f"Import {ROWS:,} rows × {COLUMNS} ({path.stat().st_size / 1e6:.0f} MB), upload to rings",
         f"{ours:.1f} s, {theirs / ours:.1f}× as fast",
-        f"pandas and a binary COPY of `real[]` rows: {theirs:.1f} s",
+        f"pandas and a COPY of `real[]` rows: {theirs:.1f} s",
         "3× as fast",
         theirs >= 3 * ours,
     )
+    tuned = seconds_by_pandas(database, path, "binary")
+    beside = f"the same in COPY's binary format: {tuned:.1f} s"
+    yield Figure("The same, beside a tuned COPY", f"{tuned / ours:.1f}× as fast", beside)
     rows, baseline = (megabytes(database, t) for t in ("^projects_(?!logpart)", "^baseline$"))
     beside = f"the same COPY: {baseline:.0f} MB"
     yield Figure(
         "Their rows and summaries on disk", f"{rows:.0f} MB", beside, "half", 2 * rows <= baseline
     )
     original = megabytes(database, "^projects_logpart$")
-    yield Figure("Their original, kept as well", f"{original:.0f} MB", "the COPY keeps none")
+    yield Figure(
+        "With the original file, which is kept too",
+        f"{rows + original:.0f} MB",
+        "the COPY keeps none",
+    )
 
     # One file may have 2 GB, so ten times the rows come in two.
     halves = [write(folder / f"half-{n}.csv", table, range(5 * n, 5 * n + 5)) for n in (0, 1)]

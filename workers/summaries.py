@@ -78,7 +78,7 @@ def cycles(tunnel: Tunnel) -> Columns:
     number = every["cycles"].cumsum()
     totals = stretches.add_up(take(every, number > 0), number[number > 0])
     described = stretches.describe(totals, site.specification(tunnel))
-    return described | {"cycle": np.arange(length(totals)) + 1.0}
+    return described | {"cycle": np.arange(1, length(totals) + 1, dtype=np.float64)}
 
 
 def _basis(tunnel: Tunnel) -> str:

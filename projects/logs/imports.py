@@ -1,6 +1,8 @@
 """From originals to stored rows. Each function here runs in one transaction: all or nothing."""
 
 import json
+from collections import defaultdict
+from copy import deepcopy
 from dataclasses import replace
 
 from projects.errors import Refusal
@@ -130,15 +132,24 @@ def _replay(
 def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -> None:
     tunnel, tally = writer.tunnel, Tally()
     given, log.mapping = log.mapping, {}
+    units: dict[str, set[str | None]] = defaultdict(set)
     for table in read_log(originals.opener(log), log.name, given, tunnel.mapping, options):
         tally.table = table.name
         add(writer, table.batches(), tally, progress)
         tally.notes |= dict.fromkeys(table.notes)
         log.mapping |= table.mapping
+        for header, entry in table.mapping.items():
+            units[header].add(entry.get("unit"))
         log.answers |= table.learnt
     # Files that were skipped after the last table are noted only once the reader has ended.
     tally.notes |= dict.fromkeys(table.notes)
     _record(tunnel, log, tally, options)
+    # Where the files of a zip state different units, each must keep its own when read again.
+    if mixed := [header for header in units if len(units[header]) > 1]:
+        log.mapping = deepcopy(log.mapping)
+        for header in mixed:
+            log.mapping[header].pop("unit", None)
+        log.save(update_fields=["mapping"])
 
 
 def _read_feed(writer: Writer, log: Log, options: Options, progress: Progress) -> None:

@@ -91,6 +91,8 @@ def distinct_texts(cells: Cells, rows: Mask) -> list[str]:
 
 def repeats_the_top(row: Row, layout: Layout) -> bool:
     """Whether a row is the title, header or units again, as in files joined end to end."""
+    if not layout.above:
+        return False
     keys = _keys(row)
     above = [_keys(top) for top in layout.above]
     if keys in above:

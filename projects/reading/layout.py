@@ -199,6 +199,8 @@ def distinct(headers: list[str]) -> tuple[str, ...]:
     result: dict[str, str] = {}
     for index, header in enumerate(headers, 1):
         printable = "".join(filter(str.isprintable, header))
+        # An export puts an apostrophe before what a spreadsheet would run as a formula.
+        printable = re.sub("^'(?=[-=+@])", "", printable)
         name = first = printable if header_key(printable) else f"column {index}"
         count = 1
         while header_key(name) in result:

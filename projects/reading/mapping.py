@@ -74,11 +74,12 @@ def matches(mapping: ColumnMap, headers: Sequence[str]) -> dict[int, str]:
 def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
     """The columns, before their values have been judged and their stored names chosen."""
     columns = [Column(index, header) for index, header in enumerate(layout.headers)]
-    for origin, mapping in ((SAVED, saved), (GIVEN, given)):
+    for origin, mapping in (
+        (SAVED, _by_stored_name(saved, layout.headers) | saved),
+        (GIVEN, given),
+    ):
         places = {key: place for place, key in enumerate(mapping)}
         for index, key in matches(mapping, layout.headers).items():
-            if origin == SAVED and _is_stored_name(layout.headers[index], key, saved):
-                continue
             _apply(columns[index], mapping[key], origin, layout.units[index], key)
             columns[index].rank = places[key]
     _recognise(columns, layout)
@@ -97,10 +98,14 @@ def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
     return columns
 
 
-def _is_stored_name(header: str, key: str, saved: ColumnMap) -> bool:
+def _by_stored_name(saved: ColumnMap, headers: Sequence[str]) -> ColumnMap:
     """In an export, "torque" is in kN·m, even where the site's own "Torque" is in another unit."""
-    entry = saved[key]
-    return header != key and header == entry.get("name") and entry["channel"] is not None
+    present, found = set(headers), ColumnMap()
+    for header, entry in saved.items():
+        if (name := entry.get("name", "")) in present and header not in present:
+            found[name] = entry.copy()
+            found[name].pop("unit", None)
+    return found
 
 
 def _apply(column: Column, entry: Entry, origin: int, unit_below: str | None, key: str) -> None:
@@ -113,7 +118,9 @@ def _apply(column: Column, entry: Entry, origin: int, unit_below: str | None, ke
     if origin == SAVED and added and stated and not entry.get("confirmed"):
         column.unit = stated
     else:
-        column.unit = entry.get("unit") or stated or (column.unit if same else None)
+        # An entry with a name records a whole reading, which later files must not alter.
+        inherited = column.unit if same and "name" not in entry else None
+        column.unit = entry.get("unit") or stated or inherited
     column.name = entry.get("name") or (column.name if same else None)
     column.confirmed = entry.get("confirmed", False) or (same and column.confirmed)
     column.kind, column.origin = kind, origin

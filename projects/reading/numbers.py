@@ -138,7 +138,7 @@ class Numbers:
         if left.any():
             odd = cells.filter(left)
             known = self._values(odd.unique(maintain_order=True).to_list(), header)
-            values[left.to_numpy()] = odd.replace_strict(known, return_dtype=float).to_numpy()
+            values[left.to_numpy()] = odd.replace_strict(known).to_numpy()
             if any(readings(cell).proof not in (None, self.mark) for cell in known):
                 self._check_one_mark(cells.drop_nulls().unique().to_list(), header)
         return values, np.isnan(values) & cells.is_not_null().to_numpy()

@@ -10,7 +10,7 @@ from projects.errors import Refusal
 from projects.reading import dates
 from projects.reading.batches import Batch, Converter
 from projects.reading.cells import Measured
-from projects.reading.channels import kind_of
+from projects.reading.channels import CHANNELS
 from projects.reading.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, text
 from projects.reading.layout import distinct, is_text
 from projects.reading.limits import BATCH_CELLS, check_width
@@ -90,16 +90,14 @@ def _cell(value: Any) -> Cell:
 
 
 def _resolve(layout: Layout, saved: ColumnMap) -> list[Column]:
-    # "torque" is the channel in its own unit, even where the log's "Torque" is in another.
+    # A program that writes "rpm" means the channel, whatever its first few values may be.
+    taken = {entry.get("name") for entry in saved.values()}
     channels: ColumnMap = {
-        header: {"channel": kind, "name": header}
-        for header in layout.headers
-        if header not in saved
-        and (kind := kind_of(header))
-        and (kind == header or any(entry.get("name") == header for entry in saved.values()))
+        key: {"channel": key, "name": key}
+        for key in layout.headers
+        if key in CHANNELS.keys() - taken
     }
-    others = {h: entry for h, entry in saved.items() if h.casefold() not in channels}
-    columns = resolve(layout, {}, channels | others)
+    columns = resolve(layout, {}, channels | saved)
     check_names(columns)
     name_columns(columns, saved)
     return columns

@@ -185,3 +185,14 @@ def test_an_original_in_many_parts_is_previewed_and_read(tunnel, upload, monkeyp
 def test_a_skipped_member_is_named_in_the_report(tunnel, upload):
     log = upload(tunnel, as_zip({"1.csv": text_of(WHOLE), "2.csv": ""})).log
     assert "“2.csv”" in log.report["notes"][-1]
+
+
+def test_each_file_keeps_its_own_unit_when_all_are_read_again(tunnel, upload, work):
+    def log(ring, unit, torque):
+        return f"Ring,Torque,Oil\n-,{unit},bar\n{ring},{torque},5\n"
+
+    members = {"1.csv": log(1, "kNm", 1500), "2.csv": log(2, "MNm", 1.6)}
+    first = upload(tunnel, as_zip(members)).log
+    upload(tunnel, "Ring,Torque\n3,1.7\n")
+    correct(first, work, {"Oil": {"channel": "gripper_pressure"}})
+    assert stored(tunnel)["torque"].tolist() == [1500, 1600, 1700]
