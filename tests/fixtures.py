@@ -85,3 +85,56 @@ def api():
         return client
 
     return client_of
+
+
+@pytest.fixture
+def drive():
+    """A short simulated drive."""
+    from workers.drive.simulator import simulate
+
+    return simulate(rings=6, step=20)
+
+
+@pytest.fixture
+def logged(tunnel, upload, drive):
+    """The tunnel, with that drive imported."""
+    from workers.demo import log_csv
+
+    assert upload(tunnel, log_csv(drive)).status == "succeeded"
+    return tunnel
+
+
+@pytest.fixture
+def finished(work):
+    """Start a run, see it through, and return it."""
+    from workers.runs.start import start_run
+
+    def run_of(tunnel, task="torque", **settings):
+        run = start_run(tunnel, task, None, **settings)
+        work()
+        run.job.refresh_from_db()
+        assert run.job.status == "succeeded", run.job.message
+        return run
+
+    return run_of
+
+
+@pytest.fixture
+def sweep(transactional_db):
+    """What a worker does between jobs."""
+    from workers import upkeep
+
+    return upkeep.sweep
+
+
+@pytest.fixture
+def browse():
+    """A client for pages, signed in as this user."""
+    from django.test import Client
+
+    def client_of(user):
+        client = Client()
+        client.force_login(user)
+        return client
+
+    return client_of

@@ -34,7 +34,7 @@ class Standing(TypedDict):
 
 
 class Period(TypedDict):
-    """Hours are counted between the drive's first row and its latest."""
+    """The plan is counted up to the drive's latest row, and hours from its first to its latest."""
 
     start: float
     end: float
@@ -149,7 +149,9 @@ def _period(
         start=start,
         end=end,
         metres=metres,
-        planned_metres=plan.metres_by(end) - plan.metres_by(start) if plan else None,
+        planned_metres=plan.metres_by(min(end, drive["end_time"])) - plan.metres_by(start)
+        if plan
+        else None,
         rings=rings,
         boring_hours=boring,
         stopped_hours=stopped,

@@ -60,7 +60,13 @@ def files(address: str, calls: Any, action: str, kinds: str, *parameters: Any) -
 
 urlpatterns = [
     path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path(
+        "docs/",
+        SpectacularSwaggerSplitView.as_view(
+            url_name="api:schema", template_name="api_reference.html"
+        ),
+        name="docs",
+    ),
     *files("tunnels/ID/rows", rows.Files, "rows", "csv parquet", rows.RangeSerializer),
     *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet"),
     *files("tunnels/ID/cycles", rows.Files, "cycles", "csv parquet"),

@@ -7,6 +7,7 @@ from datetime import datetime
 from django import forms
 from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.gzip import gzip_page
+from django.views.decorators.http import require_safe
 
 from frontend.charts import explorer, ground, progress, torque
 from frontend.charts.figure import Figure, nothing
@@ -26,6 +27,7 @@ class OptionsForm(forms.Form):
 
 
 @gzip_page
+@require_safe
 def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
     tunnel, period = tunnel_of(request, pk), asked(request, PeriodForm)
     live = Result.objects.filter(run__live_models__tunnel=tunnel, run__task=Task.GROUND)
@@ -45,6 +47,7 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
 
 
 @gzip_page
+@require_safe
 def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
     results = Result.objects.defer(*Result.BLOBS).select_related("run__tunnel__machine")
     result = access.fetch(results, user_of(request), pk)
@@ -71,6 +74,7 @@ def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
 
 
 @gzip_page
+@require_safe
 def overlay(request: HttpRequest) -> JsonResponse:
     chosen = chosen_results(request)
     if {(result.run.tunnel_id, result.run.task) for result in chosen} - {

@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
 from frontend.pages.base import asked, button, paged, tunnel_of, user_of
 from projects import access
@@ -25,6 +26,7 @@ class FilterForm(forms.Form):
     method = forms.CharField()
 
 
+@require_safe
 def compare(request: HttpRequest) -> HttpResponse:
     user, filters = user_of(request), asked(request, FilterForm)
     page = paged(request, comparison.results(user, **filters).values_list("run", flat=True), 20)

@@ -11,6 +11,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
+from django.views.decorators.http import require_safe
 
 from frontend.formats import channels_of
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
@@ -93,6 +94,7 @@ def _receive(tunnel: Tunnel, files: list[Any], by: User) -> str:
     return logs[0].get_absolute_url() if len(logs) == 1 else reverse("logs", args=[tunnel.pk])
 
 
+@require_safe
 def log(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Log.objects.select_related("tunnel__project"), user_of(request), pk)
     tunnel, job = found.tunnel, found.jobs.first()

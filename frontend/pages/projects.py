@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views.decorators.http import require_safe
 
 from frontend.pages.base import button, needed, paged, posted, show, submit, user_of
 from projects import access, changes, deletion, members
@@ -40,6 +41,7 @@ class MemberForm(forms.Form):
     )
 
 
+@require_safe
 def home(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     lines = portfolio.lines(user)
@@ -64,6 +66,7 @@ def listing(request: HttpRequest) -> HttpResponse:
     return render(request, "projects.html", context)
 
 
+@require_safe
 def project(request: HttpRequest, pk: int) -> HttpResponse:
     user = user_of(request)
     found = access.fetch(Project, user, pk)
@@ -102,6 +105,7 @@ def restore(request: HttpRequest, pk: int, model: type[Project]) -> Project:
     return deletion.restore(model, user_of(request), pk)
 
 
+@require_safe
 def machines(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Project, user_of(request), pk)
     return show(request, "project/machines.html", found, "machines", machines=found.machines.all())
@@ -161,6 +165,7 @@ def alert_mail(request: HttpRequest, pk: int) -> None:
     members.set_alert_mail(access.fetch(Project, user, pk), user, request.POST.get("wanted") == "1")
 
 
+@require_safe
 def activity(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Project, user_of(request), pk)
     return show(

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from django.db.models import Avg, F
 from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
 
 from frontend.formats import moment, number, plain
 from frontend.pages.base import paged, show, tunnel_of
@@ -36,6 +37,7 @@ _USUAL = ("torque", "thrust", "advance_speed", "rpm")
 _RINGS_BEFORE = 20
 
 
+@require_safe
 def explore(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
     names, axes = explorer.channels(tunnel), explorer.axes(tunnel)
@@ -57,6 +59,7 @@ def explore(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+@require_safe
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
     drive = summaries.current(tunnel).drive
@@ -99,6 +102,7 @@ def _cell(tunnel: Tunnel, name: str, value: float | None) -> str:
     return moment(value, tunnel) if name == "start_time" else number(value, _DECIMALS.get(name, 0))
 
 
+@require_safe
 def ring(request: HttpRequest, pk: int, ring: str) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
     summaries.current(tunnel)

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
 
 from frontend.formats import label
 from frontend.pages.base import (
@@ -141,6 +142,7 @@ def task_page(request: HttpRequest, pk: int, task: str) -> HttpResponse:
     return show(request, f"tunnel/{task}.html", tunnel, task, **context)
 
 
+@require_safe
 def run(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Run.objects.select_related("job", "tunnel__project"), user_of(request), pk)
     result, tunnel = results.of(found), found.tunnel
@@ -165,6 +167,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     return show(request, template, tunnel, found.task.removesuffix("_study"), **context)
 
 
+@require_safe
 def explanation(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Run, user_of(request), pk)
     try:

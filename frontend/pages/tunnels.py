@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from frontend.charts.progress import name_of
@@ -101,6 +102,7 @@ def tunnel_settings(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+@require_safe
 def overview(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
     live = dict(tunnel.live_models.values_list("task", "run"))
@@ -130,6 +132,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+@require_safe
 def report(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel, chosen = tunnel_of(request, pk), asked(request, PeriodForm)
     drive, weekly = summaries.current(tunnel).drive, chosen["by"] == "week"
@@ -180,6 +183,7 @@ def _named(tunnel: Tunnel, periods: list[advance.Period], by: advance.By) -> lis
     return [{**period, "name": name_of(tunnel, period, by)} for period in periods]
 
 
+@require_safe
 def job_list(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
     whole = tunnel.jobs.filter(parent=None).select_related("run", "log", "created_by")
@@ -192,6 +196,7 @@ def job_list(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+@require_safe
 def job(request: HttpRequest, pk: int) -> HttpResponse:
     """The progress bar, which asks for itself until the job has ended."""
     user = user_of(request)

@@ -1,0 +1,56 @@
+"""A project with one of everything, all named to break a page, a header or a spreadsheet."""
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from projects import accounts, sharing
+from projects.members import add_project
+from tests.api.calls import QUICK_GROUND
+from workers.demo import ground_csv, log_csv
+from workers.drive.simulator import simulate
+from workers.runs import gains, sources
+
+HOSTILE = '=cmd|"<b>private</b>'
+
+
+def furnish(project, owner, upload, finished, work):
+    """Returns the id that goes with each first part of an address."""
+    drive = simulate(rings=70, step=60)
+    project.currency = HOSTILE[:10]
+    project.name, project.tariff = HOSTILE, 0.2
+    project.save()
+    machine = project.machines.create(name=HOSTILE, diameter=7, max_torque=2500)
+    tunnel = project.tunnels.create(name=HOSTILE, machine=machine, length=500)
+    quoted = '"' + HOSTILE.replace('"', '""')
+    log = upload(
+        tunnel, log_csv(drive).replace(b"stroke", quoted.encode() + b'"'), f"{HOSTILE[:-4]}.csv"
+    ).log
+    upload(tunnel, ground_csv(drive).replace(b"soil", quoted.encode() + b'"'), kind="mapped")
+    run, ground = finished(tunnel), finished(tunnel, "ground", **QUICK_GROUND)
+    second = project.tunnels.create(name="Second")
+    upload(second, log_csv(simulate(5, rings=3, step=20)))
+    transfer = finished(second)
+    gains.start(owner)
+    work()
+    file = SimpleUploadedFile(f"{HOSTILE[:-4]}.w0", bytes(run.knowledge.data))
+    sources.import_file(project, "torque", file, owner)
+    accounts.issue_token(owner, HOSTILE)
+    return {
+        "projects": project.pk,
+        "machines": machine.pk,
+        "members": project.memberships.create(user=accounts.add_user("member@example.org")).pk,
+        "events": project.events.first().pk,
+        "tokens": owner.tokens.first().pk,
+        "tunnels": tunnel.pk,
+        "logs": log.pk,
+        "jobs": run.job_id,
+        "runs": run.pk,
+        "ground run": ground.pk,
+        "transfer run": transfer.pk,
+        "knowledge": run.knowledge.pk,
+        "shares": sharing.share(run.knowledge, add_project(owner, "Partner").code, owner).pk,
+        "alerts": tunnel.alerts.create(
+            kind="threshold", cause="x", message=HOSTILE, note=HOSTILE
+        ).pk,
+        "thresholds": tunnel.thresholds.create(column=tunnel.columns[-2], above=1).pk,
+        **dict.fromkeys(("intervals", "ground-intervals"), tunnel.ground.first().pk),
+    }
