@@ -1,7 +1,8 @@
 """The two public drives that have ground classes, and the yardstick's forward test of them."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -9,20 +10,17 @@ from python_calamine import load_workbook
 
 from benchmarks import series
 from benchmarks.data import DATA
-from projects.columns import Columns, column, take
+from projects.columns import Columns, take
 from projects.progress import silent
 from workers.drive.indices import Specification
 from workers.ground import study
-from workers.ground.arrays import Ints
+from workers.ground.arrays import Array, Ints
+from workers.ground.live import LiveGround
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
 
 CLASSES = ["II", "III", "IV", "V"]
 DELAY = 30
-
-
-def logged(rows: Columns) -> Ints:
-    return np.nan_to_num(column(rows, "ground_class"), nan=-1).astype(int)
 
 
 @dataclass(frozen=True)
@@ -35,19 +33,24 @@ class Drive:
     def blocks(self) -> list[tuple[int, int]]:
         """The last 60 % of the drive in six equal parts."""
         edges = np.linspace(0.4 * len(self.labels), len(self.labels), 7).astype(int).tolist()
-        return list(zip(edges, edges[1:], strict=False))
+        return list(pairwise(edges))
 
-    def labelled(self, start: int, end: int) -> Columns:
-        classes = np.where(self.labels < 0, np.nan, self.labels)
-        return take(self.rows | {"ground_class": classes}, slice(start, end))
+    def part(self, start: int, end: int) -> Columns:
+        """Each cycle is given a ring number, by which its class is looked up."""
+        rings = np.arange(len(self.labels), dtype=float)
+        return take(self.rows | {"ring": rings}, slice(start, end))
+
+    def known(self, places: Columns, upto: float = np.inf) -> Ints:
+        rings = np.where(places["ring"] <= upto, places["ring"], -1)
+        return np.append(self.labels, -1)[rings.astype(int)]
 
     def plan(
         self, settings: Settings, end: int | None = None, sources: list[study.Source] | None = None
     ) -> study.Plan:
-        rows = self.labelled(0, end or len(self.labels))
+        rows = self.part(0, end or len(self.labels))
         machine = Specification()
         return study.plan(
-            [rows], {}, CLASSES, logged, None, machine, settings, sources or [], silent
+            [rows], {}, CLASSES, self.known, None, machine, settings, sources or [], silent
         )
 
     def f1(self, predicted: Ints) -> float:
@@ -60,6 +63,22 @@ def tuned(plan: study.Plan, done: list[study.Trial] | None = None) -> list[study
     for model in plan.models:
         study.tune(plan, model, trials, trials.append, silent)
     return trials
+
+
+def replayed(drive: Drive, live: LiveGround, start: int, end: int, delay: int | None) -> Array:
+    """A block's probabilities, from a model that has seen the drive up to 30 cycles before it.
+
+    With a `delay`, the class of a cycle can be looked up once the face is that far past it.
+    """
+    live, parts = LiveGround(live.model, live.state), []
+    live.observe(drive.part(start - DELAY, start))
+    for face in range(start, end, 1 if delay else end):
+        last = face + 1 if delay else end
+        known = partial(drive.known, upto=face - delay if delay else -1)
+        answers = live.predict(drive.part(face, last), CLASSES, known, None)
+        parts += [[answer["probabilities"][name] for name in CLASSES] for answer in answers]
+        live.observe(drive.part(face, last))
+    return np.array(parts)
 
 
 @cache

@@ -7,13 +7,13 @@ import numpy as np
 from workers.ground.arrays import Array, Ints
 
 Balance = Literal["smote", "weights", "none"]
-_NEIGHBOURS = 5
+_NEIGHBOURS, _RIDER = 5, 1e-9
 
 
 def by_run(y: Ints) -> Array:
     """A long run of one class is less evidence than as many samples from separate runs."""
     run = np.cumsum(np.diff(y, prepend=y[:1]) != 0)
-    return np.bincount(run)[run] ** -0.5
+    return np.bincount(run)[run] ** -0.75
 
 
 def balanced(
@@ -34,10 +34,12 @@ def balanced(
     if how == "smote":
         from imblearn.over_sampling import SMOTE
 
+        # The weight rides along as one more column, too small to decide who is a neighbour.
+        table = np.c_[x, _RIDER * weights]
         for k in np.flatnonzero((counts > 1) & (counts < size)):
             neighbours = min(_NEIGHBOURS, int(counts[k]) - 1)
             smote = SMOTE(sampling_strategy={k: size}, k_neighbors=neighbours, random_state=seed)
-            x, y = smote.fit_resample(x, y)
-        weights = np.pad(weights, (0, len(y) - len(weights)), constant_values=1)
+            table, y = smote.fit_resample(table, y)
+        x, weights = table[:, :-1].astype(x.dtype), table[:, -1] / _RIDER
     weights = weights * ((counts if how == "none" else 1) / np.bincount(y, weights))[y]
     return x, y, weights / weights.mean()

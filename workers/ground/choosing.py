@@ -12,7 +12,7 @@ from workers.ground.report import ModelResult, SourceResult, Trial
 from workers.ground.scores import macro_f1, scores
 from workers.ground.tuning import forward_of
 
-_MEMBERS, _WITHIN = 4, 0.1
+_WITHIN = 0.1  # of the best macro-F1
 _SOURCE_WEIGHTS, _SOURCE_GAIN = (0.25, 0.5, 0.75), 0.01
 
 
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
 
 
 def choose(plan: Plan, trials: list[Trial]) -> Choice:
-    """Validation is too noisy to name one best model, so the leaders share the vote equally."""
+    """Validation is too noisy to name one best model, so all near the top vote equally."""
     finals = {trial["model"]: trial for trial in trials if trial["state"] == "final"}
     forward = {name: forward_of(final, len(plan.classes)) for name, final in finals.items()}
     truth = plan.samples.mapped[np.concatenate([fold.test for fold in plan.forward])]
@@ -44,7 +44,7 @@ def choose(plan: Plan, trials: list[Trial]) -> Choice:
     ]
     models.sort(key=lambda each: (-each["validation"], CATALOGUE[each["model"]].cost))
     near = [m["model"] for m in models if m["validation"] >= models[0]["validation"] - _WITHIN]
-    leaders = near[: 1 if plan.settings.as_paper else _MEMBERS]
+    leaders = near[:1] if plan.settings.as_paper else near
     blended, own = np.mean([forward[name] for name in leaders], axis=0), 1.0
     sources: list[SourceResult] = []
     for name, source in plan.sources:

@@ -2,7 +2,7 @@
 
 Each class gets a score that is a weighted sum of a few terms, and the same weights serve every
 class, so a few dozen changes of ground are enough to learn them. There is a set of weights for
-each horizon and each of several ages of the last label, so trust in it fades as it does in fact.
+each of several ages of the last label, so trust in it fades as it does in fact.
 """
 
 from dataclasses import dataclass
@@ -18,17 +18,21 @@ HORIZONS = (0, 1, 3, 5)
 MEMORY = 256  # samples: an older label says nothing
 AGES = (1, 6, 30, 100, MEMORY)
 _FLOOR = 0.02
-_RECENT, _ANCHOR = 8, 20
-# Each term, with the weight that it has until a tunnel shows otherwise.
+_RECENT, _ANCHOR, _DRIFT = 8, 20, 100  # samples
+_ALIKE, _ANALOGUE_HALF_LIFE = 0.2, 60
+# Each term's weight at each of `AGES` until a tunnel shows otherwise, and how far it may stray.
 TERMS = {
-    "machine": 0.7,
-    "machine, lately": 0.1,
-    "share": 0.5,
-    "design": 1.0,
-    "persistence": 0.7,
-    "last mapped": 0.3,
-    "machine, where last mapped": -0.3,
-    "design, if it was right there": 0.5,
+    "design": ((0.5, 0.7, 1.0, 1.0, 1.0), 1.5),
+    "design, if it was right at the last mapped face": ((0.5, 0.5, 0.5, 0.2, 0.0), 0.7),
+    "machine": ((0.9, 0.9, 0.9, 0.9, 0.9), 0.2),
+    "machine, lately": ((0.0, 0.0, 0.0, 0.2, 0.3), 0.15),
+    # A class that the machine has favoured for very long is partly drift, such as cutter wear.
+    "machine, for long": ((0.0, 0.0, -0.1, -0.2, -0.25), 0.1),
+    # What the machine said at the last mapped face is already counted in that face's class.
+    "machine, at the last mapped face": ((-0.5, -0.5, -0.3, -0.1, 0.0), 0.15),
+    "persistence": ((0.7, 0.5, 0.3, 0.3, 0.0), 0.2),
+    "last mapped": ((1.5, 1.3, 1.0, 0.2, 0.0), 0.4),
+    "mapped ground that bored alike": ((0.3, 0.5, 0.6, 0.4, 0.0), 0.2),
 }
 
 
@@ -46,7 +50,7 @@ class Faces(NamedTuple):
     at: Ints
     evidence: Array
     last: Ints  # where on the track the newest usable label is, or -1
-    design: Ints  # at the place that is predicted
+    design: Ints
 
 
 def evidence(probabilities: Array) -> Array:
@@ -64,7 +68,7 @@ def age(faces: Faces) -> Ints:
     return np.where(faces.last < 0, MEMORY, np.minimum(faces.at - faces.last, MEMORY))
 
 
-def terms(track: Track, faces: Faces, persistence: Persistence, ahead: int) -> Array:
+def terms(track: Track, faces: Faces, persistence: Persistence) -> Array:
     """(faces, classes, terms), in the order of `TERMS`."""
     classes, ages = faces.evidence.shape[1], age(faces)
     sums = np.vstack([np.zeros(classes), track.evidence.cumsum(axis=0)])
@@ -81,33 +85,58 @@ def terms(track: Track, faces: Faces, persistence: Persistence, ahead: int) -> A
     was_right = np.where((mapped < 0) | (designed < 0), 0, np.where(mapped == designed, 1, -1))
     return np.stack(
         [
+            design,
+            design * was_right[:, None],
             faces.evidence,
             mean(faces.at, _RECENT),
-            np.broadcast_to(share, faces.evidence.shape),
-            design,
-            known * (np.log(persistence.after(mapped, ages + ahead)) - share),
-            one_hot(mapped, classes),
+            mean(faces.at, _DRIFT) * np.minimum(faces.at / _DRIFT, 1)[:, None],
             mean(last + 1, _ANCHOR),
-            design * was_right[:, None],
+            known * (np.log(persistence.after(mapped, ages)) - share),
+            one_hot(mapped, classes),
+            np.log1p(_analogues(track, faces, last)),
         ],
         axis=-1,
     )
+
+
+def _analogues(track: Track, faces: Faces, last: Ints) -> Array:
+    """Counts the mapped samples of each class whose evidence was like this, the latest most."""
+    counts = np.zeros(faces.evidence.shape)
+    rows, back = np.flatnonzero(last >= 0), np.arange(MEMORY)
+    for part in np.array_split(rows, 1 + len(rows) // 64):
+        places = last[part, None] - back
+        usable = (places >= 0) & (faces.at[part, None] - places < MEMORY)
+        places = np.maximum(places, 0)
+        apart = track.evidence[places] - faces.evidence[part, None]
+        unlike = np.einsum("fpc,fpc->fp", apart, apart) / (counts.shape[1] * _ALIKE)
+        votes = usable * np.exp(-unlike) * 0.5 ** (back / _ANALOGUE_HALF_LIFE)
+        cells = np.arange(len(part))[:, None] * (counts.shape[1] + 1) + track.mapped[places] + 1
+        sums = np.bincount(cells.ravel(), votes.ravel(), len(part) * (counts.shape[1] + 1))
+        counts[part] = sums.reshape(len(part), counts.shape[1] + 1)[:, 1:]
+    return counts
 
 
 @storable
 @dataclass(frozen=True)
 class Fusion:
     persistence: Persistence
-    weights: dict[str, Array]  # by horizon: (ages, terms)
+    weights: Array  # (ages, terms)
     # Up to this age the last mapped class is repeated, since nothing beat that in validation.
     repeat_until: int = 0
 
-    def __call__(self, track: Track, faces: Faces, ahead: int = 0) -> Array:
-        ages = age(faces)
+    def __call__(
+        self, track: Track, faces: Faces, ahead: int = 0, design_ahead: Ints | None = None
+    ) -> Array:
+        """Ahead of the face, the ground changes as it has so far, or as the design expects."""
+        ages, classes = age(faces), faces.evidence.shape[1]
         nearness = [np.interp(np.log(ages), np.log(AGES), knot) for knot in np.eye(len(AGES))]
-        weights = np.transpose(nearness) @ self.weights[str(ahead)]
-        summed = np.einsum("fct,ft->fc", terms(track, faces, self.persistence, ahead), weights)
-        chances = softmax(summed)
+        weights = np.transpose(nearness) @ self.weights
+        chances = softmax(np.einsum("fct,ft->fc", terms(track, faces, self.persistence), weights))
+        if ahead:
+            chances = chances @ self.persistence.after(np.arange(classes), np.array(ahead))
+        if ahead and design_ahead is not None:
+            turn = one_hot(design_ahead, classes) - one_hot(faces.design, classes)
+            chances *= np.exp(weights[:, :1] * turn * (design_ahead >= 0)[:, None])
         # Raised only just to the top, so that the class is unsure where the machine disagrees.
         rows = np.flatnonzero((ages <= self.repeat_until) & (ages < MEMORY))
         repeated = track.mapped[faces.last[rows]]

@@ -31,11 +31,8 @@ class Verdict(NamedTuple):
 def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
     track, delay, classes = hindsight.track, plan.delay, len(plan.classes)
     *folds, last = plan.forward
-    wanted = [(0,)] * len(folds) + [HORIZONS]
-    alone, fusions = (
-        [hindsight.before(f, each, only) for f, each in zip(plan.forward, wanted, strict=True)]
-        for only in (True, False)
-    )
+    alone = [hindsight.fusion(fold, alone=True) for fold in plan.forward]
+    fusions = [hindsight.fusion(fold) for fold in plan.forward]
 
     def replay(age: int | None, repeat_until: int = 0) -> Array:
         return np.vstack(
@@ -75,19 +72,20 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
     horizons = []
     for ahead in HORIZONS:
         later = shifted(track.mapped, last.test + ahead)
-        faces = hindsight.faces(last.test, delay, ahead)
+        planned = shifted(track.design, last.test + ahead)
+        fused = fusions[-1](track, hindsight.faces(last.test, delay), ahead, planned)
         by_machine = alone[-1](track, hindsight.faces(last.test, None), ahead)
         commonest = _naive(track, last, None)
-        designed = np.where(faces.design < 0, commonest, faces.design)
+        designed = np.where(planned < 0, commonest, planned)
         horizons.append(
             Horizon(
                 ahead=ahead,
                 metres=ahead * float(along[-1]) / (len(along) - 1) if unit == "m" else None,
                 machine=scores(later, by_machine.argmax(axis=1), classes),
-                fused=scores(later, fusions[-1](track, faces, ahead).argmax(axis=1), classes),
+                fused=scores(later, fused.argmax(axis=1), classes),
                 commonest=scores(later, commonest, classes),
                 last_mapped=scores(later, _naive(track, last, delay), classes),
-                design=scores(later, designed, classes) if (faces.design >= 0).any() else None,
+                design=scores(later, designed, classes) if (planned >= 0).any() else None,
             )
         )
     machine, mapped = replay(None), track.mapped[last.test]

@@ -14,9 +14,9 @@ from workers.ground.arrays import Array
 from workers.packing import storable
 
 WINDOW = 8
-HALF_LIVES = (1.5, 5, 15, 300)  # samples
+HALF_LIVES = (1.5, 5, 15, 50, 300)  # samples
 NOW = WINDOW - 1
-SHORT, MEDIUM, LONG, LEVEL = range(WINDOW, WINDOW + len(HALF_LIVES))
+SHORT, MEDIUM, LONG, SLOW, LEVEL = range(WINDOW, WINDOW + len(HALF_LIVES))
 _KEEP = 0.5 ** (1 / np.array(HALF_LIVES))
 SCORES = (-4.0, *(step / 4 for step in range(-9, 10)), 4.0)
 COMMON = ("thrust", "torque", "penetration", "rpm")  # the loads that every machine has

@@ -168,12 +168,13 @@ class LiveGround:
         labels, designed = self._learnt(labels), self._learnt(look_up(design, step.places))
         track, here = Track(seen, labels, designed), _places(gathered.means, slice(None))
         doubtful = self._blind(gathered.means) | (not model.tested)
+        last_learnt = np.where(self._learnt(strange) < 0, -1, last)
+        faces = Faces(at, now, last_learnt, self._learnt(look_up(design, here)))
         rows, answers = np.r_[0, gathered.entry], []
         for ahead in horizons:
             planned = self._learnt(look_up(design, _moved(here, step.places, ahead)))
-            faces = Faces(at, now, np.where(self._learnt(strange) < 0, -1, last), planned)
             chances = np.zeros((len(at), len(names)))
-            chances[:, : len(model.classes)] = model.fusion(track, faces, ahead)
+            chances[:, : len(model.classes)] = model.fusion(track, faces, ahead, planned)
             self._admit(chances, strange, age(faces._replace(last=last)) + ahead)
             unsure = doubtful | (chances.max(axis=1) < SURE)
             answers.append([_prediction(names, chances[row], unsure[row]) for row in rows])

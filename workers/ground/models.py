@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from workers.ground import exports
 from workers.ground.arrays import Array, Ints, one_hot
 from workers.ground.fitted import Fitted, WindowNetwork, as_windows
-from workers.ground.lens import WINDOW
+from workers.ground.lens import LONG, MEDIUM, SHORT, SLOW, WINDOW
 
 
 class Range(NamedTuple):
@@ -37,24 +37,26 @@ class Model(NamedTuple):
     fit: Callable[..., Fitted]
     space: dict[str, Range | list[Any]]  # the first of a list is tried first
     cost: float  # roughly, the seconds that a quick study spends on it
-    windows: bool
+    views: tuple[int, ...]  # of each channel
 
 
+# Models that look back different distances err in different places, which is what a blend needs.
+_NEAR, _FAR, WINDOWED = (SHORT, MEDIUM, LONG), (SHORT, MEDIUM, LONG, SLOW), tuple(range(WINDOW))
 CATALOGUE: dict[str, Model] = {}
 Fit = Callable[..., Fitted]
 
 
 def entry(
-    name: str, label: str, cost: float, windows: bool = False, **space: Range | list[Any]
+    name: str, label: str, cost: float, views: tuple[int, ...], **space: Range | list[Any]
 ) -> Callable[[Fit], Fit]:
     def register(fit: Fit) -> Fit:
-        CATALOGUE[name] = Model(label, fit, space, cost, windows)
+        CATALOGUE[name] = Model(label, fit, space, cost, views)
         return fit
 
     return register
 
 
-@entry("logistic", "Logistic regression", 2, C=Range(1e-4, 100.0, 0.01))
+@entry("logistic", "Logistic regression", 3, _FAR, C=Range(1e-4, 100.0, 0.01))
 def _logistic(rows: Rows, **params: Any) -> Fitted:
     from sklearn.linear_model import LogisticRegression
 
@@ -62,7 +64,14 @@ def _logistic(rows: Rows, **params: Any) -> Fitted:
     return exports.linear(model.fit(rows.x, rows.y, rows.weights))
 
 
-@entry("svm", "Support vector machine", 6, C=Range(0.03, 500.0, 0.5), gamma=Range(0.02, 10.0, 0.2))
+@entry(
+    "svm",
+    "Support vector machine",
+    6,
+    _FAR,
+    C=Range(0.03, 500.0, 0.5),
+    gamma=Range(0.02, 10.0, 0.2),
+)
 def _svm(rows: Rows, C: float, gamma: float) -> Fitted:
     from sklearn.svm import SVC
 
@@ -78,7 +87,7 @@ _BAGGING: dict[str, Any] = {
 }
 
 
-@entry("random_forest", "Random forest", 15, **_BAGGING)
+@entry("random_forest", "Random forest", 26, _NEAR, **_BAGGING)
 def _random_forest(rows: Rows, **params: Any) -> Fitted:
     from sklearn.ensemble import RandomForestClassifier
 
@@ -86,7 +95,7 @@ def _random_forest(rows: Rows, **params: Any) -> Fitted:
     return exports.bagged(model.fit(rows.x, rows.y, rows.weights))
 
 
-@entry("extra_trees", "Extra trees", 6, **_BAGGING)
+@entry("extra_trees", "Extra trees", 10, _FAR, **_BAGGING)
 def _extra_trees(rows: Rows, **params: Any) -> Fitted:
     from sklearn.ensemble import ExtraTreesClassifier
 
@@ -103,7 +112,8 @@ def _leafy(rows: Rows, params: dict[str, Any]) -> dict[str, Any]:
 @entry(
     "adaboost",
     "AdaBoost",
-    12,
+    22,
+    _NEAR,
     n_estimators=Range(20, 120, 50),
     learning_rate=Range(0.03, 1.0, 0.3),
     max_depth=Range(1, 6, 3),
@@ -127,7 +137,8 @@ _BOOSTING: dict[str, Any] = {
 @entry(
     "xgboost",
     "XGBoost",
-    14,
+    9,
+    _NEAR,
     **_BOOSTING,
     max_depth=Range(2, 8, 3),
     colsample_bytree=Range(0.08, 0.8, 0.2),
@@ -144,7 +155,8 @@ def _xgboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
 @entry(
     "lightgbm",
     "LightGBM",
-    8,
+    7,
+    _NEAR,
     **_BOOSTING,
     num_leaves=Range(3, 48, 6),
     min_samples_leaf=Range(3, 100, 30),
@@ -161,7 +173,9 @@ def _lightgbm(rows: Rows, rounds: int, **params: Any) -> Fitted:
     return exports.lightgbm(booster, rows.classes)
 
 
-@entry("catboost", "CatBoost", 16, **_BOOSTING, depth=Range(2, 7, 4), rsm=Range(0.08, 0.5, 0.2))
+@entry(
+    "catboost", "CatBoost", 12, _FAR, **_BOOSTING, depth=Range(2, 7, 4), rsm=Range(0.08, 0.5, 0.2)
+)
 def _catboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
     from catboost import CatBoostClassifier
 
@@ -193,5 +207,5 @@ _NETWORK: dict[str, Any] = {
     "dropout": Range(0.02, 0.5, 0.2),
     "weight_decay": Range(0.01, 3.0, 0.5),
 }
-entry("cnn", "1-D CNN", 18, windows=True, **_NETWORK)(partial(_network, "cnn"))
-entry("lstm", "LSTM", 25, windows=True, **_NETWORK)(partial(_network, "lstm"))
+entry("cnn", "1-D CNN", 18, WINDOWED, **_NETWORK)(partial(_network, "cnn"))
+entry("lstm", "LSTM", 25, WINDOWED, **_NETWORK)(partial(_network, "lstm"))

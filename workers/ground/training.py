@@ -11,8 +11,8 @@ from workers.ground.balancing import Balance, balanced, by_run
 from workers.ground.blend import Voter, inputs
 from workers.ground.fitted import LinearScores
 from workers.ground.folds import Fold
-from workers.ground.lens import LONG, MEDIUM, NOW, SHORT, WINDOW
-from workers.ground.models import CATALOGUE, Rows
+from workers.ground.lens import NOW
+from workers.ground.models import CATALOGUE, WINDOWED, Rows
 from workers.ground.plan import Plan
 
 
@@ -24,12 +24,9 @@ class Trainer:
         self.balance: Balance = balance or ("smote" if plan.settings.smote else "weights")
         self.channels = np.arange(fold.kept)
         self.seen, self.y = np.unique(plan.samples.mapped[fold.train], return_inverse=True)
-        if self.model.windows:
-            self.taken = list(range(WINDOW))
-        elif plan.settings.as_paper:
-            self.taken = [NOW]
-        else:
-            self.taken = [SHORT, MEDIUM, LONG]
+        # The paper's classifiers see one sample at a time, but for its two networks.
+        one_sample = plan.settings.as_paper and self.model.views != WINDOWED
+        self.taken = [NOW] if one_sample else list(self.model.views)
 
     @cached_property
     def views(self) -> Array:

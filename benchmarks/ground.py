@@ -1,0 +1,113 @@
+"""The default ground model on the yardstick, through the same calls that a site's requests make.
+
+For each of six blocks, a study is run on everything up to 30 cycles before it, and its live model
+is then fed the block. To save time the hyperparameters are tuned once, before the first block;
+`--full` tunes them again for each.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.figures import Figure, show
+from benchmarks.ground_drives import DELAY, DRIVES, Drive, replayed, tuned
+from projects.progress import silent
+from workers.ground import study
+from workers.ground.arrays import Array
+from workers.ground.choosing import choose
+from workers.ground.scores import calibration, changes
+from workers.ground.settings import Settings
+
+# From the machine alone, and over repeating the class known 30 cycles behind the face.
+TARGETS = {"hardrock": 0.68, "yinsong": 0.45}
+MARGIN = 0.03
+
+
+def measure(full: bool = False) -> Iterator[Figure]:
+    for load in DRIVES:
+        yield from _yardstick(load(), full)
+
+
+def _yardstick(drive: Drive, full: bool) -> Iterator[Figure]:
+    done: list[study.Trial] = []
+    alone, fused, rules = [], [], Counter[str]()
+    for start, end in drive.blocks:
+        plan = drive.plan(Settings(), start - DELAY)
+        trials = tuned(plan, done)
+        done = [] if full else [trial for trial in trials if trial["state"] != "final"]
+        live, verdict, _ = study.fit(plan, choose(plan, trials), silent)
+        assert verdict is not None
+        rules[verdict.rule] += 1
+        alone.append(replayed(drive, live, start, end, None))
+        fused.append(replayed(drive, live, start, end, DELAY))
+    yield from _figures(drive, np.vstack(alone), np.vstack(fused), rules, full)
+
+
+def _figures(
+    drive: Drive, alone: Array, fused: Array, rules: Counter[str], full: bool
+) -> Iterator[Figure]:
+    name, truth = drive.name, drive.labels[-len(alone) :]
+    repeated = drive.labels[-len(alone) - DELAY : -DELAY]
+    commonest = np.concatenate(
+        [np.full(b - a, np.bincount(drive.labels[: a - DELAY]).argmax()) for a, b in drive.blocks]
+    )
+    machine, ruled = drive.f1(alone.argmax(axis=1)), drive.f1(fused.argmax(axis=1))
+    yield Figure(
+        f"{name}: macro-F1 forward, machine data alone"
+        + ("" if full else " (tuned once, before the first block)"),
+        f"{machine:.3f}",
+        f"the paper's recipe {drive.f1(_recipe(drive)):.3f}; commonest class "
+        f"{drive.f1(commonest):.3f}",
+        f"≥ {TARGETS[name]}",
+        machine >= TARGETS[name],
+    )
+    target = drive.f1(repeated) + MARGIN
+    yield Figure(
+        f"{name}: macro-F1 forward, classes known {DELAY} cycles behind",
+        f"{ruled:.3f} (validation chose the simple rule for {rules['last_mapped']} of 6 blocks)",
+        f"repeating that class {drive.f1(repeated):.3f}",
+        f"≥ {target:.3f}",
+        ruled >= target,
+    )
+    checked = calibration(truth, fused)
+    yield Figure(
+        f"{name}: accuracy where sure, with those classes",
+        f"{checked['accuracy_sure'] or 0:.2f}, on {1 - checked['unsure_share']:.0%} of cycles",
+        f"{checked['accuracy_unsure'] or 0:.2f} where unsure; confidence is off by "
+        f"{checked['error']:.2f}",
+    )
+
+    def turns(predicted: Array) -> str:
+        found = changes(truth, predicted, np.arange(len(truth), dtype=float), DELAY, "cycle")
+        return (
+            f"{found['caught']} of {found['total']} caught, median "
+            f"{found['median_late'] or 0:.0f} cycles late, {found['false']} false"
+        )
+
+    yield Figure(
+        f"{name}: changes of ground, machine data alone",
+        turns(alone.argmax(axis=1)),
+        f"repeating the mapped class: {turns(repeated)}",
+    )
+
+
+def _recipe(drive: Drive) -> Array:
+    """SMOTE and LightGBM as they come, on every channel of one cycle at a time."""
+    from imblearn.over_sampling import SMOTE
+    from lightgbm import LGBMClassifier
+
+    x = np.nan_to_num(np.transpose([v for name, v in drive.rows.items() if name != "chainage"]))
+    predicted = []
+    for start, end in drive.blocks:
+        past = slice(start - DELAY)
+        scaled = (x - x[past].min(axis=0)) / np.maximum(np.ptp(x[past], axis=0), 1e-12)
+        rows = SMOTE(random_state=0).fit_resample(scaled[past], drive.labels[past])
+        model = LGBMClassifier(n_jobs=1, verbose=-1, random_state=0).fit(*rows)
+        predicted.append(model.predict(scaled[start:end]))
+    return np.concatenate(predicted)
+
+
+if __name__ == "__main__":
+    show(measure("--full" in sys.argv))
