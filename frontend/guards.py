@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from projects.errors import Busy, NotReady, Refusal
-from projects.faults import DISK_FULL, is_disk_full
+from projects.faults import DISK_FULL, check_room, is_disk_full
 from projects.reading.limits import MAX_BYTES
 
 POLICY = "; ".join(
@@ -39,7 +39,7 @@ class Guards:
         self.respond = respond
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = _too_large(request) or self.respond(request)
+        response = _too_large(request) or self._no_room(request) or self.respond(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "private, no-cache")
         return response
@@ -57,6 +57,16 @@ class Guards:
             return failure(request, 409, "not_ready", str(error))
         if isinstance(error, Refusal):
             return failure(request, 400, "refused", str(error))
+        return None
+
+    def _no_room(self, request: HttpRequest) -> HttpResponse | None:
+        """An upload is on disk twice for a moment: as it arrived, and in the database."""
+        stated = request.headers.get("Content-Length", "")
+        try:
+            if request.content_type == "multipart/form-data" and stated.isdecimal():
+                check_room(2 * int(stated))
+        except OSError as error:
+            return self.process_exception(request, error)
         return None
 
 

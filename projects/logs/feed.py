@@ -8,6 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from projects.errors import Refusal
+from projects.faults import check_room
 from projects.logs import intake, originals, store, uploads
 from projects.logs.pieces import Pieces
 from projects.logs.report import Report, Tally, combined
@@ -34,6 +35,7 @@ def parse(tunnel: Tunnel, records: Records) -> tuple[ColumnMap, Batch]:
 @transaction.atomic
 def store_rows(tunnel: Tunnel, records: Records, by: User | None) -> Report:
     """Rows that are stored already are left as they are, so a batch can safely be sent again."""
+    check_room()
     store.lock(tunnel, wait_seconds=20)
     mapping, batch = parse(tunnel, records)
     writer, tally = Writer(tunnel), Tally()
