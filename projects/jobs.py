@@ -15,12 +15,13 @@ from django.db.models.functions import Coalesce, Now
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from projects import audit
+from projects import audit, leases
 from projects.models import Job, Log, StudyPlan, Tunnel, User
 
 SHORT, LONG = "short", "long"
 MAX_CRASHES = 5
-SILENCE = timedelta(seconds=20)
+# For a worker that froze or was cut off. One that died is known by its lease, with no wait.
+SILENCE = timedelta(seconds=60)
 
 _LONG_KINDS = (Job.Kind.RUN, Job.Kind.TUNE, Job.Kind.GAINS)
 
@@ -81,7 +82,10 @@ def ready() -> QuerySet[Job]:
 
 
 def claim(queue: str) -> Job | None:
-    """Take a job of the project with the fewest under way: whole jobs first, and oldest first."""
+    """Take a job of the project with the fewest under way: whole jobs first, and oldest first.
+
+    The caller holds its lease from now on, and releases it when done.
+    """
     busy = (
         Job.objects.filter(status=Job.Status.RUNNING, tunnel__project=OuterRef("tunnel__project"))
         .exclude(heartbeat_at=None)
@@ -92,10 +96,13 @@ def claim(queue: str) -> Job | None:
     waiting = ready().filter(queue=queue)
     order = (Coalesce(Subquery(busy), 0), F("parent").asc(nulls_first=True), "pk")
     for pk, turn in waiting.order_by(*order).values_list("pk", "turn")[:20]:
+        if not leases.take(pk, turn + 1):
+            continue
         if Job.objects.filter(pk=pk, status__in=Job.OPEN, turn=turn).update(
             status=Job.Status.RUNNING, turn=turn + 1, heartbeat_at=Now()
         ):
             return Job.objects.get(pk=pk)
+        leases.release(pk, turn + 1)
     return None
 
 
@@ -106,7 +113,7 @@ def held(job: Job) -> QuerySet[Job]:
 
 def pause(job: Job) -> bool:
     """Free the worker. The job is taken up again once all that it waits for has ended."""
-    return bool(held(job).update(heartbeat_at=None, turn=F("turn") + 1))
+    return bool(held(job).update(heartbeat_at=None, turn=F("turn") + 1, crashes=0))
 
 
 @transaction.atomic
@@ -136,20 +143,27 @@ def cancel(job: Job, by: User) -> None:
 
 
 def rescue() -> None:
-    """Queue again the jobs whose worker fell silent, or fail them after too many tries."""
-    silent = Job.objects.filter(status=Job.Status.RUNNING, heartbeat_at__lt=Now() - SILENCE)
-    end(
-        silent.filter(crashes__gte=MAX_CRASHES - 1),
-        Job.Status.FAILED,
-        f"The worker stopped {MAX_CRASHES} times during this job, perhaps for lack of memory. "
-        "Nothing was changed.",
-    )
-    silent.update(
-        status=Job.Status.QUEUED,
-        heartbeat_at=None,
-        crashes=F("crashes") + 1,
-        message="The worker stopped. Trying again.",
-    )
+    """Queue again the jobs whose worker has gone, or fail them after too many tries."""
+    taken = Job.objects.filter(status=Job.Status.RUNNING).exclude(heartbeat_at=None)
+    for pk, turn in taken.filter(heartbeat_at__lt=Now() - SILENCE).values_list("pk", "turn"):
+        leases.revoke(pk, turn)
+    for pk, turn in taken.values_list("pk", "turn"):
+        if leases.is_held(pk, turn):
+            continue
+        logger.warning("Job lost its worker", extra={"job": pk})
+        lost = taken.filter(pk=pk, turn=turn)
+        end(
+            lost.filter(crashes__gte=MAX_CRASHES - 1),
+            Job.Status.FAILED,
+            f"The worker stopped {MAX_CRASHES} times during this job, perhaps for lack of memory. "
+            "Nothing was changed.",
+        )
+        lost.update(
+            status=Job.Status.QUEUED,
+            heartbeat_at=None,
+            crashes=F("crashes") + 1,
+            message="The worker stopped. Trying again.",
+        )
 
 
 def wake_workers() -> None:

@@ -9,9 +9,9 @@ from django.db import Error, InterfaceError, OperationalError, connection, trans
 from django.db.models.functions import Now
 from django.utils.module_loading import import_string
 
-from projects import jobs
+from projects import jobs, leases
 from projects.errors import Refusal
-from projects.faults import DISK_FULL, is_disk_full
+from projects.faults import DISK_FULL, check_room, is_disk_full
 from projects.models import Job
 from projects.progress import Progress
 from projects.reading.options import Question
@@ -49,6 +49,7 @@ class Heartbeat(threading.Thread):
     def progress(self, done: float, message: str) -> None:
         if self.dismissed:
             raise Dismissed
+        check_room()
         self.latest = {"progress": min(max(float(done), 0.0), 1.0), "message": message}
 
     def run(self) -> None:
@@ -67,9 +68,12 @@ def work(queue: str) -> bool:
     heartbeat = Heartbeat(job)
     heartbeat.start()
     try:
+        # There may be more to do, and another worker free to do it.
+        jobs.wake_workers()
         _do(job, heartbeat.progress)
     finally:
         heartbeat.finished.set()
+        leases.release(job.pk, job.turn)
     return True
 
 
@@ -97,7 +101,7 @@ def _do(job: Job, progress: Progress) -> None:
     except Exception as error:
         logger.exception("Job failed", extra={"job": job.pk})
         if isinstance(error, OperationalError | InterfaceError) and not is_disk_full(error):
-            # The database went away. The sweep will find the job silent, and queue it again.
+            # The database went away. The sweep will find the job's lease free, and queue it again.
             connection.close()
         else:
             jobs.end(jobs.held(job), Job.Status.FAILED, _explain(job, error))

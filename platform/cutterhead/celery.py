@@ -1,9 +1,14 @@
 """The Celery app. Its messages only wake workers: the jobs themselves are rows in PostgreSQL."""
 
+import logging
 import os
+import warnings
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from celery import Celery, bootsteps
+from celery import Celery, bootsteps, signals
+from celery.exceptions import SecurityWarning
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cutterhead.settings")
 
@@ -23,6 +28,8 @@ class Sweeper(bootsteps.StartStopStep):
     def start(self, consumer: Any) -> None:
         from projects.jobs import send
 
+        # At once too, as a worker that starts has often just lost a job.
+        send("sweep", "short")
         self.timer = consumer.timer.call_repeatedly(SWEEP_SECONDS, send, ("sweep", "short"))
 
     def stop(self, consumer: Any) -> None:
@@ -31,3 +38,17 @@ class Sweeper(bootsteps.StartStopStep):
 
 
 app.steps["consumer"].add(Sweeper)
+
+
+@signals.celeryd_init.connect
+def prepare_warnings(**_: Any) -> None:
+    # Celery warns of root for fear of pickled messages, and it accepts only JSON here.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    logging.captureWarnings(True)
+
+
+@signals.worker_process_init.connect
+def go_first_when_memory_runs_out(**_: Any) -> None:
+    """Have Linux kill the largest job, and spare the database and the web server."""
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("500")

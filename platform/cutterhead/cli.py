@@ -1,6 +1,7 @@
 """The `cutterhead` command. Each subcommand imports what it needs, so that help is instant."""
 
 import os
+from pathlib import Path
 
 import click
 
@@ -88,6 +89,32 @@ def migrate(demo: bool) -> None:
             add_demo()
         if path := first_account_path():
             click.echo(f"Make the first account at {_link(path)}")
+
+
+@main.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Save everything to a new file. Cutterhead may be running."""
+    from cutterhead import backups
+    from cutterhead.local.connection import connected
+
+    with connected():
+        backups.save(file)
+    click.echo(f"Saved {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@main.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Discard the data that is there now.")
+def restore(file: Path, replace: bool) -> None:
+    """Load a backup into an empty installation that is not running."""
+    from cutterhead import backups
+    from cutterhead.local.connection import connected, update_database
+
+    with connected(exclusive=True):
+        backups.restore(file, replace)
+        update_database()
+    click.echo(f"Restored {file}.")
 
 
 @main.command()

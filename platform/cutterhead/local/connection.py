@@ -19,14 +19,15 @@ PATIENCE_SECONDS = 120
 
 
 @contextmanager
-def connected() -> Iterator[bool]:
+def connected(exclusive: bool = False) -> Iterator[bool]:
     """Use the servers that the environment names, or the running ones, or start them meanwhile.
 
-    Yields whether this command has the data folder to itself.
+    Yields whether this command has the data folder to itself. If `exclusive`, a running
+    `cutterhead up` is an error.
     """
     with ExitStack() as stack:
         provide_openmp()
-        alone = bool(product.missing_settings()) and _reach_servers(Home.from_environment(), stack)
+        alone = bool(product.missing_settings()) and _reach_servers(stack, exclusive)
         os.environ["DJANGO_SETTINGS_MODULE"] = "cutterhead.settings"
         django.setup()
         stack.callback(connections.close_all)
@@ -41,13 +42,16 @@ def update_database() -> None:
     call_command("createcachetable", verbosity=0)
 
 
-def _reach_servers(home: Home, stack: ExitStack) -> bool:
+def _reach_servers(stack: ExitStack, exclusive: bool) -> bool:
+    home = Home.from_environment()
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
             tether = stack.enter_context(home.claim())
             break
         except HomeInUse:
+            if exclusive:
+                raise
             if running := home.published():
                 os.environ.update({k: v for k, v in running.items() if not os.environ.get(k)})
                 return False

@@ -24,13 +24,7 @@ def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
         "cutterhead.wsgi:application",
         f"--bind={bind}",
         f"--workers={_number('CUTTERHEAD_WEB_PROCESSES', 2)}",
-        # With threads, the timeout watches the process and not the request, so uploads may be slow.
-        "--worker-class=gthread",
-        "--threads=8",
-        "--timeout=120",
-        "--graceful-timeout=2",
-        "--preload",
-        "--no-control-socket",
+        "--config=python:cutterhead.gunicorn",
     ]
     return Service("web", command, os.environ | ONE_THREAD, descriptors=descriptors)
 

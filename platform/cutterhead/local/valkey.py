@@ -21,10 +21,11 @@ class Valkey:
 
     def start(self, supervisor: Supervisor) -> None:
         program = programs.install("valkey-server") / "bin" / "valkey-server"
+        options = ["--port", "0", "--save", "", "--log-format", "json"]
         supervisor.start(
             Service(
                 "valkey",
-                [program, "--port", "0", "--unixsocket", self._socket, "--save", ""],
+                [program, "--unixsocket", self._socket, *options],
                 environment={"LC_ALL": "C"},
                 account=self._account,
                 folder=self._socket.parent,
