@@ -1,6 +1,8 @@
 """Tables as downloads. CSV and Parquet stream, so a whole drive takes little memory."""
 
+import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -22,26 +24,30 @@ TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.f%:z"
-_TIMES = ("time", "start_time", "end_time")
-_COUNTS = ("row", "rows", "boring_rows", "steady_rows", "cycle", "cycles")
 # A spreadsheet runs text that begins like this as a formula.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def frame(columns: Mapping[str, Any], tunnel: Tunnel, whole_rings: bool = True) -> pl.DataFrame:
-    """Times are in the tunnel's zone, and a missing reading is null."""
+def frame(
+    columns: Mapping[str, Any],
+    tunnel: Tunnel,
+    times: Iterable[str] = ("time",),
+    counts: Iterable[str] = ("ring",),
+) -> pl.DataFrame:
+    """`times` are put in the tunnel's zone, `counts` lose their ".0", and NaN becomes null."""
     table = pl.DataFrame(columns).fill_nan(None)
-    moments = (pl.col(name for name in _TIMES if name in columns) * 1e6).round().cast(pl.Int64)
-    table = table.with_columns(
-        moments.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(tunnel.time_zone)
+    microseconds = (pl.col([name for name in times if name in columns]) * 1e6).round()
+    moments = microseconds.cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    whole = [name for name in counts if name in columns and _is_whole(table[name])]
+    return table.with_columns(
+        moments.dt.convert_time_zone(tunnel.time_zone), pl.col(whole).cast(pl.Int64)
     )
-    counts = [
-        name
-        for name in (*_COUNTS, "ring")
-        if name in columns and (name == "ring" or name not in tunnel.columns)
-    ]
-    whole = [name for name in counts if whole_rings and _is_whole(table[name])]
-    return table.with_columns(pl.col(whole).cast(pl.Int64))
+
+
+def totals(columns: Mapping[str, Any], tunnel: Tunnel) -> pl.DataFrame:
+    """Of rings or cycles."""
+    counts = ("ring", "cycle", "cycles", "rows", "boring_rows", "steady_rows")
+    return frame(columns, tunnel, ("start_time", "end_time"), counts)
 
 
 def _is_whole(values: pl.Series) -> bool:
@@ -66,7 +72,9 @@ def stored_rows(
 def _rows(
     tunnel: Tunnel, block: Columns, names: list[str], states: bool, one_schema: bool
 ) -> pl.DataFrame:
-    table = frame({name: block[name] for name in names}, tunnel, whole_rings=not one_schema)
+    table = frame(
+        {name: block[name] for name in names}, tunnel, counts=[] if one_schema else ["ring"]
+    )
     if "ground_class" in names:
         spelt = dict(enumerate(tunnel.ground_spellings))
         codes = pl.col("ground_class").cast(pl.Int64)
@@ -99,14 +107,12 @@ def attachment(
 
 def _csv(tables: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     for done, table in enumerate(tables):
-        names = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA, "'$1")
-        safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
         if not done:
-            yield (
-                pl.DataFrame([names.to_list()], orient="row")
-                .write_csv(include_header=False)
-                .encode()
-            )
+            header = io.StringIO()
+            names = (re.sub(_FORMULA, r"'\1", name) for name in table.columns)
+            csv.writer(header, lineterminator="\n").writerow(names)
+            yield header.getvalue().encode()
+        safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
         yield safe.write_csv(include_header=False, datetime_format=TIME_FORMAT).encode()
 
 

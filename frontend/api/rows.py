@@ -151,11 +151,11 @@ class Files(Guarded):
         summaries.current(tunnel := self.get_object())
         values = np.array(tunnel.rings.values_list(*RING_FIGURES), dtype=float)
         columns = dict(zip(RING_FIGURES, values.reshape(-1, len(RING_FIGURES)).T, strict=True))
-        return exports.download([exports.frame(columns, tunnel)], f"{tunnel} rings", kind)
+        return exports.download([exports.totals(columns, tunnel)], f"{tunnel} rings", kind)
 
     def cycles(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per boring cycle, each with the stop that follows it."""
         summaries.current(tunnel := self.get_object())
         found = summaries.cycles(tunnel)
         columns = {name: found[name] for name in ["cycle", *RING_FIGURES] if name != "cycles"}
-        return exports.download([exports.frame(columns, tunnel)], f"{tunnel} cycles", kind)
+        return exports.download([exports.totals(columns, tunnel)], f"{tunnel} cycles", kind)

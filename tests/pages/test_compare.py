@@ -1,0 +1,35 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from benchmarks.runs import copy_run
+from tests.api.calls import table
+
+
+def test_only_runs_scored_on_the_same_rows_are_ranked_together(
+    api, browse, owner, logged, finished
+):
+    runs = [finished(logged), finished(logged, method="trls-svr"), finished(logged, test_rows=40)]
+    rows = table(api(owner).get("/api/v1/comparison.csv")).sort("run")
+    assert rows["ranked_among"].to_list() == [2, 2, 1]
+    assert rows[:2].sort("score")["rank"].to_list() == [1, 2]
+    assert (rows["skill"] - (1 - rows["score"] / rows["baseline"])).abs().max() < 1e-12
+
+    def page(*chosen, address="/compare/"):
+        return browse(owner).get(address, {"run": [runs[n].pk for n in chosen]})
+
+    assert "do not rank them" not in page(0, 1).text
+    assert "trls-svr" in page(0, 1).text
+    assert "do not rank them" in page(0, 2).text
+    overlay = page(0, 1, 2, address="/compare/overlay.json").json()
+    assert [len(trace["y"]) for trace in overlay["data"]] == [40] * 4
+    assert api(owner).get("/api/v1/comparison/", {"method": rows["method"][1]}).json()["count"] == 1
+
+
+def test_more_runs_take_no_more_queries(browse, owner, logged, finished):
+    run, client, counts = finished(logged), browse(owner), []
+    for copies in (1, 60):
+        copy_run(run.pk, copies)
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get("/compare/").status_code == 200
+        counts.append(len(queries))
+    assert counts[0] == counts[1]

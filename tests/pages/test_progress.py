@@ -1,0 +1,94 @@
+"""Each expected figure here is worked out by hand in the test."""
+
+import math
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from workers import advance, summaries
+from workers.drive.plan import DAY, Plan, days_left
+
+POWER = 1000 * 3 * 2 * math.pi / 60  # kW, of 1,000 kN·m at 3 rpm
+
+
+def log(start, spells, chainage=5000.0, direction=1):
+    """A row a minute. Boring is at 20 mm/min, which is 1.2 m an hour."""
+    lines, moment = ["Time,Chainage,Torque,Thrust,RPM,Advance speed"], start
+    for doing, hours in spells:
+        for _ in range(hours * 60):
+            readings = "1000,9000,3,20" if doing == "boring" else "0,0,0,0"
+            chainage += direction * 0.02 * (doing == "boring")
+            if doing != "silent":
+                lines.append(f"{moment.isoformat()},{chainage:.2f},{readings}")
+            moment += timedelta(minutes=1)
+    return "\n".join(lines)
+
+
+def progress(api, user, tunnel, **query):
+    return api(user).get(f"/api/v1/tunnels/{tunnel.pk}/progress/", query).json()
+
+
+@pytest.mark.parametrize("direction", [1, -1], ids=["rising", "falling"])
+def test_a_night_shift_over_a_clock_change(api, owner, project, upload, direction):
+    """In Berlin, the night of 28 March 2026 is an hour short: 17:00 to 04:00 UTC."""
+    project.tariff = 0.25
+    project.save()
+    tunnel = project.tunnels.create(name="T", time_zone="Europe/Berlin")
+    day_shift = [("stopped", 2), ("boring", 10)]
+    night_shift = [("boring", 4), ("silent", 2), ("stopped", 2), ("boring", 3)]
+    start = datetime(2026, 3, 28, 5, tzinfo=UTC)
+    upload(tunnel, log(start, [*day_shift, *night_shift, ("stopped", 1)], direction=direction))
+
+    first, night, _ = progress(api, owner, tunnel, by="shift")["periods"]
+    assert (night["end"] - night["start"]) / 3600 == 11
+    keys = ("metres", "boring_hours", "stopped_hours", "no_data_hours", "energy", "cost")
+    assert [first[key] for key in keys] == pytest.approx(
+        [12, 10, 2, 0, 10 * POWER, 2.5 * POWER], abs=1e-6
+    )
+    assert [night[key] for key in keys] == pytest.approx(
+        [8.4, 7, 2, 2, 7 * POWER, 1.75 * POWER], abs=1e-6
+    )
+    assert night["energy_per_metre"] == pytest.approx(POWER / 1.2)
+    found = progress(api, owner, tunnel, by="day")
+    assert [day["metres"] for day in found["periods"]] == pytest.approx([20.4, 0])
+    assert found["standing"]["metres"] == pytest.approx(20.4)
+
+
+def test_a_steady_drive_is_behind_its_plan_and_finishes_when_its_rate_says(
+    api, browse, owner, project, upload
+):
+    """14.4 m a day for 10 days, where 20 were planned. The other 856 m take 59.4 days."""
+    plan = {"planned_start": date(2026, 6, 1), "planned_finish": date(2026, 7, 20)}
+    tunnel = project.tunnels.create(name="T", length=1000, start_chainage=5000, **plan)
+    upload(tunnel, log(datetime(2026, 6, 1, 6, tzinfo=UTC), [("boring", 12), ("stopped", 12)] * 10))
+    found = progress(api, owner, tunnel, by="week")
+    assert found["standing"]["planned_metres"] == pytest.approx(200, abs=0.02)
+    assert found["standing"]["days_ahead"] == pytest.approx((144 - 200) / 20, abs=0.001)
+    assert {found["finish"][key] for key in ("soonest", "likely", "latest")} == {"2026-08-09"}
+    weeks = [(week["metres"], week["planned_metres"]) for week in found["periods"]]
+    assert np.array(weeks) == pytest.approx(np.array([(100.8, 140), (43.2, 60)]), abs=0.03)
+
+    report = browse(owner).get(f"/tunnels/{tunnel.pk}/report/?by=week&until=2026-06-03").text
+    assert "bored 100.8 m, against 140.0 m planned" in report
+    assert "101 of 1,000 m done, 2 days behind" in report
+    assert "3 days behind" in browse(owner).get("/").text
+
+
+def test_the_finish_range_spans_slow_and_fast_spells():
+    left = days_left(np.array([5.0] * 10 + [15.0] * 10), 300)
+    assert left[:3] == (20, 30, 60)
+    assert days_left(np.array([0.0] * 10 + [15.0] * 10), 300).latest is None
+    assert days_left(np.zeros(20), 300) is None
+    assert days_left(np.ones(4), 300) is None
+    assert Plan(100, 0, 10 * DAY).days_ahead(50, 12 * DAY) == -7
+
+
+def test_what_the_log_lacks_is_left_unknown(browse, owner, tunnel, upload):
+    upload(tunnel, "Ring,Torque\n1,100\n2,110\n3,120\n")
+    drive = summaries.current(tunnel).drive
+    assert advance.standing(tunnel, drive)["metres"] is None
+    assert advance.whole(tunnel, drive)["energy"] is None
+    assert advance.periods(tunnel, drive, "day", 7) == []
+    assert "The logs have no time" in browse(owner).get(tunnel.get_absolute_url()).text
+    assert "needs the time of each row" in browse(owner).get(f"/tunnels/{tunnel.pk}/report/").text
