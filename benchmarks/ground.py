@@ -16,9 +16,12 @@ from benchmarks.ground_drives import DELAY, DRIVES, Drive, replayed, tuned
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.arrays import Array
+from workers.ground.blend import inputs
 from workers.ground.choosing import choose
+from workers.ground.readings import readings, with_indices
 from workers.ground.scores import calibration, changes
 from workers.ground.settings import Settings
+from workers.ground.training import Trainer
 
 # From the machine alone, and over repeating the class known 30 cycles behind the face.
 TARGETS = {"hardrock": 0.68, "yinsong": 0.45}
@@ -94,18 +97,18 @@ def _figures(
 
 
 def _recipe(drive: Drive) -> Array:
-    """SMOTE and LightGBM as they come, on every channel of one cycle at a time."""
-    from imblearn.over_sampling import SMOTE
+    """The paper's selection and SMOTE, and LightGBM as it comes, on one cycle at a time."""
     from lightgbm import LGBMClassifier
 
-    x = np.nan_to_num(np.transpose([v for name, v in drive.rows.items() if name != "chainage"]))
     predicted = []
     for start, end in drive.blocks:
-        past = slice(start - DELAY)
-        scaled = (x - x[past].min(axis=0)) / np.maximum(np.ptp(x[past], axis=0), 1e-12)
-        rows = SMOTE(random_state=0).fit_resample(scaled[past], drive.labels[past])
-        model = LGBMClassifier(n_jobs=1, verbose=-1, random_state=0).fit(*rows)
-        predicted.append(model.predict(scaled[start:end]))
+        plan = drive.plan(Settings("paper"), start - DELAY)
+        trainer = Trainer(plan, plan.whole, "lightgbm")
+        model = LGBMClassifier(n_jobs=1, verbose=-1, random_state=0).fit(*trainer.rows[:2])
+        grain = plan.samples.grain
+        views = plan.whole.lens.features(with_indices(readings(drive.part(0, end), grain), grain))
+        x = inputs(views[start:], trainer.channels, trainer.taken)
+        predicted.append(trainer.seen[model.predict(x)])
     return np.concatenate(predicted)
 
 

@@ -1,5 +1,6 @@
 """The two public drives that have ground classes, and the yardstick's forward test of them."""
 
+import time
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise
@@ -23,7 +24,7 @@ CLASSES = ["II", "III", "IV", "V"]
 DELAY = 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Drive:
     name: str
     rows: Columns  # one per cycle, without the class
@@ -63,6 +64,17 @@ def tuned(plan: study.Plan, done: list[study.Trial] | None = None) -> list[study
     for model in plan.models:
         study.tune(plan, model, trials, trials.append, silent)
     return trials
+
+
+@cache
+def quick_study(drive: Drive) -> tuple[study.Plan, list[study.Trial], dict[str, float]]:
+    """The whole drive tuned with the defaults, and each model's CPU time."""
+    plan, trials, seconds = drive.plan(Settings()), list[study.Trial](), {}
+    for model in plan.models:
+        began = time.process_time()
+        study.tune(plan, model, [], trials.append, silent)
+        seconds[model] = time.process_time() - began
+    return plan, trials, seconds
 
 
 def replayed(drive: Drive, live: LiveGround, start: int, end: int, delay: int | None) -> Array:

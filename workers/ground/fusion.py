@@ -121,12 +121,31 @@ def _analogues(track: Track, faces: Faces, last: Ints) -> Array:
 class Fusion:
     persistence: Persistence
     weights: Array  # (ages, terms)
+    learnt: Ints  # the classes that the classifier has seen
     # Up to this age the last mapped class is repeated, since nothing beat that in validation.
     repeat_until: int = 0
 
     def __call__(
         self, track: Track, faces: Faces, ahead: int = 0, design_ahead: Ints | None = None
     ) -> Array:
+        """The track may have more classes than the run had, if they come after the run's."""
+        ages, classes = age(faces), faces.evidence.shape[1]
+        last = np.append(track.mapped, -1)[np.where(ages < MEMORY, faces.last, -1)]
+        strange = (last >= 0) & ~np.isin(last, self.learnt)
+        known = track._replace(mapped=np.where(track.mapped < classes, track.mapped, -1))
+        usable = faces._replace(last=np.where(strange, -1, faces.last))
+        chances = self._weighed(known, usable, ahead, design_ahead)
+        chances = np.pad(chances, [(0, 0), (0, max(0, last.max(initial=0) + 1 - classes))])
+        # The machine cannot speak for a class that it has never seen: that lasts as ground does.
+        lasting = self.persistence.lasting(ages[strange] + ahead)
+        chances[strange] *= 1 - lasting[:, None]
+        chances[strange, last[strange]] += lasting
+        # Raised only just to the top, so that the class is unsure where the machine disagrees.
+        behind = (ages <= self.repeat_until) & (last >= 0) & (chances.argmax(axis=1) != last)
+        chances[behind, last[behind]] = 1.05 * chances[behind].max(axis=1)
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    def _weighed(self, track: Track, faces: Faces, ahead: int, design_ahead: Ints | None) -> Array:
         """Ahead of the face, the ground changes as it has so far, or as the design expects."""
         ages, classes = age(faces), faces.evidence.shape[1]
         nearness = [np.interp(np.log(ages), np.log(AGES), knot) for knot in np.eye(len(AGES))]
@@ -137,9 +156,4 @@ class Fusion:
         if ahead and design_ahead is not None:
             turn = one_hot(design_ahead, classes) - one_hot(faces.design, classes)
             chances *= np.exp(weights[:, :1] * turn * (design_ahead >= 0)[:, None])
-        # Raised only just to the top, so that the class is unsure where the machine disagrees.
-        rows = np.flatnonzero((ages <= self.repeat_until) & (ages < MEMORY))
-        repeated = track.mapped[faces.last[rows]]
-        behind = chances[rows].argmax(axis=1) != repeated
-        chances[rows[behind], repeated[behind]] = 1.05 * chances[rows[behind]].max(axis=1)
         return chances / chances.sum(axis=1, keepdims=True)

@@ -9,7 +9,15 @@ from projects.columns import Columns, Mask, column, concatenate, length, take
 from workers.drive.boring import boring
 from workers.drive.cycles import mark
 from workers.ground.arrays import Array, Ints
-from workers.ground.readings import HIGHEST, Grain, finite, for_marking, readings, with_indices
+from workers.ground.readings import (
+    HIGHEST,
+    ROUGHNESS,
+    Grain,
+    finite,
+    for_marking,
+    readings,
+    with_indices,
+)
 from workers.packing import storable
 
 _STOPPED_ROWS_KEPT = 8  # enough to end a cycle in a log without times
@@ -55,6 +63,8 @@ def gather(rows: Columns, before: OpenSample, names: list[str], grain: Grain) ->
     new = (entries > 0) & ((rank == 0) | ((steady > 0) & (steady % grain.rows == 0)))
 
     read = readings(rows, grain)
+    if grain.by_cycle:
+        read[ROUGHNESS][bored[opens[1:]]] = np.nan  # a step from another cycle is no roughness
     table = np.transpose([read[name][bored] for name in names])
     added = np.stack([np.nan_to_num(table), ~np.isnan(table)], axis=1)
     # Start-up rows stand in for their cycle only until its steady part begins.

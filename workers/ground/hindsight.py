@@ -36,7 +36,9 @@ class Hindsight:
             if alone
             else [self._weights(fold, age) for age in AGES]
         )
-        return Fusion(self._persistence(fold), np.array(weights))
+        # A source that stands in for labels is taken to know every class.
+        learnt = np.unique(self.track.mapped[fold.train]) if self.folds else np.arange(self.classes)
+        return Fusion(self._persistence(fold), np.array(weights), learnt)
 
     def _persistence(self, fold: Fold) -> Persistence:
         return Persistence.fit(self.track.mapped[: fold.train[-1] + 1], self.classes)

@@ -59,9 +59,7 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
     }
     rule: Rule = "fused"
     repeat_until = 0
-    if validation["machine"] > max(validation["fused"], validation["last_mapped"]):
-        rule = "machine"
-    elif validation["last_mapped"] >= validation["fused"]:
+    if validation["last_mapped"] >= validation["fused"]:
         rule, repeat_until = "last_mapped", delay
         for age in (age for age in AGES[:-1] if age > delay):
             if repeated(age) < validated(age):
@@ -101,7 +99,7 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
         {name: changes(mapped, g, along[last.test], window, unit) for name, g in guesses.items()},
         {name: calibration(mapped, chances) for name, chances in tested.items()},
         machine,
-        machine if rule == "machine" else replay(delay, repeat_until),
+        replay(delay, repeat_until),
     )
 
 

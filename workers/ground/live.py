@@ -1,6 +1,7 @@
 """The ground model at the face: it follows the drive, and answers for the next rows."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,6 @@ from workers.ground.fusion import (
     Faces,
     Fusion,
     Track,
-    age,
     evidence,
     last_labelled,
 )
@@ -163,32 +163,21 @@ class LiveGround:
         # Only ground that has been bored can have been mapped.
         labels = look_up(mapped, step.places)
         labels[remembered + bool(self.state.under_way.tail) :] = -1
-        last = last_labelled(labels, at - 1)
-        strange = np.append(labels, -1)[last]
-        labels, designed = self._learnt(labels), self._learnt(look_up(design, step.places))
-        track, here = Track(seen, labels, designed), _places(gathered.means, slice(None))
+        track = Track(seen, labels, look_up(design, step.places))
+        here = _places(gathered.means, slice(None))
+        faces = Faces(at, now, last_labelled(labels, at - 1), look_up(design, here))
         doubtful = self._blind(gathered.means) | (not model.tested)
-        last_learnt = np.where(self._learnt(strange) < 0, -1, last)
-        faces = Faces(at, now, last_learnt, self._learnt(look_up(design, here)))
+        read = [column(columns, name) for name in model.blend.lens.names]
+        empty = np.r_[False, np.isnan(read).all(axis=0)]
         rows, answers = np.r_[0, gathered.entry], []
         for ahead in horizons:
-            planned = self._learnt(look_up(design, _moved(here, step.places, ahead)))
-            chances = np.zeros((len(at), len(names)))
-            chances[:, : len(model.classes)] = model.fusion(track, faces, ahead, planned)
-            self._admit(chances, strange, age(faces._replace(last=last)) + ahead)
+            planned = look_up(design, _moved(here, step.places, ahead)) if ahead else None
+            chances = model.fusion(track, faces, ahead, planned)
+            chances = np.pad(chances, [(0, 0), (0, len(names) - chances.shape[1])])
             unsure = doubtful | (chances.max(axis=1) < SURE)
-            answers.append([_prediction(names, chances[row], unsure[row]) for row in rows])
+            unsure = unsure[rows] | empty
+            answers.append(list(map(partial(_prediction, names), chances[rows], unsure)))
         return answers
-
-    def _learnt(self, labels: Ints) -> Ints:
-        return np.where(labels < len(self.model.classes), labels, -1)
-
-    def _admit(self, chances: Array, labels: Ints, ages: Ints) -> None:
-        """A class first mapped after the run is taken to last as long as ground usually does."""
-        rows = np.flatnonzero((labels >= len(self.model.classes)) & (ages < MEMORY))
-        lasting = self.model.fusion.persistence.lasting(ages[rows])
-        chances[rows] *= 1 - lasting[:, None]
-        chances[rows, labels[rows]] = lasting
 
     def _blind(self, means: Columns) -> Mask:
         blend = self.model.blend
@@ -202,7 +191,7 @@ def _places(samples: Columns, rows: slice | Ints) -> Columns:
 def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
     """The places so many samples on, at the pace of the latest ones."""
     moved = dict(here)
-    for name in ("time", "ring", "chainage") if ahead else ():
+    for name in ("time", "ring", "chainage"):
         steps = np.diff(behind[name][-20:])
         if len(steps := steps[~np.isnan(steps)]):
             moved[name] = here[name] + ahead * steps.mean()

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from workers.ground import exports
 from workers.ground.arrays import Array, Ints, one_hot
 from workers.ground.fitted import Fitted, WindowNetwork, as_windows
-from workers.ground.lens import LONG, MEDIUM, SHORT, SLOW, WINDOW
+from workers.ground.lens import LONG, MEDIUM, NOW, SHORT, SLOW, WINDOW
 
 
 class Range(NamedTuple):
@@ -41,7 +41,8 @@ class Model(NamedTuple):
 
 
 # Models that look back different distances err in different places, which is what a blend needs.
-_NEAR, _FAR, WINDOWED = (SHORT, MEDIUM, LONG), (SHORT, MEDIUM, LONG, SLOW), tuple(range(WINDOW))
+_NEAR, _FAR = (NOW, SHORT, MEDIUM, LONG), (NOW, SHORT, MEDIUM, LONG, SLOW)
+WINDOWED = tuple(range(WINDOW))
 CATALOGUE: dict[str, Model] = {}
 Fit = Callable[..., Fitted]
 

@@ -29,7 +29,7 @@ nearest sample that has SHAP values, and says so.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-Rule = Literal["fused", "last_mapped", "machine", "source"]
+Rule = Literal["fused", "last_mapped", "source"]
 
 
 class ClassScores(TypedDict):

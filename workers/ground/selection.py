@@ -58,7 +58,7 @@ def _dropped(reasons: dict[str, str | None]) -> list[Dropped]:
 
 
 def _objection(values: Floats, kind: str, min_variance: float) -> str | None:
-    if kind in (*PLACES, "counter"):
+    if kind in (*PLACES, "counter", "stroke", "cutterhead_angle"):
         return _POSITION
     known = values[~np.isnan(values)]
     if len(known) < max(1, len(values) / 2):

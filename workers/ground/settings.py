@@ -40,7 +40,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
             raise Refusal(f"There is no preset {self.preset!r}. Choose from {', '.join(PRESETS)}.")
-        if unknown := [name for name in self.models or [] if name not in MODELS]:
+        if unknown := [name for name in self.models or [] if name not in CATALOGUE]:
             raise Refusal(f"There is no model {unknown[0]!r}. Choose from {', '.join(MODELS)}.")
         if self.label_delay < 1 or (self.trials is not None and self.trials < 1):
             raise Refusal("The label delay and the number of trials must be at least 1.")

@@ -14,7 +14,7 @@ from projects.progress import Progress
 from workers.ground import portable, series, wording
 from workers.ground.blend import GroundBlend
 from workers.ground.choosing import Choice, choose, stand_ins
-from workers.ground.fusion import AGES, Track, evidence
+from workers.ground.fusion import Track, evidence
 from workers.ground.hindsight import Hindsight
 from workers.ground.judging import Verdict, judge
 from workers.ground.live import GroundModel, LiveGround
@@ -100,9 +100,6 @@ def fit(
     progress(0.5, "Weighing the machine against the mapping")
     verdict = judge(plan, hindsight) if plan.forward else None
     fusion, alone = hindsight.fusion(plan.whole), hindsight.fusion(plan.whole, alone=True)
-    if verdict and verdict.rule == "machine":
-        stale = np.array(AGES) >= plan.delay
-        fusion.weights[stale] = alone.weights[stale]
     fusion = replace(fusion, repeat_until=verdict.repeat_until if verdict else 0)
     machine = alone(hindsight.track, hindsight.faces(tail, None))
     ruled = fusion(hindsight.track, hindsight.faces(tail, plan.delay))

@@ -74,8 +74,8 @@ class _Search:
         self.forward = [Trainer(plan, fold, model) for fold in plan.forward]
         self.shuffled = [Trainer(plan, fold, model) for fold in plan.shuffled]
         self.space = {name: _distribution(each) for name, each in CATALOGUE[model].space.items()}
-        pruner = optuna.pruners.PercentilePruner(_SHARE_KEPT, n_startup_trials=1)
-        self.study = optuna.create_study(direction="maximize", pruner=pruner)
+        self.study = optuna.create_study(direction="maximize")
+        self.complete: list[list[float]] = []  # the steps of each complete trial
         self.predicted: dict[int, list[Array]] = {}
 
     def recall(self, trial: Trial) -> None:
@@ -90,6 +90,8 @@ class _Search:
             intermediate_values=dict(enumerate(trial["steps"])),
         )
         self.study.add_trial(recalled)
+        if trial["state"] == "complete":
+            self.complete.append(trial["steps"])
 
     def attempt(self, tick: Tick) -> Trial:
         from optuna.trial import TrialState
@@ -99,7 +101,7 @@ class _Search:
         trainers, predicted = (self.shuffled or self.forward)[:-1], []
         try:
             for step, trainer in enumerate(trainers):
-                if step and not self.plain and asked.should_prune():
+                if step and not self.plain and self._behind(trial["steps"]):
                     trial["state"] = "pruned"
                     self.study.tell(asked, state=TrialState.PRUNED)
                     break
@@ -112,6 +114,7 @@ class _Search:
             else:
                 trial["state"], trial["score"] = "complete", trial["steps"][-1]
                 self.study.tell(asked, trial["score"])
+                self.complete.append(trial["steps"])
                 if not self.shuffled and self.study.best_trial.number == asked.number:
                     self.predicted = {asked.number: predicted}
         except Exception:
@@ -138,6 +141,11 @@ class _Search:
             final["random_split"] = scores(truth, guesses, len(self.plan.classes))
         final["seconds"] = time.perf_counter() - began
         return final
+
+    def _behind(self, steps: list[float]) -> bool:
+        """Optuna's own pruners judge a trial by its best step, which suits epochs but not folds."""
+        rivals = [each[len(steps) - 1] for each in self.complete]
+        return bool(rivals) and steps[-1] < np.percentile(rivals, 100 - _SHARE_KEPT)
 
     def _ask(self) -> Any:
         from optuna.samplers import TPESampler

@@ -31,19 +31,13 @@ def summary(plan: Plan, verdict: Verdict) -> str:
 
 
 def rule_sentence(plan: Plan, verdict: Verdict) -> str:
-    machine, fused, last = (verdict.validation[k] for k in ("machine", "fused", "last_mapped"))
+    fused, last = verdict.validation["fused"], verdict.validation["last_mapped"]
     if verdict.rule == "last_mapped":
         return (
             f"Adding machine data did not beat repeating the last mapped class in validation "
             f"(macro-F1 {fused:.2f} against {last:.2f}). So that class is repeated while it is at "
             f"most {verdict.repeat_until} {plan.samples.unit}s old, and marked unsure where the "
             "machine disagrees. After that, machine data takes over."
-        )
-    if verdict.rule == "machine":
-        return (
-            f"Machine data alone did best in validation (macro-F1 {machine:.2f}, against "
-            f"{fused:.2f} with the mapping and {last:.2f} for repeating the last mapped class). So "
-            f"a mapped class counts only while under {plan.delay} {plan.samples.unit}s old."
         )
     return (
         "Machine data is weighed with the last mapped class and any design profile, since that "

@@ -1,0 +1,140 @@
+"""A quick study against plain TPE and against FLAML, on the same rows, features and folds.
+
+To save time all three search only four kinds of model, and plain TPE has 40 trials for each.
+`--full` takes all ten, and the paper's 100 trials.
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.figures import Figure, show
+from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_study
+from projects.progress import silent
+from workers.ground import study
+from workers.ground.arrays import Array, Ints
+from workers.ground.blend import inputs
+from workers.ground.choosing import choose
+from workers.ground.scores import macro_f1, scores
+from workers.ground.training import Trainer
+
+# Ours, and FLAML's name for the same kind.
+MODELS = {
+    "logistic": "lrl2",
+    "lightgbm": "lgbm",
+    "xgboost": "xgb_limitdepth",
+    "extra_trees": "extra_tree",
+}
+PLAIN_TRIALS = 40
+
+
+def measure(full: bool = False) -> Iterator[Figure]:
+    for load in DRIVES:
+        yield from _compare(load(), full)
+
+
+def _compare(drive: Drive, full: bool) -> Iterator[Figure]:
+    plan, trials, spent = quick_study(drive)
+    models = plan.models if full else list(MODELS)
+    seconds = sum(spent[model] for model in models)
+    ours = choose(plan, [trial for trial in trials if trial["model"] in models])
+    validation, last = ours.models[0]["validation"], plan.forward[-1].test
+    tested = macro_f1(drive.labels[last], ours.forward[-len(last) :])
+
+    count, began = 100 if full else PLAIN_TRIALS, time.process_time()
+    longer, plain = replace(plan, options=plan.options | {"trials": count}), list[study.Trial]()
+    for model in models:
+        study.tune(longer, model, [], plain.append, silent, plain=True)
+    plain_seconds, rival = time.process_time() - began, choose(longer, plain).models[0]
+    yield Figure(
+        f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(models)} models",
+        f"{validation:.3f} in {seconds:.0f} s (last stretch {ours.models[0]['scores']['f1']:.3f})",
+        f"plain TPE, {count} of the paper's 100 trials: {rival['validation']:.3f} in "
+        f"{plain_seconds:.0f} s (last stretch {rival['scores']['f1']:.3f})",
+        "within 0.01, in a quarter of the time",
+        validation >= rival["validation"] - 0.01 and seconds <= plain_seconds / 4,
+    )
+    theirs, their_test = _flaml(plan, seconds, "auto" if full else list(MODELS.values()))
+    for what, own, other in (
+        ("best macro-F1 in validation", validation, theirs),
+        ("macro-F1 of the chosen blend on the last stretch", tested, their_test),
+    ):
+        beside = f"FLAML, in the same {seconds:.0f} s: {other:.3f}"
+        yield Figure(f"{drive.name}: {what}", f"{own:.3f}", beside, "above FLAML", own > other)
+
+
+def _flaml(plan: study.Plan, seconds: float, learners: str | list[str]) -> tuple[float, float]:
+    """Its validation and last-stretch scores. It gets the folds balanced, as our models do."""
+    from flaml import AutoML
+    from flaml.automl.task.factory import task_factory
+
+    *trainers, last = (Trainer(plan, fold, "logistic") for fold in plan.forward)
+    parts = [part for trainer in trainers for part in _train_and_test(trainer)]
+    width = max(x.shape[1] for x, _, _ in parts)
+    rows = np.vstack([np.pad(x, [(0, 0), (0, width - x.shape[1])]) for x, _, _ in parts])
+    automl = AutoML()
+    # FLAML keeps its budget by the wall clock, which other programs would eat into.
+    with patch("time.time", time.process_time):
+        automl.fit(
+            rows,
+            np.concatenate([y for _, y, _ in parts]),
+            sample_weight=np.concatenate([weights for _, _, weights in parts]),
+            task="multiclass",
+            time_budget=seconds,
+            estimator_list=learners,
+            eval_method="cv",
+            split_type=_Folds([len(y) for _, y, _ in parts]),
+            metric=_guesses,
+            cv_score_agg_func=_pooled,
+            auto_augment=False,
+            retrain_full=False,
+            skip_transform=True,
+            n_jobs=1,
+            seed=0,
+            verbose=0,
+        )
+    (x, y, weights), (x_test, truth, _) = _train_and_test(last)
+    learner = task_factory("multiclass").estimator_class_from_str(automl.best_estimator)
+    model = learner(task="multiclass", n_jobs=1, **automl.best_config)
+    model.fit(x, y, sample_weight=weights)
+    return 1 - automl.best_loss, scores(truth, model.predict(x_test), len(CLASSES))["f1"]
+
+
+def _train_and_test(trainer: Trainer) -> list[tuple[Array, Ints, Array]]:
+    (x, y, weights), test = trainer.rows, trainer.fold.test
+    x_test = inputs(trainer.views[test], trainer.channels, trainer.taken)
+    truth = trainer.plan.samples.mapped[test]
+    return [(x, trainer.seen[y], weights), (x_test, truth, np.ones(len(test)))]
+
+
+class _Folds:
+    """Each fold's training rows and then its test rows lie end to end, with these sizes."""
+
+    def __init__(self, sizes: list[int]) -> None:
+        self.parts = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+        self.shuffle = False
+
+    def get_n_splits(self, *_: Any) -> int:
+        return len(self.parts) // 2
+
+    def split(self, *_: Any) -> Iterator[tuple[Ints, Ints]]:
+        return zip(self.parts[::2], self.parts[1::2], strict=True)
+
+
+def _guesses(x: Array, y: Ints, model: Any, *_: Any, **__: Any) -> tuple[float, dict[str, Any]]:
+    return 0, {"truth": y, "predicted": model.predict(x)}
+
+
+def _pooled(_: list[float], folds: list[dict[str, Any]]) -> tuple[float, dict[str, Any]]:
+    """The study's own objective: macro-F1 over all folds together."""
+    truth, predicted = (np.concatenate([f[key] for f in folds]) for key in ("truth", "predicted"))
+    return 1 - scores(truth, predicted, len(CLASSES))["f1"], {}
+
+
+if __name__ == "__main__":
+    show(measure("--full" in sys.argv))

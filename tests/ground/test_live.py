@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+
+from projects.columns import length, take
+from tests.ground.drives import (
+    CLASSES,
+    SIMULATED,
+    by_chainage,
+    by_ring,
+    cycles,
+    nothing,
+    planned,
+    runs_of,
+    studied,
+)
+from workers.drive.cycles import State, mark
+from workers.drive.simulator import simulate
+from workers.ground.live import LiveGround
+from workers.packing import Unloadable, pack
+
+LABELS = runs_of(2600)
+
+
+def reloaded(live):
+    return LiveGround.load(live.fitted_bytes(), live.state_bytes())
+
+
+def chances(answers):
+    return np.array([list(answer["probabilities"].values()) for answer in answers])
+
+
+def unlabelled(start, end, labels=LABELS):
+    rows = take(cycles(labels, seed=1), slice(start, end))
+    return {name: values for name, values in rows.items() if name != "ground_class"}
+
+
+@pytest.fixture(scope="module")
+def raw():
+    """A raw log, studied up to the middle of a cycle."""
+    drive = simulate(rings=150, step=15)
+    cut = np.flatnonzero(drive.columns["ring"] == 121)[60]
+    mapped = by_chainage(drive)
+    outcome = studied(take(drive.columns, slice(cut)), mapped=mapped, classes=SIMULATED)
+    return outcome, take(drive.columns, slice(cut, None)), mapped
+
+
+def test_raw_rows_are_classified_as_they_come(raw):
+    outcome, rows, mapped = raw
+    assert (outcome.report["unit"], outcome.report["samples"]) == ("ring", 121)
+    answers = reloaded(outcome.model).predict(rows, SIMULATED, nothing, nothing)
+    right = np.array([SIMULATED.index(answer["label"]) for answer in answers]) == mapped(rows)
+    assert right[mark(rows).state == State.STEADY].mean() > 0.75
+    assert chances(answers).sum(axis=1) == pytest.approx(1)
+
+
+def test_answers_do_not_depend_on_how_the_rows_are_batched(raw):
+    outcome, rows, _ = raw
+    rows, live, pieces = take(rows, slice(900)), reloaded(outcome.model), []
+    whole = live.predict(rows, SIMULATED, nothing, nothing)
+    for start in range(0, length(rows), 7):
+        batch = take(rows, slice(start, start + 7))
+        pieces += live.predict(batch, SIMULATED, nothing, nothing)
+        live.observe({name: batch[name] for name in live.columns if name in batch})
+        live = reloaded(live)
+    assert chances(pieces) == pytest.approx(chances(whole), abs=1e-5)
+
+
+def test_a_model_of_raw_rows_also_takes_one_row_per_cycle(raw):
+    outcome, rows, mapped = raw
+    steady = np.flatnonzero(mark(rows).state == State.STEADY)
+    rings = rows["ring"][steady]
+    rows = take(rows, np.array([steady[rings == ring][30] for ring in range(122, 151)]))
+    answers = outcome.model.predict(rows, SIMULATED, nothing, nothing)
+    assert np.mean([SIMULATED.index(a["label"]) for a in answers] == mapped(rows)) > 0.6
+
+
+def test_samples_are_the_steady_means_however_the_log_is_cut(monkeypatch):
+    from workers.ground import samples
+
+    drive = simulate(rings=60, step=10)
+    rows, options = drive.columns, {"mapped": by_chainage(drive), "classes": SIMULATED}
+    monkeypatch.setattr(samples, "_ROWS_AT_ONCE", 5000)
+    steady = mark(rows).state == State.STEADY
+    means = [rows["thrust"][steady & (rows["ring"] == ring)].mean() for ring in range(1, 61)]
+    assert planned(rows, **options).samples.columns["thrust"] == pytest.approx(means)
+
+
+def test_predicting_changes_nothing(outcome):
+    before = outcome.model.state_bytes()
+    outcome.model.predict(unlabelled(600, 650), CLASSES, nothing, nothing)
+    assert outcome.model.state_bytes() == before
+
+
+def test_it_holds_up_with_no_new_label_for_kilometres(outcome):
+    answers = outcome.model.predict(unlabelled(600, 2600), CLASSES, by_ring(LABELS[:600]), nothing)
+    right = np.array([CLASSES.index(answer["label"]) for answer in answers]) == LABELS[600:]
+    unsure = np.array([answer["unsure"] for answer in answers])
+    assert right[-1000:].mean() > 0.7
+    assert right[~unsure].mean() > right[unsure].mean() + 0.15
+
+
+def test_the_labels_of_the_rows_being_predicted_are_not_looked_up(outcome):
+    rows = unlabelled(600, 700)
+    assert outcome.model.predict(rows, CLASSES, by_ring(LABELS), nothing) == outcome.model.predict(
+        rows, CLASSES, by_ring(LABELS[:600]), nothing
+    )
+
+
+def test_a_later_label_counts_and_fades_with_distance(outcome):
+    def pull(bored):
+        live = reloaded(outcome.model)
+        live.observe(unlabelled(600, bored, np.ones(2600, int)))
+        told, untold = (
+            live.ahead(CLASSES, mapped, nothing)[0]["probabilities"]["IV"]
+            for mapped in (by_ring(np.r_[LABELS[:600], [2] * 20]), nothing)
+        )
+        return told - untold
+
+    assert pull(622) > 0.1
+    assert pull(622) > abs(pull(800)) > abs(pull(900)) == 0
+
+
+def test_a_class_first_mapped_after_the_run_is_matched_by_name(outcome):
+    live, grown = reloaded(outcome.model), ["I", *CLASSES]
+    live.observe(unlabelled(600, 610))
+    known = live.ahead(grown, by_ring(LABELS[:610] + 1), nothing)
+    assert chances(known)[:, :4] == pytest.approx(
+        chances(live.ahead(CLASSES, by_ring(LABELS[:610]), nothing))
+    )
+    assert live.ahead(grown, by_ring(np.r_[LABELS[:600] + 1, [0] * 10]), nothing)[0]["label"] == "I"
+
+
+def test_confidence_falls_with_the_distance_ahead(outcome):
+    ahead = outcome.model.ahead(CLASSES, by_ring(LABELS[:600]), nothing)
+    assert [(each["ahead"], each["unit"]) for each in ahead] == [(n, "ring") for n in (0, 1, 3, 5)]
+    assert chances(ahead)[0].max() > chances(ahead)[-1].max()
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"thrust": np.array([9000.0, np.nan])},
+        {"thrust": np.array([np.inf, 1e300]), "torque": np.array([-1e29, 1e29])},
+        {"unknown": np.zeros(2)},
+    ],
+)
+def test_rows_with_little_in_them_are_answered_but_unsure(outcome, rows):
+    answers = outcome.model.predict(rows, CLASSES, nothing, nothing)
+    assert [answer["unsure"] for answer in answers] == [True, True]
+    assert chances(answers).sum(axis=1) == pytest.approx(1)
+
+
+def test_damaged_or_foreign_bytes_are_unloadable(outcome):
+    for fitted in (outcome.model.fitted_bytes()[:-9], pack({"another": "model"})):
+        with pytest.raises(Unloadable):
+            LiveGround.load(fitted, outcome.model.state_bytes())
