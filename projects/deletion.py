@@ -1,7 +1,7 @@
 """Deleting a tunnel or a project, which can be undone for 30 days."""
 
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -27,7 +27,7 @@ def delete(record: Project | Tunnel, by: User) -> None:
 
 def deleted(model: type[D], user: User) -> QuerySet[D]:
     """Those that this user can restore."""
-    gone = model.objects.filter(deleted_at__gt=timezone.now() - KEPT)
+    gone: QuerySet[Any] = model.objects.filter(deleted_at__gt=timezone.now() - KEPT)
     if model is Project:
         return gone.filter(pk__in=access.projects_of(user, Role.OWNER, deleted=True))
     return gone.filter(project__in=access.projects_of(user, Role.OWNER))

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -24,16 +24,30 @@ COMMAND = [sys.executable, "-m", "cutterhead"]
 
 def without_product_settings(environment: Mapping[str, str]) -> dict[str, str]:
     """Leave out whatever could lead a test to the developer's own installation."""
-    ours = r"CUTTERHEAD_(?!PROGRAMS).*|(DATABASE|BROKER|EMAIL)_URL|SECRET_KEY|ALLOWED_HOSTS"
+    ours = r"CUTTERHEAD_(?!PROGRAMS).*|(DATABASE|BROKER)_URL|EMAIL_.*|SECRET_KEY|ALLOWED_HOSTS"
     theirs = r"DJANGO_.*|CELERY_.*|PG[A-Z]+"
     return {k: v for k, v in environment.items() if not re.fullmatch(f"{ours}|{theirs}", k)}
+
+
+def run(*arguments: str, **settings: str) -> subprocess.CompletedProcess[str]:
+    """Run `cutterhead` with these settings and no others."""
+    environment = without_product_settings(os.environ) | settings
+    return subprocess.run(
+        [*COMMAND, *arguments], env=environment, capture_output=True, text=True, timeout=300
+    )
 
 
 class Installation:
     """Starts at once. The data folder is temporary unless `home` names one."""
 
     def __init__(
-        self, *, demo: bool = False, home: Path | None = None, port: int = 0, **settings: str
+        self,
+        *,
+        demo: bool = False,
+        home: Path | None = None,
+        port: int = 0,
+        program: Sequence[str | Path] = COMMAND,
+        **settings: str,
     ) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="cutterhead-test-")
         self._output = Path(self._scratch.name, "output")
@@ -41,7 +55,7 @@ class Installation:
         self._shell = without_product_settings(os.environ) | {"CUTTERHEAD_HOME": str(self.home)}
         with self._output.open("w") as output:
             self.process = subprocess.Popen(
-                [*COMMAND, "up", "--port", str(port), *(["--demo"] if demo else [])],
+                [*program, "up", "--port", str(port), *(["--demo"] if demo else [])],
                 env=self._shell | settings,
                 stdout=output,
                 stderr=output,
@@ -65,9 +79,7 @@ class Installation:
 
     def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run `cutterhead` as from another shell that knows only the data folder."""
-        return subprocess.run(
-            [*COMMAND, *arguments], env=self._shell, capture_output=True, text=True, timeout=300
-        )
+        return run(*arguments, CUTTERHEAD_HOME=str(self.home))
 
     def adduser(self, email: str) -> str:
         """Make an account, and return its API token."""

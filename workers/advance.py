@@ -166,7 +166,7 @@ def _period(
 def at_end_of(tunnel: Tunnel, drive: Drive, period: Period) -> Standing:
     """As the drive stood then, with the period's peak torque."""
     earlier = tunnel.shifts.filter(start__lt=period["end"])
-    bored = earlier.filter(boring_rows__gt=0).values("end_chainage").last() or {}
+    bored: Any = earlier.filter(boring_rows__gt=0).values("end_chainage").last() or {}
     peak = earlier.filter(start__gte=period["start"]).aggregate(torque_max=Max("torque_max"))
     end = min(period["end"], drive["end_time"])
     then = {

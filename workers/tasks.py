@@ -1,22 +1,40 @@
 """Celery's doors. A message carries no work of its own, so any of them may be lost or repeated."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from celery import shared_task
+from django.db import InterfaceError, OperationalError
 
 from projects import jobs
+
+logger = logging.getLogger(__name__)
 
 
 @shared_task
 def take_job(queue: str) -> None:
     from workers import runner
 
-    if runner.work(queue):
-        jobs.wake_workers()
+    with _until_the_next_sweep():
+        if runner.work(queue):
+            jobs.wake_workers()
 
 
 @shared_task
 def sweep() -> None:
-    from workers import upkeep
+    with _until_the_next_sweep():
+        jobs.rescue()
+        jobs.wake_workers()
+        # Only now, as a new worker takes a second or two to load it.
+        from workers import upkeep
 
-    jobs.rescue()
-    jobs.wake_workers()
-    upkeep.sweep()
+        upkeep.sweep()
+
+
+@contextmanager
+def _until_the_next_sweep() -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The database failed, so work waits for the next sweep: %s", error)

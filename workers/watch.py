@@ -117,9 +117,9 @@ def _torque_model(tunnel: Tunnel) -> Iterator[Finding]:
 
 def _ground_model(tunnel: Tunnel, summary: Summary) -> Iterator[Finding]:
     summary.ground_ahead = predictions.ground_ahead_if_any(tunnel)
-    face, *beyond = summary.ground_ahead or [None]
-    for there in beyond:
-        if face and there["label"] != face["label"]:
+    for there in summary.ground_ahead[1:]:
+        face = summary.ground_ahead[0]
+        if there["label"] != face["label"]:
             text = (
                 f"The ground is likely to change from {face['label']} to {there['label']} within "
                 f"{there['ahead']} {there['unit']}{'s' * (there['ahead'] != 1)}."

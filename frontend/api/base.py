@@ -37,12 +37,12 @@ class Reachable(serializers.PrimaryKeyRelatedField):
     """The id of an object on which the caller has this role."""
 
     def __init__(self, model: type[models.Model], role: Role, **options: Any) -> None:
-        self.role = role
+        self.model, self.role = model, role
         super().__init__(queryset=model._default_manager.all(), **options)
 
     def to_internal_value(self, data: Any) -> Any:
         pk = Id().run_validation(data)
-        return access.fetch(self.get_queryset(), self.context["request"].user, pk, self.role)
+        return access.fetch(self.model, self.context["request"].user, pk, self.role)
 
 
 class Record(serializers.ModelSerializer):
@@ -53,12 +53,13 @@ class Record(serializers.ModelSerializer):
     }
 
     def create(self, validated_data: dict[str, Any]) -> Any:
-        return changes.add(self.Meta.model(**validated_data), self.context["request"].user)
+        model: Any = self.Meta.model
+        return changes.add(model(**validated_data), self.context["request"].user)
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
         for parent in ("project", "tunnel"):
             if parent in validated_data and validated_data.pop(parent) != getattr(instance, parent):
-                raise serializers.ValidationError({parent: "This cannot be changed."})
+                raise serializers.ValidationError({str(parent): "This cannot be changed."})
         return changes.change(instance, self.context["request"].user, **validated_data)
 
 

@@ -62,7 +62,9 @@ class LogUploadSerializer(UploadSerializer):
 
 
 class LabelUploadSerializer(UploadSerializer):
-    source = serializers.ChoiceField([Log.Kind.MAPPED, Log.Kind.DESIGN], default=Log.Kind.MAPPED)
+    source: Any = serializers.ChoiceField(
+        [Log.Kind.MAPPED, Log.Kind.DESIGN], default=Log.Kind.MAPPED
+    )
 
 
 class UploadedSerializer(serializers.Serializer):

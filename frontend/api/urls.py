@@ -51,9 +51,8 @@ def files(address: str, calls: Any, action: str, kinds: str, *parameters: Any) -
         def download(self: Any, request: Any, **place: str) -> Any:
             return getattr(self, action)(request, **place)
 
-        view = type(calls.__name__, (calls,), {"download": described(download)}).as_view(
-            {"get": "download"}
-        )
+        one: Any = type(calls.__name__, (calls,), {"download": described(download)})
+        view = one.as_view({"get": "download"})
         routes.append(re_path(rf"^{pattern}\.{kind}$", view, {"kind": kind}, name))
     return routes
 

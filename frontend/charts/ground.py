@@ -1,5 +1,7 @@
 """Charts of a ground study."""
 
+from typing import Any
+
 import numpy as np
 
 from frontend.charts import figure as f
@@ -115,7 +117,7 @@ def correlation(result: Result) -> Figure:
     names = [f.text(label(name)[:26]) for name in channels["correlated"][:120]]
     grid = [f.values(row[: len(names)], 2) for row in channels["correlation"][: len(names)]]
     scale = [[0, f.RED], [0.5, "white"], [1, f.BLUE]]
-    ticks = {
+    ticks: dict[str, Any] = {
         "tickvals": list(range(len(names))),
         "ticktext": names,
         "showticklabels": len(names) <= 40,

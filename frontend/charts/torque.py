@@ -6,7 +6,7 @@ import numpy as np
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Figure
-from projects.columns import Columns, column, length, take
+from projects.columns import Columns, Floats, column, length, take
 from projects.errors import Refusal
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
@@ -15,6 +15,10 @@ from workers.runs import live, predictions, results
 _MOST_POINTS = 3_000
 _LIVE_ROWS = 200
 _FORECAST_BAND = "rgba(230, 159, 0, 0.25)"
+
+
+def _numbers(count: int) -> Floats:
+    return np.arange(1, count + 1, dtype=np.float64)
 
 
 def _replayed(rows: Columns) -> list[dict[str, Any]]:
@@ -135,7 +139,7 @@ def what_if(tunnel: Tunnel, quantity: str) -> Figure:
 def replay(result: Result) -> Figure:
     tunnel, rows = result.run.tunnel, results.series_of(result.pk)["torque"]
     shown = take(rows, slice(-_MOST_POINTS, None))
-    x = np.arange(length(shown)) + 1.0
+    x = _numbers(length(shown))
     data = [*_replayed(shown), *_limit(tunnel, [1, len(x)], shown["high"].max())]
     edges = [(each["first_row"], each["last_row"]) for each in result.report["departures"]]
     shapes = [
@@ -161,7 +165,7 @@ def modes(result: Result) -> Figure:
     shares = results.series_of(result.pk)["modes"]
     if not shares:
         return f.nothing("The history is too short to tell working modes apart.")
-    x = np.arange(length(shares)) + 1.0
+    x = _numbers(length(shares))
     data = [
         f.bars(name.replace("mode_", "Mode "), 100 * share, f.SERIES[int(name[5:]) - 1])
         for name, share in shares.items()
@@ -245,7 +249,7 @@ def overlay(chosen: list[Result]) -> Figure:
         errors.append(
             f"run {result.pk}, {np.abs(rows['predicted'] - rows['measured']).mean():,.1f}"
         )
-    x = np.arange(len(shared)) + 1.0
+    x = _numbers(len(shared))
     xaxis = f.by_row(chosen[0].run.tunnel, picked[0], x, "Boring rows")
     caption = f"Mean error on these {len(shared):,} rows, in kN·m: {'; '.join(errors)}."
     return f.figure(data, xaxis, f.axis(f.TORQUE), x.tolist()) | {"caption": caption}

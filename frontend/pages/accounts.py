@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 
 from frontend.guards import failure
-from frontend.pages.base import button, posted, submit, user_of
+from frontend.pages.base import button, offer, posted, submit, user_of
 from projects import access, accounts
 from projects.models import Project
 
@@ -64,7 +64,7 @@ class TokenForm(forms.Form):
 @never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
     user, form = user_of(request), TokenForm(**posted(request))
-    form.fields["project"].queryset = access.visible(Project.objects.all(), user)  # type: ignore[attr-defined]
+    offer(form, "project", access.visible(Project.objects.all(), user))
 
     def issue(typed: dict[str, Any]) -> str:
         days = typed.pop("days")

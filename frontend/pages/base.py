@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -117,6 +118,11 @@ def asked(request: HttpRequest, form: type[forms.Form]) -> dict[str, Any]:
     checked.is_valid()
     sound = {name: v for name, v in checked.cleaned_data.items() if v not in (None, "")}
     return {name: field.initial for name, field in checked.fields.items()} | sound
+
+
+def offer(form: forms.Form, name: str, options: Any) -> None:
+    """Give a field its choices: a queryset, or pairs of value and label."""
+    setattr(form.fields[name], "queryset" if isinstance(options, QuerySet) else "choices", options)
 
 
 def paged(request: HttpRequest, records: Any, size: int = 50) -> Page:

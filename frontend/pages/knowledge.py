@@ -6,7 +6,7 @@ from django.db.models import Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frontend.pages.base import button, needed, posted, show, submit, user_of
+from frontend.pages.base import button, needed, offer, posted, show, submit, user_of
 from projects import access, sharing
 from projects.errors import Refusal
 from projects.models import Knowledge, Project, Role, Share, Task
@@ -56,9 +56,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 def share(request: HttpRequest, pk: int) -> HttpResponse:
     user, form = user_of(request), ShareForm(**posted(request))
     knowledge = access.fetch(Knowledge.objects.defer("data"), user, pk, Role.OWNER)
-    form.fields["project"].queryset = access.visible(
-        Project.objects.exclude(pk=knowledge.project_id), user
-    )  # type: ignore[attr-defined]
+    offer(form, "project", access.visible(Project.objects.exclude(pk=knowledge.project_id), user))
 
     def give(named: dict[str, Project]) -> Share:
         if bool(named["project"]) == bool(named["code"]):

@@ -41,7 +41,7 @@ class FilesField(forms.FileField):
 
 
 class UploadForm(forms.Form):
-    files = FilesField(
+    logs = FilesField(
         label="Log files",
         max_length=255,
         help_text="CSV, TSV, Excel, gzip or zip, as the machine saved them.",
@@ -67,7 +67,7 @@ class LabelColumnsForm(forms.Form):
 
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel, form = tunnel_of(request, pk, needed(request)), UploadForm(**posted(request))
-    if onward := submit(form, lambda typed: _receive(tunnel, typed["files"], user_of(request))):
+    if onward := submit(form, lambda typed: _receive(tunnel, typed["logs"], user_of(request))):
         return redirect(onward)
     page = paged(request, tunnel.logs.defer("mapping"), 25)
     working = tunnel.jobs.filter(queue="short", status__in=Job.OPEN).order_by("pk").first()
@@ -195,7 +195,8 @@ def answer(request: HttpRequest, pk: int) -> None:
     user, form = user_of(request), LabelColumnsForm(data=request.POST)
     found = access.fetch(Log.objects.exclude(kind=Log.Kind.FEED), user, pk, Role.EDITOR)
     latest = found.jobs.filter(kind=Job.Kind.IMPORT).first()
-    mapping, answers = (latest.arguments[key] if latest else {} for key in ("mapping", "answers"))
+    before: dict[str, Any] = latest.arguments if latest else {}
+    mapping, answers = before.get("mapping", {}), before.get("answers", {})
     if found.holds_labels and form.is_valid():
         named = {header: channel for channel, header in form.cleaned_data.items() if header}
         mapping = parse_mapping(named, LABEL_CHANNELS) or mapping

@@ -1,5 +1,7 @@
 """The portfolio, and a project with its machines, members and audit trail."""
 
+from typing import Any
+
 from django import forms
 from django.conf import settings
 from django.contrib import messages
@@ -93,7 +95,7 @@ def project_settings(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @button
-def delete(request: HttpRequest, pk: int, model: type[Project | Tunnel]) -> str:
+def delete(request: HttpRequest, pk: int, model: Any) -> str:
     found = access.fetch(model, user_of(request), pk, Role.OWNER)
     deletion.delete(found, user_of(request))
     messages.success(request, f"Deleted {found}. You can restore it here for 30 days.")

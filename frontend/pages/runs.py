@@ -12,6 +12,7 @@ from frontend.pages.base import (
     asked,
     button,
     needed,
+    offer,
     paged,
     posted,
     show,
@@ -57,7 +58,7 @@ class RunForm(forms.Form):
     def __init__(self, tunnel: Tunnel, task: str, **options: Any) -> None:
         super().__init__(**options)
         self.offered = list(sharing.latest(sources.offered(tunnel, task)))
-        self.fields["knowledge"].choices = [(each.pk, each.name) for each in self.offered]  # type: ignore[attr-defined]
+        offer(self, "knowledge", [(each.pk, each.name) for each in self.offered])
         if not self.offered and not self.is_bound:
             del self.fields["knowledge"], self.fields["start_from"]
 
@@ -85,9 +86,7 @@ class TorqueForm(RunForm):
 
     def __init__(self, tunnel: Tunnel, task: str, **options: Any) -> None:
         super().__init__(tunnel, task, **options)
-        self.fields["inputs"].choices = [
-            (name, label(name)) for name in explorer.channels(tunnel) if name != "torque"
-        ]  # type: ignore[attr-defined]
+        offer(self, "inputs", [(n, label(n)) for n in explorer.channels(tunnel) if n != "torque"])
 
 
 class GroundForm(RunForm):

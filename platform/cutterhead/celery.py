@@ -2,11 +2,13 @@
 
 import logging
 import os
+import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import billiard
 from celery import Celery, bootsteps, signals
 from celery.exceptions import SecurityWarning
 
@@ -41,10 +43,16 @@ app.steps["consumer"].add(Sweeper)
 
 
 @signals.celeryd_init.connect
-def prepare_warnings(**_: Any) -> None:
+def silence_notices(**_: Any) -> None:
     # Celery warns of root for fear of pickled messages, and it accepts only JSON here.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    logging.captureWarnings(True)
+    # It also prints advice on Ctrl-C past the logger, as it stops.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@signals.after_setup_logger.connect
+def log_the_pool_as_json(logger: logging.Logger, **_: Any) -> None:
+    billiard.get_logger().handlers = list(logger.handlers)
 
 
 @signals.worker_process_init.connect

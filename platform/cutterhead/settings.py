@@ -100,6 +100,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5}
 CELERY_IMPORTS = ["workers.tasks"]
 CELERY_TASK_DEFAULT_QUEUE = "short"
 CELERY_TASK_IGNORE_RESULT = True
+# This cancels only tasks that are acknowledged late, and there are none. Left unset, it warns.
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # A worker takes a message only when a process is free, so nothing waits behind a busy one.
 CELERY_WORKER_DISABLE_PREFETCH = True

@@ -1,5 +1,6 @@
 import datetime
 import uuid
+from typing import Any
 
 import django.contrib.postgres.fields
 import django.core.validators
@@ -11,7 +12,7 @@ from django.db import migrations, models
 import projects.models.tunnels
 
 # These blobs are compressed already, and are read in slices.
-UNCOMPRESSED = [
+UNCOMPRESSED: list[Any] = [
     f"ALTER TABLE projects_{table} ALTER COLUMN {column} SET STORAGE EXTERNAL"
     for table, column in [
         ("chunk", "data"),
@@ -20,7 +21,7 @@ UNCOMPRESSED = [
         ("livemodel", "state"),
     ]
 ]
-IMMUTABLE_RUNS = [
+IMMUTABLE_RUNS: list[Any] = [
     """CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS
     $$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = 'A run never changes.'; END $$""",
     "CREATE TRIGGER immutable BEFORE UPDATE ON projects_run EXECUTE FUNCTION refuse_change()",

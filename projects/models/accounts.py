@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Lower
@@ -13,7 +11,7 @@ class User(AbstractBaseUser):
     # The API token that this request came with, if any. It can narrow what the user may do.
     token: "Token | None" = None
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects = BaseUserManager["User"]()
     USERNAME_FIELD = "email"
 
     class Meta:

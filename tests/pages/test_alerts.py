@@ -17,7 +17,7 @@ from workers.runs import predictions
 
 @pytest.fixture
 def feed(api, owner, project, tunnel, viewer, sweep):
-    """Posts a row a minute, from two hours ago. The owner asks for mail, and the viewer does not."""
+    """Posts a row a minute, from two hours ago. Only the owner asks for mail."""
     client, clock = api(owner), iter(range(int(time.time()) - 7200, 2**40, 60))
     client.put(f"/api/v1/projects/{project.pk}/alert-mail/", {"alerts_by_mail": True})
     tunnel.name, tunnel.machine = (

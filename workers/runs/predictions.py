@@ -96,7 +96,7 @@ def forecast(tunnel: Tunnel) -> Forecast:
 
 def running_error(tunnel: Tunnel) -> RunningError | None:
     with suppress(Refusal):
-        return RunningError(**live.model_of(tunnel, Task.TORQUE)[1].running_error())
+        return live.model_of(tunnel, Task.TORQUE)[1].running_error()
     return None
 
 
