@@ -9,15 +9,22 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.packing import storable
+from workers.torque.blend import Blend
 from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
-from workers.torque.follower import MOST_ROWS, Follower, Known, tuned_clock
+from workers.torque.follower import CORRECTIONS, MOST_ROWS, Follower, Known, Position, tuned_clock
 from workers.torque.rows import Rows
 from workers.torque.signals import Reading
 from workers.torque.trees import Trees
 
 WATCHED_INPUTS = 10
-REPEATS = 3
 _SETTLING_ROWS = 10
+
+
+@storable
+@dataclass(frozen=True)
+class Standing:
+    position: Position
+    blend: Blend
 
 
 @storable
@@ -38,9 +45,10 @@ class Default(Estimator):
 
     def fit(self, X: Floats, y: Floats, time: Floats | None = None, tick: Tick = quiet) -> Self:
         rows = Rows.of(X, y, time)[-MOST_ROWS:]
-        self.follower_, self.state_, reading, known = Follower.fit(
+        self.follower_, position, reading, known = Follower.fit(
             rows, self.kinds, tuned_clock(rows, self.kinds), False, portion(tick, 0, 0.6)
         )
+        self.state_ = Standing(position, Blend.start(CORRECTIONS))
         tick(0.7)
         self.watched_ = self._most_telling(reading)
         z, ages = self.follower_.z(rows.y), np.cumsum(reading.ageing, axis=0)
@@ -51,7 +59,7 @@ class Default(Estimator):
 
         # A short history is asked about more than once, from different distances.
         asked = np.arange(min(_SETTLING_ROWS, len(z) // 2), len(z))
-        again = np.tile(asked, np.clip(MOST_ROWS // len(z), 1, REPEATS))
+        again = np.tile(asked, np.clip(MOST_ROWS // len(z), 1, 3))
         ahead = np.random.default_rng(self.seed).integers(max(self.batch_rows, 10), size=len(again))
         tracked, features = rehearse(again, ahead + 1)
         self.trees_ = Trees.grow(
@@ -63,14 +71,16 @@ class Default(Estimator):
         return self
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
-        time = np.full(len(X), np.nan) if time is None else time
-        reading, _ = self.follower_.signals.read(X, time, self.state_.trail)
-        known = self.state_.known[np.zeros(len(X), np.intp)]
-        tracked, features = self._estimate(known, reading, slice(None), reading.ageing.cumsum(0))
-        return self.follower_.torque(tracked + self.trees_.predict(features) * known.size[:, 0])
+        z, corrections, size = self._ask(self._read(X, time))
+        return self.follower_.torque(z + corrections @ self.state_.blend.weights * size)
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
-        self.state_ = self.follower_.advance(self.state_, Rows.of(X, y, time))
+        reading, measured = self._read(X, time), self.follower_.z(y)
+        z, corrections, size = self._ask(reading)
+        self.state_ = Standing(
+            self.follower_.follow(self.state_.position, reading, measured)[0],
+            self.state_.blend.after(corrections, (measured - z) / size),
+        )
         return self
 
     def describe(self) -> dict[str, Any]:
@@ -84,6 +94,16 @@ class Default(Estimator):
             "step_seconds": None if np.isnan(signals.clock.step) else round(signals.clock.step, 3),
         }
 
+    def _read(self, X: Floats, time: Floats | None) -> Reading:
+        time = np.full(len(X), np.nan) if time is None else time
+        return self.follower_.signals.read(X, time, self.state_.position.trail)
+
+    def _ask(self, reading: Reading) -> tuple[Floats, Floats, Floats]:
+        """z of the next rows, the corrections on offer, and the unit of those."""
+        known = self.state_.position.known[np.zeros(len(reading.design), np.intp)]
+        tracked, features = self._estimate(known, reading, slice(None), reading.ageing.cumsum(0))
+        return *known.corrections(tracked, self.trees_.predict(features)), known.size[:, 0]
+
     def _estimate(
         self, known: Known, reading: Reading, rows: Any, aged: Floats
     ) -> tuple[Floats, Floats]:
@@ -95,7 +115,7 @@ class Default(Estimator):
             reading.since_break[rows, None],
             levels[:, self.follower_.signals.main],
             (levels - known.levels)[:, watched],
-            reading.changes[rows][:, :3, watched].reshape(len(parts), -1),
+            reading.changes[rows][:, [0, 1, 3]][:, :, watched].reshape(len(parts), -1),
             known.compared(parts),
         ]
         return parts.sum(axis=1), np.hstack(features)

@@ -21,12 +21,12 @@ from workers.torque.tracker import SPANS, Tracker
 
 WINDOW_ROWS = 128
 WINDOWS_FOR_VARIANCES = 40
-ROUNDS = 8
+ROUNDS = 4
 MOST_STATES = 80
 # The first guess at each variance counts as this many observations of it.
 _PRIOR_WEIGHT = 0.1
 _SLOPE0 = 0.05
-_W00 = 0.1
+_W00 = 0.02
 _POOL = 0.01
 _DOUBT = 1.0
 

@@ -4,7 +4,6 @@ The estimate and the forecast are both built on this. They differ in whether the
 the inputs of the row in question.
 """
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -21,7 +20,7 @@ from workers.torque.tracker import Belief, Tracker
 
 # Older rows add little, and leaving them out bounds the cost of a fit.
 MOST_ROWS = 25_000
-POWER = 0.5
+CORRECTIONS = 6
 _LAGS = np.array([0, 1, 2, 4, 9])
 # Running means of z (three), of the one-step error (three), and of its size (two).
 _SPANS = np.array([5.0, 20, 100, 1, 5, 25, 30, 300])
@@ -45,6 +44,15 @@ class Known:
 
     def __getitem__(self, rows: Any) -> "Known":
         return Known(*(values[rows] for values in vars(self).values()))
+
+    def corrections(self, tracked: Floats, grown: Floats) -> tuple[Floats, Floats]:
+        """z by the tracker and the trees, and what a blend may add to it, in units of error.
+
+        These are pulls towards the last value and running means, recent bias, and the trees' part.
+        """
+        z = tracked + grown * self.size[:, 0]
+        pulls = np.hstack([self.torque[:, [0, 5, 6]] - z[:, None], self.errors[:, 1:]])
+        return z, np.column_stack([pulls / self.size, grown])
 
     def compared(self, parts: Floats) -> Floats:
         """Features for trees: the tracker's answer against the recent past, in units of error."""
@@ -84,30 +92,27 @@ class Follower:
         """Learn from the rows, then follow them. A `blind` tracker uses no input but the angle."""
         from workers.torque.evidence import learn  # needs SciPy, which serving does without
 
-        root = rows.y**POWER
+        root = np.sqrt(rows.y)
         centre, spread = float(root.mean()), float(root.std() + 1e-3 * root.mean())
         z, signals = (root - centre) / spread, Signals.of(rows.X, kinds, clock)
-        reading, trail = signals.read(rows.X, rows.time, signals.start(rows.X[0]))
+        trail = signals.start(rows.X[0])
+        reading = signals.read(rows.X, rows.time, trail)
         design = reading.design[:, : 1 + signals.ripple_columns if blind else None]
         tracker = learn(design, reading.ageing, z, signals.ripple_columns, tick)
         follower = cls(signals, centre, spread, tracker)
         size = np.mean(np.abs(np.diff(z[:100])))
         running = _SPANS * np.repeat([z[0], 0, size], [3, 3, 2])
         start = Position(trail, tracker.start(), np.full(_LAGS[-1], z[0]), running)
-        position, known = follower._follow(start, reading, z)
+        position, known = follower.follow(start, reading, z)
         return follower, position, reading, known
 
     def z(self, torque: Floats) -> Floats:
-        return (torque**POWER - self.centre) / self.spread
+        return (np.sqrt(torque) - self.centre) / self.spread
 
     def torque(self, z: Floats) -> Floats:
-        return np.maximum(z * self.spread + self.centre, 0) ** (1 / POWER)
+        return np.maximum(z * self.spread + self.centre, 0) ** 2
 
-    def advance(self, position: Position, rows: Rows) -> Position:
-        reading, trail = self.signals.read(rows.X, rows.time, position.trail)
-        return self._follow(dataclasses.replace(position, trail=trail), reading, self.z(rows.y))[0]
-
-    def _follow(self, at: Position, reading: Reading, z: Floats) -> tuple[Position, Known]:
+    def follow(self, at: Position, reading: Reading, z: Floats) -> tuple[Position, Known]:
         design = reading.design[:, : len(self.tracker.w0)]
         belief, means, errors = self.tracker.follow(at.belief, design, reading.ageing, z)
         terms = np.repeat(np.column_stack([z, errors, np.abs(errors)]), [3, 3, 2], axis=1)
@@ -126,7 +131,7 @@ class Follower:
             reading.pace,
             reading.since_break,
         )
-        return Position(at.trail, belief, latest[len(z) :], sums[-1], known[-1:]), known
+        return Position(reading.trail, belief, latest[len(z) :], sums[-1], known[-1:]), known
 
 
 def tuned_clock(rows: Rows, kinds: Sequence[str]) -> Clock:

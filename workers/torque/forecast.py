@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, concatenate, take
 from workers.packing import storable
+from workers.torque.blend import Blend
 from workers.torque.estimator import Tick, portion, quiet
-from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock
+from workers.torque.follower import CORRECTIONS, MOST_ROWS, Follower, Known, Position, tuned_clock
 from workers.torque.intervals import COVERAGE
 from workers.torque.report import Horizon
 from workers.torque.rows import Rows
@@ -33,8 +34,9 @@ class Outlook:
     """A forecaster's state. A forecast is filed every NEXT_ROWS rows, and judged when due."""
 
     position: Position
+    blend: Blend
     widths: Floats  # by horizon
-    filed: Columns  # rows until due, horizon, torque, low, high, last_value
+    filed: Columns  # the forecasts not yet due, with the rows `until` they are
     rows_since_filing: int = 0
 
 
@@ -77,24 +79,27 @@ class Forecaster:
             errors = (errors - np.median(errors)) * (1 + 10 / (len(errors) + 10))
             quantiles.append(np.quantile(errors, np.linspace(0, 1, _QUANTILES)))
         forecaster = dataclasses.replace(untrained, trees=trees, quantiles=np.array(quantiles))
-        widths = np.ones(len(horizons))
-        return forecaster, Outlook(position, widths, forecaster._file(position, widths, rows.y[-1]))
+        outlook = Outlook(position, Blend.start(CORRECTIONS), np.ones(len(horizons)), {})
+        return forecaster, forecaster._file(outlook, rows.y[-1])
 
     @property
     def seconds(self) -> Floats:
         return (self.horizons * self.follower.signals.clock.step).round(1)
 
     def forecast(self, outlook: Outlook, limit: float | None) -> Columns:
-        spread, said = self._say(outlook.position, outlook.widths)
+        spread, said = self._say(outlook)
         chance = np.full(len(spread), np.nan)
         if limit is not None and np.isfinite(limit):
             above, z = np.linspace(1, 0, _QUANTILES), self.follower.z(np.array(max(limit, 0.0)))
             chance = np.array([np.interp(z, quantiles, above) for quantiles in spread])
+        said = {name: said[name] for name in ("torque", "low", "high")}
         return {"rows": self.horizons * 1.0, "seconds": self.seconds, **said, "over_limit": chance}
 
     def advance(self, outlook: Outlook, rows: Rows) -> tuple[Outlook, Columns]:
         """The outlook after these rows, and the filed forecasts of them, with what was measured."""
-        position = self.follower.advance(outlook.position, rows.only(self.inputs))
+        follower, position = self.follower, outlook.position
+        reading = follower.signals.read(rows.X[:, self.inputs], rows.time, position.trail)
+        position, _ = follower.follow(position, reading, follower.z(rows.y))
         due = outlook.filed["until"] <= len(rows)
         judged, filed = take(outlook.filed, due), take(outlook.filed, ~due)
         judged["measured"] = measured = rows.y[judged["until"].astype(int) - 1]
@@ -104,10 +109,13 @@ class Forecaster:
             judged["horizon"].astype(int), missed - (1 - COVERAGE), len(self.horizons)
         )
         widths = np.clip(outlook.widths * np.exp(_WIDTH_STEP * excess), 0.2, 20)
-        waited = outlook.rows_since_filing + len(rows)
-        if waited >= NEXT_ROWS:
-            filed, waited = concatenate([filed, self._file(position, widths, rows.y[-1])]), 0
-        return Outlook(position, widths, filed, waited), judged
+        near = take(judged, judged["horizon"] < NEXT_ROWS)
+        errors = (follower.z(near["measured"]) - near["plain"]) / near["size"]
+        blend = outlook.blend.after(near["corrections"], errors)
+        outlook = Outlook(position, blend, widths, filed, outlook.rows_since_filing + len(rows))
+        if outlook.rows_since_filing >= NEXT_ROWS:
+            outlook = self._file(outlook, rows.y[-1])
+        return outlook, judged
 
     def scores(self, judged: Columns) -> list[Horizon]:
         """Of the horizons at which some forecast has fallen due."""
@@ -125,22 +133,28 @@ class Forecaster:
             )
         return horizons
 
-    def _file(self, position: Position, widths: Floats, last_value: float) -> Columns:
-        return self._say(position, widths)[1] | {
+    def _file(self, outlook: Outlook, last_value: float) -> Outlook:
+        count = len(self.horizons)
+        new = self._say(outlook)[1] | {
             "until": self.horizons * 1.0,
-            "horizon": np.arange(len(widths), dtype=float),
-            "last_value": np.full(len(widths), last_value),
+            "horizon": np.arange(count, dtype=float),
+            "last_value": np.full(count, last_value),
         }
+        filed = concatenate([outlook.filed, new]) if outlook.filed else new
+        return dataclasses.replace(outlook, filed=filed, rows_since_filing=0)
 
-    def _say(self, position: Position, widths: Floats) -> tuple[Floats, Columns]:
-        """Quantiles of z by horizon, and the forecast with its interval."""
-        known = position.known[np.zeros(len(widths), np.intp)]
+    def _say(self, outlook: Outlook) -> tuple[Floats, Columns]:
+        """Quantiles of z by horizon, and the forecast with its interval and its makings."""
+        known = outlook.position.known[np.zeros(len(self.horizons), np.intp)]
         tracked, features = self._carry(known, self.horizons)
-        z = tracked + self.trees.predict(features) * known.size[:, 0]
-        spread = z[:, None] + self.quantiles * known.size * widths[:, None]
+        plain, corrections = known.corrections(tracked, self.trees.predict(features))
+        size = known.size[:, 0]
+        z = plain + corrections @ outlook.blend.weights * size
+        spread = z[:, None] + self.quantiles * (size * outlook.widths)[:, None]
         tail = round((_QUANTILES - 1) * (1 - COVERAGE) / 2)
-        said = {"torque": z, "low": spread[:, tail], "high": spread[:, -1 - tail]}
-        return spread, {name: self.follower.torque(values) for name, values in said.items()}
+        torque, low, high = self.follower.torque(np.array([z, *spread.T[[tail, -1 - tail]]]))
+        makings = {"plain": plain, "corrections": corrections, "size": size}
+        return spread, {"torque": torque, "low": low, "high": high} | makings
 
     def _carry(self, known: Known, ahead: NDArray[np.intp]) -> tuple[Floats, Floats]:
         """The tracker's z so many rows on, and features that end in its recent error."""

@@ -17,11 +17,11 @@ MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
 # The ages by which a filter's states fade. All count rows. A break in the drive also ages the
 # level, and a gap in time loses the cutterhead's angle for good.
 LEVEL, RIPPLE, SLOPE = range(3)
-_AGE_OF_A_BREAK = 10.0
+_AGE_OF_A_BREAK = 30.0
 _AGE_OF_A_LOST_ANGLE = 1e4
 _LONG_SINCE_A_BREAK = 1000.0
 # Changes are summed over about this many rows: the ordinary ones, and the sudden ones.
-_ORDINARY_SPANS = (1, 2.5, 8, 40)
+_ORDINARY_SPANS = (1, 2, 4, 10, 40)
 _SUDDEN_SPANS = (1, 4, 30)
 # How much smaller the effect of any other channel is expected to be than that of a main one.
 _OTHER_CHANGE = 0.2
@@ -64,6 +64,7 @@ class Reading:
     turns: Floats
     pace: Floats  # turns in one step at this row's rpm
     since_break: Floats
+    trail: Trail  # after the last row
 
 
 @storable
@@ -118,7 +119,7 @@ class Signals:
         first = 1 + self.ripple_columns + len(self.centre)
         return weights[first : first + self.swing.size].reshape(self.swing.shape)
 
-    def read(self, X: Floats, time: Floats, trail: Trail) -> tuple[Reading, Trail]:
+    def read(self, X: Floats, time: Floats, trail: Trail) -> Reading:
         rows, with_previous = len(X), np.vstack([trail.inputs, X])
         seconds, moment = self.clock.elapsed(time, trail.moment)
         gaps = self.clock.gaps(seconds)
@@ -139,10 +140,8 @@ class Signals:
         levels = soften((X - self.centre) / self.spread, 6)
         changes = soften(ordinary / self.swing, 4)
         design = np.hstack([self.carrier(turns), *self._effects(levels, changes, sudden)])
-        return (
-            Reading(design, ageing, levels, changes, turns, pace, since_break),
-            Trail(X[-1], ordinary[-1], sudden[-1], moment, turns[-1], since_break[-1]),
-        )
+        trail = Trail(X[-1], ordinary[-1], sudden[-1], moment, turns[-1], since_break[-1])
+        return Reading(design, ageing, levels, changes, turns, pace, since_break, trail)
 
     def _split(
         self, steps: Floats, gaps: NDArray[np.bool_]
@@ -158,7 +157,7 @@ class Signals:
         rows, main = len(levels), self.main
         is_main = np.zeros(levels.shape[1], bool)
         is_main[main] = True
-        partners = np.hstack([levels[:, main], changes[:, 0, main], changes[:, 2, main]])
+        partners = np.hstack([levels[:, main], changes[:, 0, main], changes[:, 3, main]])
         products = levels[:, main, None] * partners[:, None, :]
         return [
             levels * np.where(is_main, 1, _OTHER_LEVEL),

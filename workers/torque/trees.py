@@ -11,9 +11,8 @@ from workers.packing import storable
 
 DEPTH = 7
 MOST_TREES = 150
-ROWS_PER_TREE = 8
+ROWS_PER_TREE = 40
 FEWEST_ROWS = 200
-PARAMS = {}
 
 
 @storable
@@ -36,13 +35,13 @@ class Trees:
 
         settings = {
             "objective": "huber",
-            "alpha": 1.5,
+            "alpha": 1.0,
             "learning_rate": 0.1,
-            "num_leaves": 24,
+            "num_leaves": 40,
             "max_depth": DEPTH,
             "min_data_in_leaf": 30 * max(len(target) // rows, 1),
             "lambda_l2": 10,
-            "feature_fraction": 0.4,
+            "feature_fraction": 0.6,
             "extra_trees": True,
             "max_bin": 63,
             "boost_from_average": False,
@@ -52,7 +51,7 @@ class Trees:
             "num_threads": 1,
             "seed": seed,
             "verbose": -1,
-        } | PARAMS
+        }
         count = min(rows // ROWS_PER_TREE, MOST_TREES)
         booster = lightgbm.train(settings, lightgbm.Dataset(features, target), count)
         return cls.of([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])

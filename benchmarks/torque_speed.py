@@ -1,0 +1,129 @@
+"""What a torque run costs, in CPU time on one thread, beside the paper's literal form."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.figures import Figure, show
+from benchmarks.series import Series, slurry
+from benchmarks.torque import SLURRY_STARTS, TEST_ROWS, WINDOW_ROWS, report
+from projects.columns import Floats, take
+from tests.torque.dual import common_knowledge_dual, ls_svr
+from workers.torque.kernel import MinMax, rbf
+from workers.torque.live import LiveModel
+from workers.torque.modes import SvrFcm, memberships
+from workers.torque.run import run
+from workers.torque.settings import Settings
+from workers.torque.transfer import TrlsSvr
+
+KERNEL_GAMMA = 0.3
+# Running kernel SVR-FCM to the end takes minutes, so its time here is a lower bound.
+LITERAL_ROUNDS = 5
+
+
+def measure() -> Iterator[Figure]:
+    window = slurry()[SLURRY_STARTS[0] : SLURRY_STARTS[0] + WINDOW_ROWS]
+    with threadpool_limits(1):
+        yield from against_the_paper(window)
+        yield from live(window)
+    yield from growth()
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    start = time.process_time()
+    for _ in range(repeats):
+        work()
+    return (time.process_time() - start) / repeats
+
+
+def against_the_paper(window: Series) -> Iterator[Figure]:
+    history = window[: WINDOW_ROWS - TEST_ROWS].columns
+    X = np.column_stack([history[n] for n in history if n not in ("time", "ring", "torque")])
+    X, y = (MinMax.of(values).scale(values) for values in (X, history["torque"]))
+    modes = SvrFcm(kernel_gamma=KERNEL_GAMMA).fit(X, y)
+    model, labels = TrlsSvr(kernel_gamma_=KERNEL_GAMMA), modes.labels_
+    primal = seconds(lambda: model.fit_knowledge(X, y, labels), 5)
+    penalties = model.gamma, model.eta, model.lam
+    dual = seconds(lambda: common_knowledge_dual(rbf(X, X, KERNEL_GAMMA), y, labels, *penalties))
+    yield Figure(
+        "Fitting w0 on 4,000 rows, features included",
+        f"{primal:.3f} s, {dual / primal:.0f}x faster",
+        f"the dual {dual:.1f} s",
+        "at least 50x",
+        dual >= 50 * primal,
+    )
+    literal = dual + seconds(lambda: kernel_svr_fcm(X, y, modes))
+    own = seconds(lambda: report(window))
+    yield Figure(
+        "A whole default run on 5,000 rows",
+        f"{own:.1f} s, at least {literal / own:.1f}x faster",
+        f"the dual and {LITERAL_ROUNDS} rounds of kernel SVR-FCM, which needs about "
+        f"{modes.rounds_}: {literal:.0f} s",
+        "at least 5x",
+        literal >= 5 * own,
+    )
+
+
+def kernel_svr_fcm(X: Floats, y: Floats, like: SvrFcm) -> None:
+    K = rbf(X, X, KERNEL_GAMMA)
+    u = np.random.default_rng(0).dirichlet(np.ones(like.modes), len(y))
+    for _ in range(LITERAL_ROUNDS):
+        fits = [ls_svr(K, y, like.C * weights**like.fuzziness + 1e-12) for weights in u.T]
+        distances = np.column_stack([(y - K @ alpha - b) ** 2 for alpha, b in fits])
+        u = memberships(distances, like.fuzziness)
+
+
+def live(window: Series) -> Iterator[Figure]:
+    model = run(window[:-10].columns, window.kinds, Settings(), lambda *news: None).model
+    blobs, rows = (model.fitted_bytes(), model.state_bytes()), window[-10:].columns
+
+    def observe() -> None:
+        model = LiveModel.load(*blobs)
+        model.observe(rows)
+        model.state_bytes()
+
+    predicting = seconds(lambda: LiveModel.load(*blobs).predict(rows), 200)
+    yield Figure("Loading a live model and predicting 10 rows", f"{1000 * predicting:.1f} ms")
+    yield Figure(
+        "Loading it, learning from 10 rows and packing its state",
+        f"{1000 * seconds(observe, 200):.1f} ms; the state is {len(blobs[1]) / 1000:.0f} kB",
+    )
+
+
+def growth() -> Iterator[Figure]:
+    # A new process for each, so that its peak memory is that of the run alone.
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
+        (small, _), (large, gigabytes) = pool.map(cost, (100_000, 1_000_000))
+    yield Figure(
+        "A default run on 1M rows of 36 columns (the slurry drive, repeated)",
+        f"{large:.0f} s, {large / small:.1f}x; {gigabytes:.2f} GB",
+        f"100,000 rows {small:.0f} s",
+        "at most 12x, under 1.5 GB",
+        large <= 12 * small and gigabytes < 1.5,
+    )
+
+
+def cost(rows: int) -> tuple[float, float]:
+    drive = slurry()
+    columns = take(drive.columns, np.arange(rows) % len(drive))
+    with threadpool_limits(1):
+        spent = seconds(lambda: report(Series(columns, drive.kinds)))
+    return spent, peak_bytes() / 1e9
+
+
+def peak_bytes() -> float:
+    if sys.platform == "linux":  # where getrusage would count the parent's peak too
+        with open("/proc/self/status") as status:  # noqa: PTH123
+            return next(1024 * int(line.split()[1]) for line in status if "VmHWM" in line)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+if __name__ == "__main__":
+    show(measure())
