@@ -20,6 +20,8 @@ from projects.models import Job, Log, StudyPlan, Tunnel, User
 
 SHORT, LONG = "short", "long"
 MAX_CRASHES = 5
+# Busy workers need no more calls than this: each that is answered leads to the next.
+MOST_MESSAGES = 8
 # For a worker that froze or was cut off. One that died is known by its lease, with no wait.
 SILENCE = timedelta(seconds=60)
 
@@ -56,14 +58,10 @@ def send(task: str, queue: str, *arguments: str) -> None:
     try:
         with current_app.connection_for_write(connect_timeout=2) as broker:
             broker.ensure_connection(max_retries=0)
-            current_app.send_task(
-                f"workers.tasks.{task}",
-                arguments,
-                queue=queue,
-                connection=broker,
-                retry=False,
-                expires=60,
-            )
+            if broker.default_channel.queue_declare(queue).message_count < MOST_MESSAGES:
+                current_app.send_task(
+                    f"workers.tasks.{task}", arguments, queue=queue, connection=broker, retry=False
+                )
     except (OperationalError, RedisError) as error:
         logger.warning("The broker did not answer, so work waits for the next sweep: %s", error)
 

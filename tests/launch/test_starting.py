@@ -1,16 +1,14 @@
 """Starts that are refused, and starts on servers that already exist."""
 
-import os
 import socket
 import subprocess
 import sys
 
-import psycopg
 import pytest
 
 from cutterhead.local.home import Home
 from cutterhead.local.servers import servers
-from tests.installation import COMMAND, Installation, without_product_settings
+from tests.installation import Installation, run
 from tests.launch.watching import healthy, processes, query
 
 
@@ -37,18 +35,19 @@ def test_a_database_that_does_not_answer_is_shown_as_the_cause(tmp_path):
 
 
 def test_a_lone_worker_names_the_settings_it_lacks():
-    environment = without_product_settings(os.environ) | {"SECRET_KEY": "given"}
-    command = [*COMMAND, "worker", "short"]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "Set DATABASE_URL and BROKER_URL," in result.stderr
+    assert "Set DATABASE_URL and BROKER_URL," in run("worker", "short", SECRET_KEY="given").stderr
 
 
-def test_given_servers_are_used_and_outlive_the_installation(running_servers, tmp_path):
-    with psycopg.connect(running_servers["DATABASE_URL"], autocommit=True) as connection:
-        connection.execute("CREATE DATABASE given")
-    database = running_servers["DATABASE_URL"].replace("/postgres?", "/given?")
-    broker = running_servers["BROKER_URL"] + "?virtual_host=1"
-    with Installation(home=tmp_path, DATABASE_URL=database, BROKER_URL=broker) as cutterhead:
+def test_the_deployment_check_is_clean_behind_tls(running_servers):
+    arguments = ("manage", "check", "--deploy", "--fail-level=WARNING")
+    result = run(*arguments, **running_servers, CUTTERHEAD_URL="https://tunnels.example.org")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "no issues (0 silenced)" in result.stdout
+
+
+def test_given_servers_are_used_and_outlive_the_installation(own_servers, tmp_path):
+    database = own_servers["DATABASE_URL"]
+    with Installation(home=tmp_path, **own_servers) as cutterhead:
         assert healthy(cutterhead)
         assert not {p.name() for p in processes(cutterhead)} & {"postgres", "valkey-server"}
         cutterhead.adduser("given@example.org")
