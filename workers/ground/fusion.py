@@ -29,9 +29,9 @@ TERMS = {
     # A class that the machine has favoured for very long is partly drift, such as cutter wear.
     "machine, for long": ((0.0, 0.0, -0.1, -0.2, -0.25), 0.1),
     # What the machine said at the last mapped face is already counted in that face's class.
-    "machine, at the last mapped face": ((-0.5, -0.5, -0.3, -0.1, 0.0), 0.15),
+    "machine, at the last mapped face": ((-0.5, -0.5, -0.5, -0.2, 0.0), 0.15),
     "persistence": ((0.7, 0.5, 0.3, 0.3, 0.0), 0.2),
-    "last mapped": ((1.5, 1.3, 1.0, 0.2, 0.0), 0.4),
+    "last mapped": ((1.8, 1.6, 1.4, 0.3, 0.0), 0.4),
     "mapped ground that bored alike": ((0.3, 0.5, 0.6, 0.4, 0.0), 0.2),
 }
 

@@ -11,8 +11,8 @@ from workers.ground.folds import Fold
 from workers.ground.fusion import AGES, HORIZONS, Track, last_labelled
 from workers.ground.hindsight import Hindsight, shifted
 from workers.ground.plan import Plan
-from workers.ground.report import Calibration, Changes, Horizon, Rule
-from workers.ground.scores import calibration, changes, macro_f1, scores
+from workers.ground.report import Calibration, Changes, Horizon, Rule, Scores
+from workers.ground.scores import calibration, changes, scores
 
 _NARROWEST_WINDOW = 5
 
@@ -20,7 +20,7 @@ _NARROWEST_WINDOW = 5
 class Verdict(NamedTuple):
     rule: Rule
     repeat_until: int
-    validation: dict[str, float]
+    validation: dict[str, Scores]
     horizons: list[Horizon]
     changes: dict[str, Changes]
     calibration: dict[str, Calibration]
@@ -44,12 +44,11 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
 
     truth = track.mapped[np.concatenate([fold.test for fold in folds])]
 
-    def validated(age: int | None) -> float:
-        return macro_f1(truth, replay(age)[: len(truth)])
+    def validated(age: int | None) -> Scores:
+        return scores(truth, replay(age)[: len(truth)].argmax(axis=1), classes)
 
-    def repeated(age: int | None) -> float:
-        guesses = np.concatenate([_naive(track, fold, age) for fold in folds])
-        return scores(truth, guesses, classes)["f1"]
+    def repeated(age: int | None) -> Scores:
+        return scores(truth, np.concatenate([_naive(track, fold, age) for fold in folds]), classes)
 
     validation = {
         "machine": validated(None),
@@ -57,14 +56,12 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
         "last_mapped": repeated(delay),
         "commonest": repeated(None),
     }
-    rule: Rule = "fused"
+    # By accuracy, since macro-F1 in validation can turn on a single run of a rare class.
     repeat_until = 0
-    if validation["last_mapped"] >= validation["fused"]:
-        rule, repeat_until = "last_mapped", delay
-        for age in (age for age in AGES[:-1] if age > delay):
-            if repeated(age) < validated(age):
-                break
-            repeat_until = age
+    for age in (delay, *(age for age in AGES[:-1] if age > delay)):
+        if repeated(age)["accuracy"] < validated(age)["accuracy"]:
+            break
+        repeat_until = age
 
     along, unit = _along(plan)
     horizons = []
@@ -92,7 +89,7 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
     guesses["last_mapped"] = _naive(track, last, delay)
     window = max(delay, _NARROWEST_WINDOW)
     return Verdict(
-        rule,
+        "last_mapped" if repeat_until else "fused",
         repeat_until,
         validation,
         horizons,

@@ -2,8 +2,8 @@
 
 A *sample* is the steady part of one ring, cycle or piece of a cycle: see `Report.unit`. Lists over
 classes follow `Report.classes`. A confusion matrix has a row for each mapped class and a column
-for each predicted one. "Validation" is the macro-F1 of the forward folds, on which every choice is
-made. All other scores are of the last stretch, which took part in no choice.
+for each predicted one. "Validation" is the macro-F1 of the forward folds, on which models are
+chosen. All other scores are of the last stretch, which took part in no choice.
 
 `Outcome.series` is `Columns` with an entry per sample, NaN where there is none:
 
@@ -177,6 +177,7 @@ class Report(TypedDict):
     winner: str | None
     blend: dict[str, float]  # by model, or by "source:" and a source's name; the weights add to 1
     validation: dict[str, float]  # machine, fused, last_mapped, commonest; empty like `horizons`
+    validation_accuracy: dict[str, float]  # the same keys; these decide `rule`
     horizons: list[Horizon]  # 0, 1, 3, 5; empty, as is `models`, where `rule` is "source"
     changes: dict[str, Changes]  # machine, fused, last_mapped; empty like `horizons`
     calibration: dict[str, Calibration]  # machine, fused; empty like `horizons`

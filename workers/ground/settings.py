@@ -21,7 +21,7 @@ class Effort(NamedTuple):
 
 
 _EFFORT = {
-    "quick": Effort(12, 4, 600),
+    "quick": Effort(16, 4, 600),
     "thorough": Effort(50, 5, 1500),
     "paper": Effort(100, 5, 4000),
 }

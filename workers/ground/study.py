@@ -54,6 +54,7 @@ def finish(plan: Plan, trials: list[Trial], failed: dict[str, str], progress: Pr
             exported = portable.export(model.blend.lens, views[learnt], labels, plan.classes)
     counts = np.bincount(samples.mapped[samples.mapped >= 0], minlength=len(plan.classes))
     shares = {f"source:{s['name']}": s["weight"] for s in choice.sources if s["weight"]}
+    validation = verdict.validation if verdict else {}
     report = Report(
         summary=wording.summary(plan, verdict) if verdict else wording.UNTESTED,
         classes=plan.classes,
@@ -69,7 +70,8 @@ def finish(plan: Plan, trials: list[Trial], failed: dict[str, str], progress: Pr
         failed=failed,
         winner=choice.models[0]["model"] if verdict else None,
         blend=choice.weights | shares,
-        validation=verdict.validation if verdict else {},
+        validation={name: found["f1"] for name, found in validation.items()},
+        validation_accuracy={name: found["accuracy"] for name, found in validation.items()},
         horizons=verdict.horizons if verdict else [],
         changes=verdict.changes if verdict else {},
         calibration=verdict.calibration if verdict else {},

@@ -32,17 +32,20 @@ def summary(plan: Plan, verdict: Verdict) -> str:
 
 def rule_sentence(plan: Plan, verdict: Verdict) -> str:
     fused, last = verdict.validation["fused"], verdict.validation["last_mapped"]
+    figures = (
+        f"{fused['accuracy']:.1%} right against {last['accuracy']:.1%}; macro-F1 "
+        f"{fused['f1']:.2f} against {last['f1']:.2f}"
+    )
     if verdict.rule == "last_mapped":
         return (
-            f"Adding machine data did not beat repeating the last mapped class in validation "
-            f"(macro-F1 {fused:.2f} against {last:.2f}). So that class is repeated while it is at "
-            f"most {verdict.repeat_until} {plan.samples.unit}s old, and marked unsure where the "
-            "machine disagrees. After that, machine data takes over."
+            "Adding machine data did not beat repeating the last mapped class in validation "
+            f"({figures}). So that class is repeated while it is at most {verdict.repeat_until} "
+            f"{plan.samples.unit}s old, and marked unsure where the machine disagrees. After that, "
+            "machine data takes over."
         )
     return (
         "Machine data is weighed with the last mapped class and any design profile, since that "
-        f"beat repeating the last mapped class in validation (macro-F1 {fused:.2f} against "
-        f"{last:.2f})."
+        f"was right more often in validation than repeating the last mapped class ({figures})."
     )
 
 
@@ -69,7 +72,7 @@ def notes(plan: Plan, verdict: Verdict) -> list[str]:
             )
     if len(np.setdiff1d(labels[last.test], -1)) == 1:
         found.append("The last stretch is all of one class, so its scores say little.")
-    if verdict.validation["machine"] <= verdict.validation["commonest"]:
+    if verdict.validation["machine"]["f1"] <= verdict.validation["commonest"]["f1"]:
         found.append("In validation, machine data did no better than naming the commonest class.")
     if plan.settings.as_paper:
         found.append(
