@@ -3,8 +3,11 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from workers.torque.rows import Rows
 from workers.torque.run import run
 from workers.torque.settings import Settings
+
+KINDS = ["thrust", "rpm", "advance_speed", "penetration"]
 
 
 def drive(rows=600, seed=0, stops=False):
@@ -34,6 +37,12 @@ def drive(rows=600, seed=0, stops=False):
     return columns
 
 
-def run_on(columns, kinds=None, **settings):
+def rows_of(columns):
+    return Rows(np.column_stack([columns[k] for k in KINDS]), columns["torque"], columns["time"])
+
+
+def run_on(columns, kinds=None, sources=(), **settings):
     named = {name: name for name in columns if name in drive(1)}
-    return run(columns, named | (kinds or {}), Settings(**settings), lambda *news: None)
+    return run(
+        columns, named | (kinds or {}), Settings(**settings), lambda *news: None, sources=sources
+    )

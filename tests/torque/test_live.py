@@ -32,7 +32,7 @@ def upcoming(rows):
 
 
 def test_live_gives_the_numbers_of_the_replay(method, blobs):
-    replayed = run_on(take(DRIVE, slice(BORING[1300])), method=method, test_rows=300).series
+    outcome = run_on(take(DRIVE, slice(BORING[1300])), method=method, test_rows=300)
     (fitted, state), answers = blobs, []
     for start in range(1100, 1300, 10):
         batch = take(DRIVE, slice(BORING[start], BORING[start + 10]))
@@ -43,7 +43,9 @@ def test_live_gives_the_numbers_of_the_replay(method, blobs):
         state = model.state_bytes()
     live = concatenate(answers)
     for ours, theirs in (("torque", "predicted"), ("low", "low"), ("high", "high")):
-        np.testing.assert_allclose(live[ours], replayed[theirs][100:], rtol=1e-9)
+        np.testing.assert_allclose(live[ours], outcome.series[theirs][100:], rtol=1e-9)
+    for name, values in LiveModel.load(fitted, state).forecast(3000).items():
+        np.testing.assert_allclose(values, outcome.model.forecast(3000)[name], rtol=1e-9)
 
 
 def test_predicting_changes_nothing_and_ignores_torque(blobs):
@@ -84,7 +86,18 @@ def test_rows_may_be_posted_in_any_number(blobs, size):
     error = model.running_error()
     assert error["mae"] < 0.8 * error["last_value_mae"]
     assert 0.84 < error["coverage"] < 0.96
-    assert len(model.state_bytes()) < 200_000
+    assert len(model.state_bytes()) < 80_000
+
+
+def test_the_latest_rows_are_kept_for_the_chart(blobs):
+    model, rows = LiveModel.load(*blobs), upcoming(10)
+    said = take(model.predict(rows), rows["torque"] > 0)
+    model.observe(rows)
+    rows = take(rows, rows["torque"] > 0)
+    latest = take(model.recent(), slice(-len(rows["time"]), None))
+    np.testing.assert_array_equal(latest["time"], rows["time"])
+    np.testing.assert_allclose(latest["measured"], rows["torque"], rtol=1e-6)
+    np.testing.assert_allclose(latest["predicted"], said["torque"], rtol=1e-6)
 
 
 def test_rows_without_torque_teach_nothing(blobs):

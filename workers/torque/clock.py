@@ -100,6 +100,8 @@ class Clock:
         )
         rough = gearings[[sharpness(self.step, gearings).argmax()]]
         step = float(max(steps, key=lambda step: sharpness(step, rough)[0]))
+        if sharpness(step, rough) < 1.03 * sharpness(self.step, rough):
+            step = self.step  # the stamps' own step yields only to a clear gain
         gearing = float(gearings[sharpness(step, gearings).argmax()])
         return dataclasses.replace(self, step=step, gearing=gearing)
 

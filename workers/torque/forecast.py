@@ -84,7 +84,8 @@ class Forecaster:
 
     @property
     def seconds(self) -> Floats:
-        return (self.horizons * self.follower.signals.clock.step).round(1)
+        step = self.follower.signals.clock.step
+        return (self.horizons * step).round(0 if step > 0.9 else 2)
 
     def forecast(self, outlook: Outlook, limit: float | None) -> Columns:
         spread, said = self._say(outlook)

@@ -93,15 +93,18 @@ def _kinship(history: Columns, names: list[str], main: list[str]) -> tuple[Float
         sizes = np.linalg.norm(rest, axis=0) + 1e-9
         return np.abs(rest[:, 0] @ rest[:, 1:]) / (sizes[0] * sizes[1:])
 
-    def changes(rows: int) -> Floats:
+    def changes(rows: int, late: int) -> Floats:
         steps = logs[rows:] - logs[:-rows]
         limit = np.quantile(np.abs(steps), 0.95, axis=0)
-        return partial(np.clip(steps, -limit, limit))
+        steps = np.clip(steps, -limit, limit)
+        steps[:, len(main) + 1 :] = np.roll(steps[:, len(main) + 1 :], -late, axis=0)
+        return partial(steps)
 
     if len(logs) < len(main) + 12:  # so few rows fit anything
         return np.zeros(len(names)), np.zeros(len(names))
-    # Over ten rows, a reading that is logged a little late still shows what it is.
-    return np.maximum(changes(1), changes(min(10, 1 + len(logs) // 50))), partial(logs)
+    # A reading may be smoothed, or logged a row late, and still be torque.
+    views = [changes(1, 0), changes(1, 1), changes(min(10, 1 + len(logs) // 50), 0)]
+    return np.max(views, axis=0), partial(logs)
 
 
 def _logarithm(values: Floats) -> Floats:

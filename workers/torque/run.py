@@ -26,6 +26,7 @@ from workers.torque.settings import METHODS, Settings
 from workers.torque.transfer import OnlineLsSvr, TrlsSvr
 
 FEWEST_ROWS = 30
+_FEWEST_HISTORY_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ def run(
             "Upload more of the drive."
         )
     split = len(places) - (settings.test_rows or min(len(places) // 5, 3000))
+    if split < _FEWEST_HISTORY_ROWS:
+        raise Refusal(
+            f"Scoring {settings.test_rows:,} of {len(places):,} boring rows leaves too few to "
+            "learn from. Score fewer rows."
+        )
     past = {name: readings(columns, name)[places[:split][-JUDGED_ROWS:]] for name in columns}
     if np.ptp(past["torque"]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
