@@ -196,7 +196,7 @@ def answer(request: HttpRequest, pk: int) -> None:
     found = access.fetch(Log.objects.exclude(kind=Log.Kind.FEED), user, pk, Role.EDITOR)
     latest = found.jobs.filter(kind=Job.Kind.IMPORT).first()
     before: dict[str, Any] = latest.arguments if latest else {}
-    mapping, answers = before.get("mapping", {}), before.get("answers", {})
+    mapping, answers = dict(before.get("mapping", {})), before.get("answers", {})
     if found.holds_labels and form.is_valid():
         named = {header: channel for channel, header in form.cleaned_data.items() if header}
         mapping = parse_mapping(named, LABEL_CHANNELS) or mapping
