@@ -30,6 +30,7 @@ class Client(httpx.Client):
             headers={"Authorization": f"Bearer {cutterhead.adduser(email)}"},
             timeout=120,
             trust_env=False,
+            limits=httpx.Limits(max_connections=None),
         )
         self.project = self.add_project(email)
 
@@ -66,9 +67,9 @@ class Client(httpx.Client):
     def is_open(self, job: int) -> bool:
         return self.call("GET", f"jobs/{job}/")["status"] in ("queued", "running")
 
-    def succeed(self, job: int, seconds: float = 600) -> None:
+    def succeed(self, job: int, seconds: float = 600, pause: float = 0.1) -> None:
         deadline = time.monotonic() + seconds
         while self.is_open(job) and time.monotonic() < deadline:
-            time.sleep(0.1)
+            time.sleep(pause)
         if (found := self.call("GET", f"jobs/{job}/"))["status"] != "succeeded":
             raise RuntimeError(f"Job {job} is {found['status']}: {found['message']}")

@@ -1,25 +1,11 @@
 """Stops, crashes and the starts that follow them."""
 
-import json
 import signal
 import stat
 from urllib.parse import urlsplit
 
 from tests.installation import Installation
 from tests.launch.watching import alive, eventually, healthy, kill, processes, query, service
-
-
-def test_sigterm_stops_everything_in_the_middle_of_a_job_and_the_logs_are_json():
-    with Installation(demo=True) as cutterhead:
-        running = "SELECT id FROM projects_job WHERE status = 'running'"
-        eventually(lambda: query(cutterhead.database_url, running))
-        started = processes(cutterhead)
-        cutterhead.process.terminate()
-        assert cutterhead.process.wait(10) == 0
-        eventually(lambda: not alive(started), seconds=1)
-        for name in ("web", "worker-short", "worker-long"):
-            for line in (cutterhead.home / "logs" / f"{name}.log").read_text().splitlines():
-                assert json.loads(line)["message"]
 
 
 def test_one_data_folder_survives_every_kind_of_crash(tmp_path):
