@@ -21,7 +21,7 @@ CHECKS = [
 
 
 def probe(cutterhead: Installation, examples: int, phases: str) -> subprocess.CompletedProcess[str]:
-    """On a new account whose tunnel has rows, labels, runs and a share, so that calls find things."""
+    """On a new account with rows, labels, runs and a share, so that calls find things."""
     client = Client(cutterhead, "schemathesis@example.org")
     tunnel = client.add_tunnel("Drive", *drive(60, step=60))
     for job in (client.start(tunnel, task="torque"), client.start(tunnel, **QUICK_STUDY)):
@@ -52,7 +52,8 @@ def probe(cutterhead: Installation, examples: int, phases: str) -> subprocess.Co
         if (listed := client.call("GET", f"{kind}/")["results"])
     }
     settings = "".join(
-        f'[[operations]]\ninclude-path-regex = "^/api/v1/{kind}/.id"\nexclude-method = "DELETE"\nparameters = {{ "path.id" = {pk} }}\n'
+        f'[[operations]]\ninclude-path-regex = "^/api/v1/{kind}/.id"\n'
+        f'exclude-method = "DELETE"\nparameters = {{ "path.id" = {pk} }}\n'
         for kind, pk in ids.items()
     )
     with tempfile.TemporaryDirectory() as folder:

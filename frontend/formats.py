@@ -19,6 +19,7 @@ UNKNOWN = "–"
 class Channel(TypedDict):
     name: str
     label: str
+    header: str
     unit: str
     readings: int
     least: float | None
@@ -100,19 +101,12 @@ def ago(seconds: float) -> str:
 
 
 @register.filter
-def label(name: str) -> str:
-    kind = kind_of(name)
-    return f"{CHANNELS[kind].label} {name[len(kind) + 1 :]}".strip() if kind else name
+def label(name: str, tunnel: Tunnel) -> str:
+    return tunnel.label(name)
 
 
 def unit(name: str) -> str:
     return CHANNELS[kind].unit if (kind := kind_of(name)) else ""
-
-
-@register.filter
-def titled(name: str) -> str:
-    """A column's label, with its unit if it has one."""
-    return f"{label(name)} ({unit(name)})" if unit(name) and name != "time" else label(name)
 
 
 def channels_of(tunnel: Tunnel) -> list[Channel]:
@@ -123,7 +117,8 @@ def channels_of(tunnel: Tunnel) -> list[Channel]:
         least, greatest, mean = (value if _is_known(value) else None for value in figures)
         return Channel(
             name=name,
-            label=label(name),
+            label=tunnel.label(name),
+            header=tunnel.headers.get(name, name),
             unit=unit(name),
             readings=readings,
             least=least,

@@ -7,7 +7,7 @@ import numpy as np
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Figure
-from frontend.formats import label, unit
+from frontend.formats import unit
 from projects.models import Tunnel
 from workers import explorer
 
@@ -26,19 +26,22 @@ def channels(
     raw = rows == len(view.x)
     # A thinned line runs down and up through each piece, so it reaches every peak.
     x = view.x if raw else view.x.repeat(2)
-    steps = np.abs(np.diff(view.x))
-    gaps = np.flatnonzero(steps > max(10 * np.median(steps) if len(steps) else 0, np.ptp(x) / 100))
-    breaks = (gaps[:200] + 1) * (1 if raw else 2)
+    breaks = f.gaps(view.x) * (1 if raw else 2)
     places, xaxis = f.along(tunnel, view.axis, np.insert(x, breaks, x[breaks - 1]))
     data: list[dict[str, Any]] = []
     for n, name in enumerate(names):
         y = view.low[name] if raw else np.c_[view.low[name], view.high[name]].ravel()
         mode = "lines+markers" if raw and rows <= 200 else "lines"
         trace = f.line(
-            label(name), np.insert(y, breaks, np.nan), f.SERIES[n], 1, yaxis=f.panel(n), mode=mode
+            tunnel.label(name),
+            np.insert(y, breaks, np.nan),
+            f.SERIES[n],
+            1,
+            yaxis=f.panel(n),
+            mode=mode,
         )
         data.append(trace)
-    layout = f.stacked([label(name)[:24] for name in names])
+    layout = f.stacked([tunnel.label(name)[:24] for name in names])
     for panel, name in zip(layout.values(), names, strict=True):
         panel["title"]["text"] += f"<br>({unit(name)})" if unit(name) else ""
     xaxis |= {"anchor": f.panel(len(names) - 1), "showspikes": True, "spikemode": "across"}

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, column
 from projects.models import Tunnel
@@ -72,6 +73,13 @@ def along(tunnel: Tunnel, name: str, places: Floats) -> tuple[list[Any], dict[st
     known = places[~np.isnan(places)]
     falling = name == "chainage" and len(known) and known[-1] < known[0]
     return values(places, 10), axis(title, autorange="reversed" if falling else True)
+
+
+def gaps(x: Floats) -> NDArray[np.intp]:
+    """The points before which a line should break, since nothing was logged there."""
+    steps = np.abs(np.diff(x))
+    usual = np.median(steps) if len(steps) else 0
+    return np.flatnonzero(steps > max(10 * usual, np.ptp(x) / 100))[:200] + 1
 
 
 def by_row(tunnel: Tunnel, rows: Columns, x: Floats, title: str) -> dict[str, Any]:

@@ -7,7 +7,6 @@ import numpy as np
 from frontend.charts import figure as f
 from frontend.charts.colours import colour
 from frontend.charts.figure import Figure
-from frontend.formats import label
 from projects.models import Result
 from workers.ground.settings import MODELS
 from workers.runs import results
@@ -114,7 +113,7 @@ def _channel_axis(labels: list[str]) -> dict[str, object]:
 
 def correlation(result: Result) -> Figure:
     channels = result.report["channels"]
-    names = [f.text(label(name)[:26]) for name in channels["correlated"][:120]]
+    names = [f.text(result.run.tunnel.label(name)[:26]) for name in channels["correlated"][:120]]
     grid = [f.values(row[: len(names)], 2) for row in channels["correlation"][: len(names)]]
     scale = [[0, f.RED], [0.5, "white"], [1, f.BLUE]]
     ticks: dict[str, Any] = {

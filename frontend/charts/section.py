@@ -34,7 +34,7 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
         for end in (i.start, i.end + (axis == "ring"))
     ]
     # Labels far from the logged stretch would squeeze it out of sight.
-    margin = np.ptp(view.x) / 2
+    margin = np.ptp(view.x) / 4
     ends = np.clip([*reach, *view.x], view.x.min() - margin, view.x.max() + margin)
     edges = np.linspace(ends.min(), ends.max(), _CELLS + 1)
     cells = (edges[1:] + edges[:-1]) / 2
@@ -45,7 +45,11 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
         "Design": (ground.design(there), ground.classes),
         "Mapped": (ground.mapped(there), ground.classes),
     }
-    curves = [(f"Peak {n}<br>({unit(n)})", view.high[n], view.x) for n in loads]
+    breaks = f.gaps(view.x)
+    broken = np.insert(view.x, breaks, view.x[breaks - 1])
+    curves = [
+        (f"Peak {n}<br>({unit(n)})", np.insert(view.high[n], breaks, np.nan), broken) for n in loads
+    ]
     if result:
         samples = results.series_of(result.pk)["ground"]
         places = (

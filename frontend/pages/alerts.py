@@ -3,7 +3,7 @@ from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frontend.formats import titled
+from frontend.formats import unit
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
 from projects import access, alerts, changes
 from projects.models import Alert, Role, Threshold
@@ -19,7 +19,10 @@ class ThresholdForm(forms.ModelForm):
 
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel, form = tunnel_of(request, pk, needed(request)), ThresholdForm(**posted(request))
-    names = [(name, titled(name)) for name in explorer.channels(tunnel)]
+    names = [
+        (name, f"{tunnel.label(name)} ({unit(name)})".removesuffix(" ()"))
+        for name in explorer.channels(tunnel)
+    ]
     form.fields["column"] = forms.ChoiceField(label="Channel", choices=names, initial="torque")
     if submit(form, lambda typed: changes.add(Threshold(tunnel=tunnel, **typed), user_of(request))):
         return redirect("alerts", pk)

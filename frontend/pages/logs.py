@@ -27,6 +27,8 @@ CHOICES = [
     *((name, channel.label) for name, channel in CHANNELS.items()),
     (IGNORE, "Leave out"),
 ]
+# The preview lists these first, in this order.
+_LEADING = [name for name, channel in CHANNELS.items() if not channel.several]
 
 
 class _FilesInput(forms.FileInput):
@@ -46,6 +48,21 @@ class UploadForm(forms.Form):
         max_length=255,
         help_text="CSV, TSV, Excel, gzip or zip, as the machine saved them.",
     )
+
+    mapping = forms.FileField(
+        label="Mapping",
+        required=False,
+        help_text="A JSON file that names each column's channel. It takes the preview's place.",
+    )
+
+    def clean_mapping(self) -> ColumnMap:
+        file = self.cleaned_data["mapping"]
+        try:
+            return parse_mapping(json.loads(file.read(2**23))) if file else {}
+        except (ValueError, RecursionError):
+            raise forms.ValidationError("This is not a JSON file.") from None
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
 
 class AnswersForm(forms.Form):
@@ -67,7 +84,9 @@ class LabelColumnsForm(forms.Form):
 
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel, form = tunnel_of(request, pk, needed(request)), UploadForm(**posted(request))
-    if onward := submit(form, lambda typed: _receive(tunnel, typed["logs"], user_of(request))):
+    if onward := submit(
+        form, lambda typed: _receive(tunnel, typed["logs"], typed["mapping"], user_of(request))
+    ):
         return redirect(onward)
     page = paged(request, tunnel.logs.defer("mapping"), 25)
     working = tunnel.jobs.filter(queue="short", status__in=Job.OPEN).order_by("pk").first()
@@ -84,13 +103,13 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @transaction.atomic
-def _receive(tunnel: Tunnel, files: list[Any], by: User) -> str:
+def _receive(tunnel: Tunnel, files: list[Any], mapping: ColumnMap, by: User) -> str:
     logs = [uploads.keep(tunnel, file, Log.Kind.FILE, by) for file in files]
     new = [log for log in logs if log.status != Log.Status.IMPORTED]
-    if new and uploads.needs_a_look(new[0], uploads.preview(new[0], {}, {})):
+    if new and not mapping and uploads.needs_a_look(new[0], uploads.preview(new[0], {}, {})):
         return reverse("preview", args=[new[0].pk])
     for log in logs:
-        uploads.start_import(log, by)
+        uploads.start_import(log, by, mapping)
     return logs[0].get_absolute_url() if len(logs) == 1 else reverse("logs", args=[tunnel.pk])
 
 
@@ -133,7 +152,12 @@ def preview(request: HttpRequest, pk: int) -> HttpResponse:
         column | {"index": index, "options": options[column["channel"] or ""]}
         for index, column in enumerate(seen["columns"])
     ]
-    main = [c for c in columns if c["channel"] or c["questioned"] or c["header"] in mapping]
+    leading = (
+        c for c in columns if c["channel"] in _LEADING or c["questioned"] or c["header"] in mapping
+    )
+    main = sorted(
+        leading, key=lambda column: [*_LEADING, column["channel"]].index(column["channel"])
+    )
     return show(
         request,
         "tunnel/preview.html",

@@ -6,7 +6,7 @@ from django.db.models import Avg, F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from frontend.formats import moment, number, plain
+from frontend.formats import moment, number, plain, unit
 from frontend.pages.base import paged, show, tunnel_of
 from projects.errors import Refusal
 from projects.ground import Ground
@@ -44,7 +44,7 @@ def explore(request: HttpRequest, pk: int) -> HttpResponse:
     chosen = [name for name in request.GET.getlist("channel") if name in names]
     chosen = chosen or [name for name in _USUAL[:3] if name in names] or names[:2]
     chosen = list(dict.fromkeys(chosen))[: explorer.MOST_CHANNELS]
-    first = [name for name in names if name in tunnel.kinds or name in chosen]
+    first = [name for name in names if unit(name) or name in chosen]
     return show(
         request,
         "tunnel/explorer.html",

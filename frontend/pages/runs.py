@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from frontend.formats import label
 from frontend.pages.base import (
     asked,
     button,
@@ -86,7 +85,11 @@ class TorqueForm(RunForm):
 
     def __init__(self, tunnel: Tunnel, task: str, **options: Any) -> None:
         super().__init__(tunnel, task, **options)
-        offer(self, "inputs", [(n, label(n)) for n in explorer.channels(tunnel) if n != "torque"])
+        offer(
+            self,
+            "inputs",
+            [(n, tunnel.label(n)) for n in explorer.channels(tunnel) if n != "torque"],
+        )
 
 
 class GroundForm(RunForm):

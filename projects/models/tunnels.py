@@ -1,4 +1,5 @@
 from datetime import time
+from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
@@ -6,7 +7,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
-from projects.reading.channels import kind_of
+from projects.reading.channels import CHANNELS, kind_of
 
 
 class Order(models.TextChoices):
@@ -106,3 +107,16 @@ class Tunnel(models.Model):
     def kinds(self) -> dict[str, str]:
         """The channel of each column that has one."""
         return {name: kind for name in self.columns if (kind := kind_of(name))}
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        """What the logs call each stored column."""
+        return {entry["name"]: header for header, entry in self.mapping.items() if "name" in entry}
+
+    def label(self, name: str) -> str:
+        """A column's name for people. A counter or an index is known only by its header."""
+        if (kind := kind_of(name)) is None:
+            return name
+        if CHANNELS[kind].several and not CHANNELS[kind].unit:
+            return self.headers.get(name, name)
+        return f"{CHANNELS[kind].label} {name[len(kind) + 1 :]}".strip()

@@ -103,6 +103,9 @@ def _finish(run: Run, stored: StudyPlan, progress: Progress) -> str:
     trials = list(run.trials.values_list("record", flat=True))
     outcome = study.finish(_load(run), trials, failed, progress)
     report, series = outcome.report, outcome.series
+    for channel in report["importance"]:
+        if channel["name"] in run.tunnel.columns:
+            channel["label"] = run.tunnel.label(channel["name"])
     score = baseline = skill = None
     if report["horizons"]:
         score, baseline = (report["horizons"][0][by]["f1"] for by in ("fused", "last_mapped"))
