@@ -65,7 +65,7 @@ def test_a_study_survives_one_model_failing(monkeypatch):
 
 
 def test_a_model_survives_trials_failing(monkeypatch):
-    break_model(monkeypatch, "logistic", lambda params: params["C"] != 0.01)
+    break_model(monkeypatch, "logistic", lambda params: params["C"] != 0.003)
     trials = tuned(planned(cycles(runs_of(200)), trials=3))
     assert [trial["state"] for trial in trials] == ["complete", "failed", "failed", "final"]
 

@@ -13,7 +13,7 @@ _NEIGHBOURS, _RIDER = 5, 1e-9
 def by_run(y: Ints) -> Array:
     """A long run of one class is less evidence than as many samples from separate runs."""
     run = np.cumsum(np.diff(y, prepend=y[:1]) != 0)
-    return np.bincount(run)[run] ** -0.75
+    return np.bincount(run)[run] ** -0.9
 
 
 def balanced(

@@ -29,9 +29,9 @@ TERMS = {
     # A class that the machine has favoured for very long is partly drift, such as cutter wear.
     "machine, for long": ((0.0, 0.0, -0.1, -0.2, -0.25), 0.1),
     # What the machine said at the last mapped face is already counted in that face's class.
-    "machine, at the last mapped face": ((-0.5, -0.5, -0.5, -0.2, 0.0), 0.15),
+    "machine, at the last mapped face": ((-0.5, -0.6, -0.8, -0.8, 0.0), 0.25),
     "persistence": ((0.7, 0.5, 0.3, 0.3, 0.0), 0.2),
-    "last mapped": ((1.8, 1.6, 1.4, 0.3, 0.0), 0.4),
+    "last mapped": ((2.0, 2.0, 2.3, 1.5, 0.0), 0.6),
     "mapped ground that bored alike": ((0.3, 0.5, 0.6, 0.4, 0.0), 0.2),
 }
 
@@ -79,7 +79,7 @@ def terms(track: Track, faces: Faces, persistence: Persistence) -> Array:
 
     last = np.where(ages < MEMORY, faces.last, -1)
     mapped, designed = (np.append(each, -1)[last] for each in (track.mapped, track.design))
-    known = (last >= 0)[:, None]
+    known, lasting = (last >= 0)[:, None], persistence.lasting(ages)[:, None]
     share, design = np.log(persistence.shares), one_hot(faces.design, classes)
     # 1 where the design matched the last mapped face, and -1 where it did not.
     was_right = np.where((mapped < 0) | (designed < 0), 0, np.where(mapped == designed, 1, -1))
@@ -90,9 +90,9 @@ def terms(track: Track, faces: Faces, persistence: Persistence) -> Array:
             faces.evidence,
             mean(faces.at, _RECENT),
             mean(faces.at, _DRIFT) * np.minimum(faces.at / _DRIFT, 1)[:, None],
-            mean(last + 1, _ANCHOR),
+            lasting * mean(last + 1, _ANCHOR),
             known * (np.log(persistence.after(mapped, ages)) - share),
-            one_hot(mapped, classes),
+            lasting * one_hot(mapped, classes),
             np.log1p(_analogues(track, faces, last)),
         ],
         axis=-1,
@@ -101,7 +101,7 @@ def terms(track: Track, faces: Faces, persistence: Persistence) -> Array:
 
 def _analogues(track: Track, faces: Faces, last: Ints) -> Array:
     """Counts the mapped samples of each class whose evidence was like this, the latest most."""
-    counts = np.zeros(faces.evidence.shape)
+    counts: Array = np.zeros(faces.evidence.shape)
     rows, back = np.flatnonzero(last >= 0), np.arange(MEMORY)
     for part in np.array_split(rows, 1 + len(rows) // 64):
         places = last[part, None] - back

@@ -57,7 +57,7 @@ def entry(
     return register
 
 
-@entry("logistic", "Logistic regression", 3, _FAR, C=Range(1e-4, 100.0, 0.01))
+@entry("logistic", "Logistic regression", 3, _FAR, C=Range(1e-4, 100.0, 0.003))
 def _logistic(rows: Rows, **params: Any) -> Fitted:
     from sklearn.linear_model import LogisticRegression
 

@@ -44,7 +44,7 @@ def finite(rows: Columns) -> Columns:
 
 def readings(rows: Columns, grain: Grain) -> Columns:
     """The rows with the penetration filled in, and the direction of rotation taken out."""
-    derived = {name: np.abs(rows[name]) for name in ("torque", "rpm") if name in rows}
+    derived: Columns = {name: np.abs(rows[name]) for name in ("torque", "rpm") if name in rows}
     derived["penetration"] = penetration(rows)
     if grain.by_cycle:
         torque = column(rows | derived, "torque")

@@ -27,7 +27,7 @@ def along_the_drive(plan: Plan, machine: Array, ruled: Array) -> Columns:
         "unsure": (confidence < SURE) | (not plan.forward),
         **{f"probability:{k}": chances for k, chances in enumerate(machine.T)},
     }
-    last_stretch = plan.forward[-1].test if plan.forward else []
+    last_stretch = plan.forward[-1].test if plan.forward else rows[:0]
     return {
         **{name: samples.columns[name] for name in _SHOWN if name in samples.columns},
         "mapped": np.where(samples.mapped < 0, np.nan, samples.mapped),

@@ -15,6 +15,9 @@ from workers.ground.lens import NOW
 from workers.ground.models import CATALOGUE, WINDOWED, Rows
 from workers.ground.plan import Plan
 
+# Of a fold's rows together, so that one penalty suits a short fold and a long one.
+_LEAST_WEIGHT = 2000
+
 
 class Trainer:
     """Prepares the fold's rows once, however many trials use them."""
@@ -38,7 +41,8 @@ class Trainer:
         x = inputs(self.views[self.fold.train], self.channels, self.taken)
         weights = np.ones(len(x)) if settings.as_paper else by_run(self.y)
         most = settings.effort.rows_per_class
-        return balanced(x, self.y, weights, self.balance, most, settings.seed)
+        x, y, weights = balanced(x, self.y, weights, self.balance, most, settings.seed)
+        return x, y, weights * max(1, _LEAST_WEIGHT / len(y))
 
     def fit(self, params: dict[str, Any], tick: Callable[[], None]) -> Voter:
         tick()

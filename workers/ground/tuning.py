@@ -145,7 +145,7 @@ class _Search:
     def _behind(self, steps: list[float]) -> bool:
         """Optuna's own pruners judge a trial by its best step, which suits epochs but not folds."""
         rivals = [each[len(steps) - 1] for each in self.complete]
-        return bool(rivals) and steps[-1] < np.percentile(rivals, 100 - _SHARE_KEPT)
+        return bool(rivals and steps[-1] < np.percentile(rivals, 100 - _SHARE_KEPT))
 
     def _ask(self) -> Any:
         from optuna.samplers import TPESampler
