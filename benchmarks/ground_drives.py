@@ -67,14 +67,21 @@ def tuned(plan: study.Plan, done: list[study.Trial] | None = None) -> list[study
 
 
 @cache
-def quick_study(drive: Drive) -> tuple[study.Plan, list[study.Trial], dict[str, float]]:
-    """The whole drive tuned with the defaults, and each model's CPU time."""
-    plan, trials, seconds = drive.plan(Settings()), list[study.Trial](), {}
-    for model in plan.models:
-        began = time.process_time()
-        study.tune(plan, model, [], trials.append, silent)
-        seconds[model] = time.process_time() - began
-    return plan, trials, seconds
+def quick_plan(drive: Drive) -> study.Plan:
+    return drive.plan(Settings())
+
+
+@cache
+def _quick_trials(drive: Drive, model: str) -> tuple[list[study.Trial], float]:
+    plan, trials, began = quick_plan(drive), list[study.Trial](), time.process_time()
+    study.tune(plan, model, [], trials.append, silent)
+    return trials, time.process_time() - began
+
+
+def quick_study(drive: Drive, models: list[str]) -> tuple[list[study.Trial], float]:
+    """The trials of these models on the whole drive, and the CPU time that they took."""
+    parts = [_quick_trials(drive, model) for model in models]
+    return [trial for trials, _ in parts for trial in trials], sum(spent for _, spent in parts)
 
 
 def replayed(drive: Drive, live: LiveGround, start: int, end: int, delay: int | None) -> Array:

@@ -10,12 +10,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_study
+from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_plan, quick_study
 from projects.progress import silent
 from workers.ground import study
+from workers.ground.models import CATALOGUE
 from workers.ground.report import Scores
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
+from workers.ground.training import Trainer
 
 PAPER_TRIALS = 1
 
@@ -26,13 +28,14 @@ def measure(full: bool = False) -> Iterator[Figure]:
 
 
 def _both_protocols(drive: Drive, trials: int | None) -> Iterator[Figure]:
-    plan, done, seconds = quick_study(drive)
+    plan = quick_plan(drive)
+    done, seconds = quick_study(drive, plan.models)
     began = time.process_time()
     report = study.finish(plan, done, {}, silent).report
     finishing, face = time.process_time() - began, report["horizons"][0]
     yield Figure(
         f"{drive.name}: CPU time of a quick study of {len(drive.labels):,} cycles",
-        f"{sum(seconds.values()) + finishing:.0f} s",
+        f"{seconds + finishing:.0f} s",
         f"{finishing:.0f} s of it after the tuning, on one worker",
     )
     yield Figure(
@@ -62,6 +65,10 @@ def _both_protocols(drive: Drive, trials: int | None) -> Iterator[Figure]:
 
 
 def _on_random_split(plan: study.Plan, model: str) -> Scores:
+    if plan.settings.effort.trials == 1:  # there is nothing for the five folds to choose
+        fold = plan.shuffled[-1]
+        chances = Trainer(plan, fold, model).predict(CATALOGUE[model].first_guess, lambda: None)
+        return scores(plan.samples.mapped[fold.test], chances.argmax(axis=1), len(CLASSES))
     trials: list[study.Trial] = []
     study.tune(plan, model, [], trials.append, silent)
     return trials[-1]["random_split"]

@@ -14,13 +14,14 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_study
+from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_plan, quick_study, tuned
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.arrays import Array, Ints
 from workers.ground.blend import inputs
 from workers.ground.choosing import choose
 from workers.ground.scores import macro_f1, scores
+from workers.ground.settings import Settings
 from workers.ground.training import Trainer
 
 # Ours, and FLAML's name for the same kind.
@@ -39,10 +40,12 @@ def measure(full: bool = False) -> Iterator[Figure]:
 
 
 def _compare(drive: Drive, full: bool) -> Iterator[Figure]:
-    plan, trials, spent = quick_study(drive)
+    plan = quick_plan(drive)
     models = plan.models if full else list(MODELS)
-    seconds = sum(spent[model] for model in models)
-    ours = choose(plan, [trial for trial in trials if trial["model"] in models])
+    # One short study first, so that neither side is charged for importing the libraries.
+    tuned(drive.plan(Settings(models=models, trials=1), end=600))
+    trials, seconds = quick_study(drive, models)
+    ours = choose(plan, trials)
     validation, last = ours.models[0]["validation"], plan.forward[-1].test
     tested = macro_f1(drive.labels[last], ours.forward[-len(last) :])
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.ground.drives import cycles, planned, runs_of
 from workers.ground import exports
-from workers.ground.models import CATALOGUE, Range
+from workers.ground.models import CATALOGUE
 from workers.ground.training import Trainer
 from workers.packing import pack, unpack
 
@@ -16,10 +16,7 @@ def test_each_model_learns_the_ground_and_is_stored_as_arrays(model):
     plan = planned(cycles(runs_of(600, mean_run=25)))
     fold = plan.forward[-1]
     trainer = Trainer(plan, fold, model)
-    first = {
-        n: s.first if isinstance(s, Range) else s[0] for n, s in CATALOGUE[model].space.items()
-    }
-    voter = unpack(pack(trainer.fit(first, lambda: None)))
+    voter = unpack(pack(trainer.fit(CATALOGUE[model].first_guess, lambda: None)))
     chances = voter(trainer.views[fold.test])
     assert chances.sum(axis=1) == pytest.approx(1)
     assert (chances.argmax(axis=1) == plan.samples.mapped[fold.test]).mean() > 0.6

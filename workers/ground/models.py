@@ -39,6 +39,10 @@ class Model(NamedTuple):
     cost: float  # roughly, the seconds that a quick study spends on it
     views: tuple[int, ...]  # of each channel
 
+    @property
+    def first_guess(self) -> dict[str, Any]:
+        return {name: s.first if isinstance(s, Range) else s[0] for name, s in self.space.items()}
+
 
 # Models that look back different distances err in different places, which is what a blend needs.
 _NEAR, _FAR = (NOW, SHORT, MEDIUM, LONG), (NOW, SHORT, MEDIUM, LONG, SLOW)
@@ -81,10 +85,10 @@ def _svm(rows: Rows, C: float, gamma: float) -> Fitted:
 
 
 _BAGGING: dict[str, Any] = {
-    "n_estimators": Range(40, 150, 60),
+    "n_estimators": Range(40, 100, 60),
     "max_depth": Range(3, 20, 8),
     "min_samples_leaf": Range(1, 60, 8),
-    "max_features": Range(0.04, 0.4, 0.12),
+    "max_features": Range(0.04, 0.25, 0.1),
 }
 
 
@@ -92,7 +96,7 @@ _BAGGING: dict[str, Any] = {
 def _random_forest(rows: Rows, **params: Any) -> Fitted:
     from sklearn.ensemble import RandomForestClassifier
 
-    model = RandomForestClassifier(random_state=rows.seed, **_leafy(rows, params))
+    model = RandomForestClassifier(max_samples=0.4, random_state=rows.seed, **_leafy(rows, params))
     return exports.bagged(model.fit(rows.x, rows.y, rows.weights))
 
 
@@ -115,9 +119,9 @@ def _leafy(rows: Rows, params: dict[str, Any]) -> dict[str, Any]:
     "AdaBoost",
     22,
     _NEAR,
-    n_estimators=Range(20, 120, 50),
+    n_estimators=Range(20, 80, 40),
     learning_rate=Range(0.03, 1.0, 0.3),
-    max_depth=Range(1, 6, 3),
+    max_depth=Range(1, 4, 3),
 )
 def _adaboost(rows: Rows, max_depth: int, **params: Any) -> Fitted:
     from sklearn.ensemble import AdaBoostClassifier
@@ -203,7 +207,7 @@ def _network(kind: Literal["lstm", "cnn"], rows: Rows, **params: Any) -> Fitted:
 
 _NETWORK: dict[str, Any] = {
     "width": [16, 32],
-    "steps": Range(50, 600, 150),
+    "steps": Range(50, 400, 150),
     "learning_rate": Range(1e-3, 3e-2, 5e-3),
     "dropout": Range(0.02, 0.5, 0.2),
     "weight_decay": Range(0.01, 3.0, 0.5),

@@ -152,10 +152,7 @@ class _Search:
 
         number = len(self.study.get_trials(deepcopy=False))
         if not number and not self.plain:
-            space = CATALOGUE[self.model].space.items()
-            self.study.enqueue_trial(
-                {n: s.first if isinstance(s, Range) else s[0] for n, s in space}
-            )
+            self.study.enqueue_trial(CATALOGUE[self.model].first_guess)
         seed = int(np.random.SeedSequence([self.plan.settings.seed, number]).generate_state(1)[0])
         options: dict[str, Any] = {} if self.plain else {"n_startup_trials": _RANDOM_TRIALS}
         self.study.sampler = TPESampler(seed=seed, **options)
