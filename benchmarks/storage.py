@@ -142,7 +142,7 @@ def _figures(site: Site, database: psycopg.Connection, folder: Path) -> Iterator
     original = megabytes(database, "^projects_logpart$")
     yield Figure(
         "With the original file, which is kept too",
-        f"{rows + original:.0f} MB",
+        f"{rows + original:.0f} MB, {(rows + original) / baseline:.0%} of the COPY",
         "the COPY keeps none",
     )
 
