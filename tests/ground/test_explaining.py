@@ -20,6 +20,7 @@ def test_shap_values_add_up_to_the_probabilities(classes, model):
         assert total[explained] == pytest.approx(chances[explained, k], abs=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 def test_shap_values_are_near_the_exact_ones_of_the_shap_library(outcome):
     import shap
 

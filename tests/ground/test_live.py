@@ -85,6 +85,15 @@ def test_samples_are_the_steady_means_however_the_log_is_cut(monkeypatch):
     assert planned(rows, **options).samples.columns["thrust"] == pytest.approx(means)
 
 
+def test_a_long_stop_at_the_end_of_the_log_does_not_blind_the_face():
+    drive = simulate(rings=100, step=15)
+    rows = take(drive.columns, np.r_[: length(drive.columns), [-1] * 5000])
+    rows["time"] = 15.0 * np.arange(length(rows))
+    live = studied(rows, mapped=by_chainage(drive), classes=SIMULATED).model
+    face = live.ahead(SIMULATED, by_chainage(drive), nothing)[0]
+    assert (face["label"], face["unsure"]) == (drive.ground[-1].ground, False)
+
+
 def test_predicting_changes_nothing(outcome):
     before = outcome.model.state_bytes()
     outcome.model.predict(unlabelled(600, 650), CLASSES, nothing, nothing)
@@ -142,9 +151,10 @@ def test_confidence_falls_with_the_distance_ahead(outcome):
         {"thrust": np.array([9000.0, np.nan])},
         {"thrust": np.array([np.inf, 1e300]), "torque": np.array([-1e29, 1e29])},
         {"unknown": np.zeros(2)},
+        {name: 1000 * values for name, values in unlabelled(0, 2).items()},
     ],
 )
-def test_rows_with_little_in_them_are_answered_but_unsure(outcome, rows):
+def test_empty_or_outlandish_rows_are_answered_but_unsure(outcome, rows):
     answers = outcome.model.predict(rows, CLASSES, nothing, nothing)
     assert [answer["unsure"] for answer in answers] == [True, True]
     assert chances(answers).sum(axis=1) == pytest.approx(1)

@@ -4,9 +4,10 @@ import sys
 import numpy as np
 import pytest
 
-from tests.ground.drives import cycles, planned, runs_of
+from tests.ground.drives import cycles, nothing, planned, runs_of, studied
 from workers.ground import exports
 from workers.ground.models import CATALOGUE
+from workers.ground.study import Source
 from workers.ground.training import Trainer
 from workers.packing import pack, unpack
 
@@ -82,9 +83,15 @@ def test_a_network_gives_the_same_outputs_without_jax(kind):
     assert found == pytest.approx(np.array(jax.jit(lambda x: network(x, 1.0))(window)), abs=1e-5)
 
 
-def test_serving_imports_no_learning_library():
+def test_a_model_is_served_without_any_learning_library(outcome, tmp_path):
+    sources = [Source("North", outcome.portable)]
+    live = studied(cycles(runs_of(50)), mapped=nothing, sources=sources).model
+    (tmp_path / "model").write_bytes(live.fitted_bytes())
     code = (
-        "import sys; from workers.ground import explain, live, portable, report, settings;"
+        "import sys; from workers.ground import live;"
+        "live.unpack(open(sys.argv[1], 'rb').read());"
+        "from workers.ground import explain, portable, report, settings;"
         "print({'sklearn', 'jax', 'lightgbm', 'optuna', 'scipy', 'django'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    command = [sys.executable, "-c", code, tmp_path / "model"]
+    assert subprocess.check_output(command, text=True) == "set()\n"

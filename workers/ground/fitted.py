@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from workers.ground.arrays import Array, softmax
+from workers.ground.lens import SCORES
 from workers.network_weights import Weights
 from workers.packing import storable
 
@@ -32,6 +33,25 @@ class LinearScores:
 
     def __call__(self, x: Array) -> Array:
         return softmax(x @ self.weights + self.bias)
+
+
+@storable
+@dataclass(frozen=True)
+class OnRatios:
+    """Another tunnel's classifier, reading this tunnel's features."""
+
+    logarithms: Array  # of the lens's knots
+    scores: LinearScores
+
+    def __call__(self, x: Array) -> Array:
+        return self.scores(log_ratios(x, self.logarithms))
+
+
+def log_ratios(x: Array, logarithms: Array) -> Array:
+    """From scores back to readings, and on to each view's ratio to its channel's last view."""
+    views = np.split(x, len(logarithms), axis=1)
+    logs = [np.interp(each, SCORES, knots) for each, knots in zip(views, logarithms, strict=True)]
+    return np.hstack([each[:, :-1] - each[:, -1:] for each in logs])
 
 
 @storable

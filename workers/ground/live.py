@@ -21,7 +21,7 @@ from workers.ground.fusion import (
     last_labelled,
 )
 from workers.ground.gathering import Gathered, OpenSample, gather, nothing_open
-from workers.ground.lens import COMMON, LensTrail
+from workers.ground.lens import COMMON, SCORES, LensTrail
 from workers.ground.readings import ROUGHNESS, Grain
 from workers.ground.report import Ahead, Prediction
 from workers.ground.scores import SURE
@@ -180,8 +180,10 @@ class LiveGround:
         return answers
 
     def _blind(self, means: Columns) -> Mask:
+        """Where most channels are missing, or far outside all that the model has learnt from."""
         blend = self.model.blend
-        return np.isnan(blend.lens.scale(means)[:, blend.channels]).mean(axis=1) > 0.5
+        familiar = np.abs(blend.lens.scale(means)[:, blend.channels]) < SCORES[-1]
+        return familiar.mean(axis=1) < 0.5
 
 
 def _places(samples: Columns, rows: slice | Ints) -> Columns:

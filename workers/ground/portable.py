@@ -14,8 +14,8 @@ from projects.errors import Refusal
 from workers.ground.arrays import Array, Ints, one_hot
 from workers.ground.balancing import balanced, by_run
 from workers.ground.blend import Voter, inputs
-from workers.ground.fitted import LinearScores
-from workers.ground.lens import COMMON, LEVEL, MEDIUM, SCORES, SHORT, Lens
+from workers.ground.fitted import LinearScores, OnRatios, log_ratios
+from workers.ground.lens import COMMON, LEVEL, MEDIUM, SHORT, Lens
 from workers.ground.models import CATALOGUE, Rows
 from workers.packing import storable
 
@@ -24,16 +24,6 @@ MOST_BYTES = 100_000
 _VIEWS = (SHORT, MEDIUM, LEVEL)  # each is taken as a ratio to the last
 _KEYS = {"kind", "format", "channels", "classes", "rows", "weights", "bias"}
 _MOST_CLASSES, _LONGEST_NAME, _LARGEST = 30, 200, 1e3
-
-
-@storable
-@dataclass(frozen=True)
-class OnRatios:
-    logarithms: Array
-    scores: LinearScores
-
-    def __call__(self, x: Array) -> Array:
-        return self.scores(_ratios(x, self.logarithms))
 
 
 @storable
@@ -67,7 +57,7 @@ def export(lens: Lens, views: Array, labels: Ints, classes: list[str]) -> bytes 
         return None
     channels, logarithms = _logarithms(lens, names)
     seen, y = np.unique(labels, return_inverse=True)
-    x = _ratios(inputs(views, channels, list(_VIEWS)), logarithms)
+    x = log_ratios(inputs(views, channels, list(_VIEWS)), logarithms)
     rows = Rows(*balanced(x, y, by_run(y), "weights", len(y), 0), len(seen), 0, lambda: None)
     fitted: Any = CATALOGUE["logistic"].fit(rows, C=min(1.0, 500 / len(y)))
     document = {
@@ -148,10 +138,3 @@ def _logarithms(lens: Lens, names: list[str]) -> tuple[Ints, Array]:
     channels = np.array([lens.names.index(name) for name in names])
     knots = lens.knots[channels]
     return channels, np.log(np.maximum(knots, 1e-3 * knots[:, -1:] + 1e-12))
-
-
-def _ratios(x: Array, logarithms: Array) -> Array:
-    """From trailing means of scores, back to readings, and on to the logs of their ratios."""
-    views = x.reshape(len(x), len(logarithms), len(_VIEWS)).swapaxes(0, 1)
-    logs = [np.interp(each, SCORES, knots) for each, knots in zip(views, logarithms, strict=True)]
-    return np.hstack([each[:, :-1] - each[:, -1:] for each in logs])

@@ -43,7 +43,7 @@ class Samples:
     design: Ints
     grain: Grain
     unit: str
-    last_rows: Columns  # the log's latest raw rows, from which a live model goes on
+    last_rows: Columns  # raw rows up to the last boring one, from which a live model goes on
 
     def __len__(self) -> int:
         return len(self.mapped)
@@ -107,7 +107,7 @@ def reduce(
         raise Refusal("This tunnel has no rows yet. Upload a log first.")
     grain = _grain(head, machine)
     labellers = {"mapped": mapped} | ({"design": design} if design else {})
-    pieces, size, seen, starting, tail = None, 1, 0, 0, head
+    pieces, size, seen, starting, last_rows = None, 1, 0, 0, head
     cycle, rank = 0, -1
     for tail, own in _with_context(chain([head], chunks)):
         seen += own.stop - own.start
@@ -123,6 +123,8 @@ def reduce(
             else (rank if cycles[-1] == cycle else -1)
         )
         cycle = int(cycles[-1])
+        if len(bored := np.flatnonzero(state != State.STOPPED)):
+            last_rows = take(tail, slice(max(0, bored[-1] - CONTEXT), bored[-1] + 1))
         if not len(steady):
             continue
         rows = take(readings(tail, grain), own.start + steady)
@@ -151,7 +153,6 @@ def reduce(
         for name, values in with_indices(means, grain).items()
         if not np.isnan(values).all()
     }
-    last_rows = take(tail, slice(-CONTEXT, None))
     return Samples(columns, labels[0], labels[1], grain, _unit(columns, grain), last_rows)
 
 
