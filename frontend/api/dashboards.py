@@ -59,9 +59,6 @@ class Labels(TypedDict):
     conflicts: list[list[int]]
 
 
-Lines = list[portfolio.Line]
-
-
 class DashboardCalls(Guarded):
     @extend_schema(parameters=[PeriodsSerializer], responses=typed(Progress))
     @action(detail=True)
@@ -115,7 +112,7 @@ class Portfolio(Guarded):
     pagination_class = None
     filter_backends = []
 
-    @extend_schema(responses=typed(Lines))
+    @extend_schema(responses=typed(portfolio.Line))
     def list(self, request: Request) -> Response:
         """Every tunnel that you can see, with the one that most needs attention first."""
         return Response(portfolio.lines(self.user))

@@ -1,5 +1,6 @@
 """A tunnel's record. Its other calls come from the modules that this one draws on."""
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from frontend.api.base import Reachable, Record, filters
@@ -10,10 +11,17 @@ from frontend.api.projects import Restorable
 from frontend.api.rows import RowCalls
 from frontend.api.runs import RunCalls
 from projects.models import Machine, Project, Role, Tunnel
+from projects.models.tunnels import on_quarter
 from projects.reading.classes import SCHEMES
 
 
+@extend_schema_field({"type": "string", "pattern": "^([01][0-9]|2[0-3]):(00|15|30|45)(:00)?$"})
+class WallClockField(serializers.TimeField):
+    """OpenAPI's own `time` must name a zone."""
+
+
 class TunnelSerializer(Record):
+    day_starts = WallClockField(required=False, validators=[on_quarter])
     project = Reachable(Project, Role.EDITOR)
     machine = Reachable(Machine, Role.VIEWER, required=False, allow_null=True)
     ground_scheme = serializers.ChoiceField(

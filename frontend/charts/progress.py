@@ -29,6 +29,7 @@ def _periods(
         type="category",
         nticks=6,
         tickangle=0,
+        range=[-0.5, max(len(found), min(count, 7)) - 0.5],
     )
     names = [
         name_of(tunnel, period, by).replace(", " if by == "shift" else " ", "<br>", 1)

@@ -1,6 +1,7 @@
 """The web server's settings."""
 
 import logging
+from typing import Any
 
 from cutterhead.settings import LOGGING
 
@@ -9,6 +10,8 @@ worker_class = "gthread"
 threads = 8
 timeout = 120
 graceful_timeout = 2
+# Longer than proxies and clients keep an idle connection, or a request could meet its closing.
+keepalive = 130
 preload_app = True
 control_socket_disable = True
 
@@ -20,3 +23,15 @@ logconfig_dict = LOGGING | {
     }
 }
 logging.captureWarnings(True)
+
+_MOST_DISCARDED = 64 * 1024
+
+
+def pre_request(worker: Any, request: Any) -> None:
+    """Announce that the connection closes after a large body.
+
+    If the request is refused unread, gunicorn closes it anyway, and the client's next would fail.
+    """
+    stated = dict(request.headers).get("CONTENT-LENGTH", "")
+    if stated.isdecimal() and int(stated) >= _MOST_DISCARDED:
+        request.force_close()
