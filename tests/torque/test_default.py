@@ -72,7 +72,7 @@ def test_the_tracker_ends_the_same_however_rows_are_batched(fitted, cut):
         model = copy.copy(fitted)
         for part in parts:
             model.partial_fit(part.X, part.y, part.time)
-        return model.state_.position.belief
+        return model.state_.own.position.belief
 
     whole, split = belief(TEST[:100]), belief(TEST[:cut], TEST[cut:100])
     np.testing.assert_allclose(split.mean, whole.mean, atol=1e-8)

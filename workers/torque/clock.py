@@ -23,6 +23,16 @@ _WINDOW_ROWS = 150
 
 @storable
 @dataclass(frozen=True)
+class Phase:
+    """Where the last row left the clock and the cutterhead."""
+
+    moment: float = math.nan
+    turns: float = 0.0
+    rpm: float = 0.0
+
+
+@storable
+@dataclass(frozen=True)
 class Clock:
     step: float = math.nan  # seconds between rows; NaN for a log without time
     resolution: float = 0.0  # seconds that a stamp may have lost by being cut
@@ -64,9 +74,14 @@ class Clock:
             moment = now
         return np.array(seconds), moment
 
-    def gaps(self, seconds: Floats) -> Mask:
-        """The rows that come after a stop, or after a hole in the log."""
-        return seconds > max(6 * self.step, 10)
+    def follow(self, time: Floats, rpm: Floats | None, phase: Phase) -> tuple[Mask, Floats, Phase]:
+        """Which rows come after a stop or a hole in the log, and each row's angle in turns."""
+        seconds, moment = self.elapsed(time, phase.moment)
+        gaps = seconds > max(6 * self.step, 10)
+        if rpm is None:
+            return gaps, np.zeros(len(time)), Phase(moment)
+        turns = (phase.turns + np.cumsum(self.turns(seconds, np.append(phase.rpm, rpm)))) % 1
+        return gaps, turns, Phase(moment, turns[-1], rpm[-1])
 
     def turns(self, seconds: Floats, rpm: Floats) -> Floats:
         """Turns made before each row. `rpm` starts with that of the row before the first."""

@@ -1,128 +1,135 @@
-"""The default estimate of torque: a tracker, and boosted trees on what it gets wrong."""
+"""The default method: the tunnel's own model and one or two power laws, weighted by their errors.
 
+One law starts from nothing. It learns in a few rows what the larger model needs hundreds for. The
+other, if there are sources, starts from their pooled w0.
+"""
+
+import copy
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.packing import storable
-from workers.torque.blend import Blend
-from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
-from workers.torque.follower import CORRECTIONS, MOST_ROWS, Follower, Known, Position, tuned_clock
-from workers.torque.rows import Rows
-from workers.torque.signals import Reading
-from workers.torque.trees import Trees
+from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
+from workers.torque.law import SHAPE, Audition, Law, LogSignals, LogTrail
+from workers.torque.own import OwnModel, Standing
+from workers.torque.rows import Rows, stamps
+from workers.torque.tracker import Belief
 
-WATCHED_INPUTS = 10
-_SETTLING_ROWS = 10
+BLANK_DOUBT, SOURCED_DOUBT = 0.6, 0.15
+AUDITION_ROWS = 300
+# A member with a tenth more error than another gets about half its weight.
+SHARPNESS = 6
+MEMORY_ROWS = 100
+_PRIORS = (1.0, 0.5, 1.0)
+# The own model's errors on its history flatter it.
+_FLATTERY = 1.2
+REACH = 1.0
 
 
 @storable
 @dataclass(frozen=True)
-class Standing:
-    position: Position
-    blend: Blend
+class Sitting:
+    own: Standing
+    trail: LogTrail
+    beliefs: list[Belief]
+    losses: Floats  # each member's absolute errors, summed with forgetting
+    rows: float  # counted with the same forgetting
 
 
 @storable
 @dataclass(eq=False, kw_only=True)
 class Default(Estimator):
-    """`kinds` holds the kind of each input, or any other name where that is unknown.
-
-    `errors_` are the tracker's errors on the latest batches of the history, to start intervals.
-    """
+    """`kinds` holds the kind of each input, or any other name where that is unknown."""
 
     kinds: Sequence[str] = ()
     batch_rows: int = 10
     seed: int = 0
-    follower_: Follower = UNFITTED
-    watched_: NDArray[np.intp] = UNFITTED  # the inputs that the trees see
-    trees_: Trees = UNFITTED
-    errors_: Floats = UNFITTED
+    own_: OwnModel = UNFITTED
+    signals_: LogSignals = UNFITTED
+    laws_: list[Law] = UNFITTED
 
     def fit(self, X: Floats, y: Floats, time: Floats | None = None, tick: Tick = quiet) -> Self:
-        rows = Rows.of(X, y, time)[-MOST_ROWS:]
-        self.follower_, position, reading, known = Follower.fit(
-            rows, self.kinds, tuned_clock(rows, self.kinds), False, portion(tick, 0, 0.6)
-        )
-        self.state_ = Standing(position, Blend.start(CORRECTIONS))
-        tick(0.7)
-        self.watched_ = self._most_telling(reading)
-        z, ages = self.follower_.z(rows.y), np.cumsum(reading.ageing, axis=0)
+        self.own_ = OwnModel(**self.get_params()).fit(X, y, time, tick)
+        history = Rows.of(X, y, time)
+        clock = self.own_.follower_.signals.clock
+        self.signals_ = LogSignals.of(X[-2 * AUDITION_ROWS :], self.kinds, clock)
+        audition = self.audition(history)
+        errors = np.abs(self.own_.errors_[-len(audition.asked) :])
+        flattery = 1 + (_FLATTERY - 1) * min(AUDITION_ROWS / len(y), 1)
+        losses, rows = np.array([flattery * _remembered(errors)]), _remembered(np.ones(len(errors)))
+        self.laws_, self.state_ = [], Sitting(self.own_.state_, audition.trail, [], losses, rows)
+        return self._seat(Law.of(audition.rows.y, np.zeros(SHAPE), BLANK_DOUBT), audition)
 
-        def rehearse(asked: NDArray[np.intp], ahead: NDArray[Any]) -> tuple[Floats, Floats]:
-            last = np.maximum(asked - ahead, 0)
-            return self._estimate(known[last], reading, asked, ages[asked] - ages[last])
+    def audition(self, history: Rows) -> Audition:
+        """The end of the history that this model was fitted on."""
+        ahead = np.arange(len(self.own_.errors_)) % self.batch_rows + 1
+        return Audition.of(history[-2 * AUDITION_ROWS :], self.signals_, ahead[-AUDITION_ROWS:])
 
-        # A short history is asked about more than once, from different distances.
-        asked = np.arange(min(_SETTLING_ROWS, len(z) // 2), len(z))
-        again = np.tile(asked, np.clip(MOST_ROWS // len(z), 1, 3))
-        ahead = np.random.default_rng(self.seed).integers(max(self.batch_rows, 10), size=len(again))
-        tracked, features = rehearse(again, ahead + 1)
-        self.trees_ = Trees.grow(
-            features, (z[again] - tracked) / features[:, -1], len(z), self.seed
+    def starting_from(self, w0: Floats, audition: Audition) -> Self:
+        """A copy of this freshly fitted model that also has a law from other tunnels."""
+        return copy.copy(self)._seat(Law.of(audition.rows.y, w0, SOURCED_DOUBT), audition)
+
+    @property
+    def weights(self) -> Floats:
+        """Of the own model, the law from nothing and the law from sources, as they stand now."""
+        losses = self.state_.losses + 1e-12
+        weights = (
+            np.array(_PRIORS[: len(losses)]) * np.maximum(losses.min() / losses, 1e-9) ** SHARPNESS
         )
-        asked = asked[-1000:]
-        tracked, _ = rehearse(asked, np.arange(len(asked)) % self.batch_rows + 1)
-        self.errors_ = rows.y[asked] - self.follower_.torque(tracked)
-        return self
+        return weights / weights.sum()
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
-        z, corrections, size = self._ask(self._read(X, time))
-        return self.follower_.torque(z + corrections @ self.state_.blend.weights * size)
+        design, ageing, _ = self._read(X, time)
+        said = np.array([self._own().predict(X, time), *self._by_laws(design, ageing)])
+        weights = self.weights
+        alone = weights[:2] @ said[:2] / weights[:2].sum()
+        # Sources may move the answer by one usual error, so they can do little harm before their
+        # weight has fallen.
+        reach = REACH * self.state_.losses.min() / self.state_.rows
+        return alone + np.clip(weights @ said - alone, -reach, reach)
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
-        reading, measured = self._read(X, time), self.follower_.z(y)
-        z, corrections, size = self._ask(reading)
-        self.state_ = Standing(
-            self.follower_.follow(self.state_.position, reading, measured)[0],
-            self.state_.blend.after(corrections, (measured - z) / size),
-        )
+        old, own = self.state_, self._own()
+        design, ageing, trail = self._read(X, time)
+        errors = np.abs(np.array([own.step(X, y, time), *self._by_laws(design, ageing)]) - y)
+        beliefs = [
+            law.follow(belief, design, ageing, y)[0]
+            for law, belief in zip(self.laws_, old.beliefs, strict=True)
+        ]
+        kept = np.exp(-len(y) / MEMORY_ROWS)
+        losses = kept * old.losses + _remembered(errors)
+        rows = kept * old.rows + _remembered(np.ones(len(y)))
+        self.state_ = Sitting(own.state_, trail, beliefs, losses, rows)
         return self
 
     def describe(self) -> dict[str, Any]:
-        signals = self.follower_.signals
-        return {
-            "batch_rows": self.batch_rows,
-            "seed": self.seed,
-            "states": len(self.follower_.tracker.spans),
-            "trees": len(self.trees_.roots),
-            "follows_cutterhead_angle": signals.rpm is not None,
-            "step_seconds": None if np.isnan(signals.clock.step) else round(signals.clock.step, 3),
-        }
+        return self.own_.describe()
 
-    def _read(self, X: Floats, time: Floats | None) -> Reading:
-        time = np.full(len(X), np.nan) if time is None else time
-        return self.follower_.signals.read(X, time, self.state_.position.trail)
+    def _seat(self, law: Law, audition: Audition) -> Self:
+        belief, errors = audition.hear(law)
+        old, self.laws_ = self.state_, [*self.laws_, law]
+        losses = np.append(old.losses, _remembered(errors))
+        self.state_ = dataclasses.replace(old, beliefs=[*old.beliefs, belief], losses=losses)
+        return self
 
-    def _ask(self, reading: Reading) -> tuple[Floats, Floats, Floats]:
-        """z of the next rows, the corrections on offer, and the unit of those."""
-        known = self.state_.position.known[np.zeros(len(reading.design), np.intp)]
-        tracked, features = self._estimate(known, reading, slice(None), reading.ageing.cumsum(0))
-        return *known.corrections(tracked, self.trees_.predict(features)), known.size[:, 0]
+    def _own(self) -> OwnModel:
+        own = copy.copy(self.own_)
+        own.state_ = self.state_.own
+        return own
 
-    def _estimate(
-        self, known: Known, reading: Reading, rows: Any, aged: Floats
-    ) -> tuple[Floats, Floats]:
-        """The tracker's z for these rows of the reading, and features that end in its error."""
-        parts = self.follower_.tracker.parts(known.means, reading.design[rows], aged)
-        watched, levels = self.watched_, reading.levels[rows]
-        features = [
-            aged[:, ::2],
-            reading.since_break[rows, None],
-            levels[:, self.follower_.signals.main],
-            (levels - known.levels)[:, watched],
-            reading.changes[rows][:, [0, 1, 3]][:, :, watched].reshape(len(parts), -1),
-            known.compared(parts),
-        ]
-        return parts.sum(axis=1), np.hstack(features)
+    def _read(self, X: Floats, time: Floats | None) -> tuple[Floats, Floats, LogTrail]:
+        return self.signals_.read(X, stamps(time, len(X)), self.state_.trail)
 
-    def _most_telling(self, reading: Reading) -> NDArray[np.intp]:
-        signals = self.follower_.signals
-        effect = signals.change_weights(self.follower_.tracker.w0) * reading.changes.std(axis=0)
-        strength = np.sum(effect**2, axis=0)
-        strength[signals.main] = np.inf
-        return np.argsort(-strength, kind="stable")[:WATCHED_INPUTS]
+    def _by_laws(self, design: Floats, ageing: Floats) -> list[Floats]:
+        pairs = zip(self.laws_, self.state_.beliefs, strict=True)
+        return [law.torque(belief.mean, design, ageing.cumsum(axis=0)) for law, belief in pairs]
+
+
+def _remembered(values: Floats) -> Any:
+    """The sum along the rows, in which older ones count for less."""
+    return values @ np.exp(np.arange(1 - values.shape[-1], 1) / MEMORY_ROWS)

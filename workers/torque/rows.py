@@ -23,7 +23,7 @@ class Rows:
 
     @classmethod
     def of(cls, X: Floats, y: Floats, time: Floats | None = None) -> Self:
-        return cls(X, y, np.full(len(y), np.nan) if time is None else time)
+        return cls(X, y, stamps(time, len(y)))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -33,6 +33,10 @@ class Rows:
 
     def only(self, inputs: NDArray[np.intp]) -> "Rows":
         return Rows(self.X[:, inputs], self.y, self.time)
+
+
+def stamps(time: Floats | None, rows: int) -> Floats:
+    return np.full(rows, np.nan) if time is None else time
 
 
 def readings(columns: Columns, name: str) -> Floats:

@@ -10,23 +10,24 @@ from numpy.typing import NDArray
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
 from workers.drive.indices import Specification
+from workers.torque import portable
 from workers.torque.default import Default
 from workers.torque.departures import Watcher
 from workers.torque.estimator import Estimator, LastValue, Tick, portion
 from workers.torque.forecast import Forecaster
-from workers.torque.inputs import JUDGED_ROWS, choose_inputs
+from workers.torque.history import Drive
 from workers.torque.intervals import Calibration, error_growth
 from workers.torque.live import Fitted, LiveModel, State
-from workers.torque.portable import Source
+from workers.torque.ranking import with_sources
 from workers.torque.replay import replay
 from workers.torque.report import Departure, Mode, Report
-from workers.torque.rows import Rows, advancing, prepare, readings, usable, working_gauges
+from workers.torque.rows import Rows, advancing, readings, usable, working_gauges
 from workers.torque.scores import coverage, score
 from workers.torque.settings import METHODS, Settings
 from workers.torque.transfer import OnlineLsSvr, TrlsSvr
 
 FEWEST_ROWS = 30
-_FEWEST_HISTORY_ROWS = 20
+FEWEST_ROWS_WITH_SOURCES = 15
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def run(
     settings: Settings,
     progress: Callable[[float, str], object],
     machine: Specification = Specification(),  # noqa: B008  (it is frozen)
-    sources: Sequence[Source] = (),
+    sources: Sequence[portable.Source] = (),
 ) -> Outcome:
     def stage(start: float, end: float, message: str) -> Tick:
         def tick(fraction: float) -> None:
@@ -60,49 +61,40 @@ def run(
     if settings.method not in METHODS:
         raise Refusal(f"There is no method {settings.method!r}. Choose {' or '.join(METHODS)}.")
     gauges = working_gauges(columns)
-    chosen = usable(columns, gauges)
-    places = np.flatnonzero(chosen)
+    places = np.flatnonzero(usable(columns, gauges))
     if "torque" not in columns:
         raise Refusal("This tunnel has no torque column. Map one to torque and upload it again.")
-    if len(places) < FEWEST_ROWS:
-        raise Refusal(
-            f"Only {len(places)} rows show the machine boring, and a run needs {FEWEST_ROWS}. "
-            "Upload more of the drive."
-        )
-    split = len(places) - (settings.test_rows or min(len(places) // 5, 3000))
-    if split < _FEWEST_HISTORY_ROWS:
-        raise Refusal(
-            f"Scoring {settings.test_rows:,} of {len(places):,} boring rows leaves too few to "
-            "learn from. Score fewer rows."
-        )
-    past = {name: readings(columns, name)[places[:split][-JUDGED_ROWS:]] for name in columns}
-    if np.ptp(past["torque"]) == 0:
+    offered = portable.read(sources) if settings.method == "default" else []
+    split = _history_rows(len(places), settings, bool(offered))
+    if np.ptp(readings(columns, "torque")[places[:split]]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
-    inputs, left_out = choose_inputs(past, kinds, settings.inputs)
-    rows = prepare(columns, chosen, inputs, np.array([np.nanmedian(past[n]) for n in inputs]))
-    history, test, batch_rows = rows[:split], rows[split:], settings.batch_rows
-
-    input_kinds = [kinds.get(name, name) for name in inputs]
+    drive = Drive.of(columns, kinds, places, split, settings.inputs)
+    history, test, batch_rows = drive.rows[:split], drive.rows[split:], settings.batch_rows
 
     paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
     paper.fit(history.X, history.y, tick=stage(0, 0.3, "Finding the working modes"))
     rivals: dict[str, Estimator] = {}
     estimator: Estimator
+    transfer = None
     if settings.method == "default":
-        estimator = Default(kinds=input_kinds, batch_rows=batch_rows, seed=settings.seed)
-        estimator.fit(history.X, history.y, history.time, stage(0.3, 0.6, "Learning the drive"))
-        errors, rivals["trls-svr"] = estimator.errors_, paper
+        estimator = Default(kinds=drive.kinds, batch_rows=batch_rows, seed=settings.seed)
+        estimator.fit(history.X, history.y, history.time, stage(0.3, 0.5, "Learning the drive"))
+        errors, rivals["trls-svr"] = estimator.own_.errors_, paper
+        if offered:
+            estimator, ranked = with_sources(estimator, history, machine, offered)
+            tick = stage(0.5, 0.6, "Trying other tunnels' knowledge")
+            transfer = portable.account(columns, kinds, settings, machine, offered, ranked, tick)
     else:
         estimator, errors = paper, _rehearse(paper, history)
     forecaster, outlook = Forecaster.fit(
-        history, input_kinds, settings.seed, stage(0.6, 0.8, "Learning to forecast")
+        history, drive.kinds, settings.seed, stage(0.6, 0.8, "Learning to forecast")
     )
-    watcher, watch = Watcher.fit(history, input_kinds)
+    watcher, watch = Watcher.fit(history, drive.kinds)
     growth = error_growth(errors, batch_rows)
     calibration = Calibration.of(errors, growth[np.arange(len(errors)) % batch_rows], batch_rows)
     stopped = _stopped_torque(columns, gauges)
     model = LiveModel(
-        Fitted(inputs, gauges, batch_rows, estimator, forecaster, watcher, growth, stopped),
+        Fitted(drive.inputs, gauges, batch_rows, estimator, forecaster, watcher, growth, stopped),
         State(estimator.state_, calibration, outlook, watch, history.X[-1], history.y[-1], {}),
     )
 
@@ -117,18 +109,34 @@ def run(
         method=settings.method,
         history_rows=len(history),
         test_rows=len(test),
-        inputs=inputs,
-        left_out=left_out,
+        inputs=drive.inputs,
+        left_out=drive.left_out,
         parameters=estimator.describe(),
         scores=scores,
         coverage=coverage(test.y, series["low"], series["high"]),
         modes=_describe_modes(columns, places[:split], paper.labels_),
         forecast=forecaster.scores(followed.forecasts),
         departures=[_placed(departure, places[split:]) for departure in followed.departures],
-        transfer=None,
+        transfer=transfer,
     )
     modes = {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0}
-    return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model, None)
+    w0 = portable.export(drive, forecaster.follower.signals.clock, machine)
+    return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model, w0)
+
+
+def _history_rows(boring: int, settings: Settings, with_sources: bool) -> int:
+    if boring < (fewest := FEWEST_ROWS_WITH_SOURCES if with_sources else FEWEST_ROWS):
+        raise Refusal(
+            f"Only {boring} rows show the machine boring, and a run needs {fewest}. "
+            "Upload more of the drive."
+        )
+    history = boring - (settings.test_rows or min(boring // 5, 3000))
+    if history < portable.FEWEST_KNOWN_ROWS:
+        raise Refusal(
+            f"Scoring {settings.test_rows:,} of {boring:,} boring rows leaves too few to learn "
+            "from. Score fewer rows."
+        )
+    return history
 
 
 def _rehearse(paper: TrlsSvr, history: Rows) -> Floats:

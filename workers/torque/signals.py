@@ -1,6 +1,5 @@
 """The regressors that the default makes of a drive's inputs. Each uses its row and earlier ones."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from projects.columns import Floats
+from projects.columns import Floats, Mask
 from workers.packing import storable
-from workers.torque.clock import HARMONICS, Clock, ripple
+from workers.torque.clock import HARMONICS, Clock, Phase, ripple
 
 # The channels that govern torque on any machine.
 MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
@@ -34,6 +33,12 @@ def soften(values: Floats, limit: float) -> Floats:
     return limit * np.tanh(values / limit)
 
 
+def ageing(breaks: Mask, gaps: Mask) -> Floats:
+    """How much each of the three ages grows on each row."""
+    extra = [_AGE_OF_A_BREAK * breaks, _AGE_OF_A_LOST_ANGLE * gaps, np.zeros(len(gaps))]
+    return 1 + np.column_stack(extra)
+
+
 def leak(values: Floats, spans: Floats, start: Floats) -> Floats:
     """Running sums down the rows, each of which forgets over its span."""
     kept, sums = 1 - 1 / spans, np.empty((len(values), *start.shape))
@@ -50,8 +55,7 @@ class Trail:
     inputs: Floats
     ordinary: Floats
     sudden: Floats
-    moment: float = math.nan
-    turns: float = 0.0
+    phase: Phase
     since_break: float = 0.0
 
 
@@ -107,7 +111,7 @@ class Signals:
 
     def start(self, first: Floats) -> Trail:
         sudden = np.zeros((len(_SUDDEN_SPANS), len(self.main)))
-        return Trail(first, np.zeros(self.swing.shape), sudden)
+        return Trail(first, np.zeros(self.swing.shape), sudden, Phase())
 
     def carrier(self, turns: Floats) -> Floats:
         """The columns of the design that need no input but the angle."""
@@ -121,31 +125,24 @@ class Signals:
 
     def read(self, X: Floats, time: Floats, trail: Trail) -> Reading:
         rows, with_previous = len(X), np.vstack([trail.inputs, X])
-        seconds, moment = self.clock.elapsed(time, trail.moment)
-        gaps = self.clock.gaps(seconds)
+        rpm = None if self.rpm is None else X[:, self.rpm]
+        gaps, turns, phase = self.clock.follow(time, rpm, trail.phase)
         ordinary, sudden, jumps = self._split(np.diff(with_previous, axis=0), gaps)
         ordinary = leak(ordinary, np.array(_ORDINARY_SPANS)[:, None], trail.ordinary)
         sudden = leak(sudden, np.array(_SUDDEN_SPANS)[:, None], trail.sudden)
-        turns, pace = np.zeros((2, rows))
-        if self.rpm is not None:
-            rpm = with_previous[:, self.rpm]
-            turns = (trail.turns + np.cumsum(self.clock.turns(seconds, rpm))) % 1
-            pace = self.clock.turns(np.full(rows, self.clock.step), rpm)
+        pace = np.zeros(rows) if rpm is None else rpm * (self.clock.step * self.clock.gearing / 60)
         breaks, count = gaps | jumps, np.arange(rows)
         since_break = count - np.maximum.accumulate(np.where(breaks, count, -1 - trail.since_break))
         since_break = np.minimum(since_break, _LONG_SINCE_A_BREAK)
-        ageing = 1 + np.column_stack(
-            [_AGE_OF_A_BREAK * breaks, _AGE_OF_A_LOST_ANGLE * gaps, np.zeros(rows)]
-        )
         levels = soften((X - self.centre) / self.spread, 6)
         changes = soften(ordinary / self.swing, 4)
         design = np.hstack([self.carrier(turns), *self._effects(levels, changes, sudden)])
-        trail = Trail(X[-1], ordinary[-1], sudden[-1], moment, turns[-1], since_break[-1])
-        return Reading(design, ageing, levels, changes, turns, pace, since_break, trail)
+        trail = Trail(X[-1], ordinary[-1], sudden[-1], phase, since_break[-1])
+        return Reading(
+            design, ageing(breaks, gaps), levels, changes, turns, pace, since_break, trail
+        )
 
-    def _split(
-        self, steps: Floats, gaps: NDArray[np.bool_]
-    ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    def _split(self, steps: Floats, gaps: Mask) -> tuple[Floats, Floats, Mask]:
         """Each step's ordinary part, the rest for main channels, and where two of those jump."""
         steps = steps / self.stride
         ordinary = soften(steps, 4) / (1 + np.square(np.square(steps / 7.5))) * ~gaps[:, None]

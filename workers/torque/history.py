@@ -1,0 +1,37 @@
+"""A log's boring rows, split into those that a model learns from and those that come after."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Columns
+from workers.torque.inputs import JUDGED_ROWS, choose_inputs
+from workers.torque.report import LeftOut
+from workers.torque.rows import Rows, prepare, readings
+
+
+@dataclass(frozen=True)
+class Drive:
+    inputs: list[str]
+    kinds: list[str]  # of the inputs
+    left_out: list[LeftOut]
+    rows: Rows
+
+    @classmethod
+    def of(
+        cls,
+        columns: Columns,
+        kinds: dict[str, str],
+        places: NDArray[np.intp],
+        known: int,
+        wanted: list[str] | None = None,
+    ) -> Self:
+        """The rows at these places. Inputs are chosen on the first `known` of them alone."""
+        past = {name: readings(columns, name)[places[:known][-JUDGED_ROWS:]] for name in columns}
+        inputs, left_out = choose_inputs(past, kinds, wanted)
+        chosen = np.zeros(len(columns["torque"]), bool)
+        chosen[places] = True
+        rows = prepare(columns, chosen, inputs, np.array([np.nanmedian(past[n]) for n in inputs]))
+        return cls(inputs, [kinds.get(name, name) for name in inputs], left_out, rows)

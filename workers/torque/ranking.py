@@ -1,0 +1,96 @@
+"""Which sources suit a tunnel, judged on its own past, and their pooled w0."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from projects.columns import Floats
+from workers.drive.indices import Specification
+from workers.torque.default import SOURCED_DOUBT, Default
+from workers.torque.law import CHANNELS, SHAPE, Law
+from workers.torque.report import RankedSource
+from workers.torque.rows import Rows
+from workers.torque.w0 import W0, View
+
+# A law whose weights are all smaller than this found nothing in its own tunnel.
+SMALLEST_LAW = 0.05
+_SMALLEST_SHARE = 0.05
+
+
+class _Candidate(NamedTuple):
+    source: int
+    view: View
+    weights: Floats  # on the shared channels
+    error: float  # over that of the same law started from nothing
+    odds: float  # against starting from nothing
+
+
+def with_sources(
+    alone: Default, history: Rows, machine: Specification, sources: Sequence[tuple[str, W0]]
+) -> tuple[Default, list[RankedSource]]:
+    """A model just fitted on this history, given what the named sources add, and their ranks."""
+    audition, signals = alone.audition(history), alone.signals_
+    shared = np.isin(CHANNELS, signals.channels)
+
+    def error(weights: Floats) -> float:
+        law = Law.of(audition.rows.y, weights, SOURCED_DOUBT)
+        return float(audition.hear(law)[1].mean()) + 1e-9
+
+    # Neighbouring errors are alike, so three rows count as one observation of a Laplace law.
+    blank, evidence = error(np.zeros(SHAPE)), min(len(audition.asked) / 3, 40)
+    candidates = []
+    for index, (_, w0) in enumerate(sources):
+        for view in w0.views:
+            if np.abs(weights := view.weights * shared).max() >= SMALLEST_LAW:
+                ratio = error(weights) / blank
+                likeness = _likeness(w0, view, signals.clock.step, machine.diameter)
+                odds = likeness * max(ratio, 0.01) ** -evidence / len(w0.views)
+                candidates.append(_Candidate(index, view, weights, ratio, odds))
+    odds = np.array([candidate.odds for candidate in candidates])
+    shares = odds / (odds.sum() + 0.25)
+    model = alone
+    if shares.sum() < _SMALLEST_SHARE:
+        shares[:] = 0
+    else:
+        pooled = np.tensordot(odds / odds.sum(), [each.weights for each in candidates], 1)
+        model = alone.starting_from(pooled, audition)
+    ranked = []
+    for index, (name, w0) in enumerate(sources):
+        own = [place for place, each in enumerate(candidates) if each.source == index]
+        best = max((candidates[place] for place in own), key=lambda c: c.odds, default=None)
+        reason = _reason(w0, best, signals.channels, len(audition.asked), machine.diameter)
+        weight = round(float(shares[own].sum()), 4)
+        ranked.append(RankedSource(index=index, name=name, weight=weight, reason=reason))
+    return model, sorted(ranked, key=lambda source: -source["weight"])
+
+
+def _likeness(w0: W0, view: View, step: float, diameter: float) -> float:
+    """Prior odds, 0.25 to 1, from the machine's size and the log's rate where both are known."""
+    theirs = (w0.step_seconds or math.nan) * view.block_rows, w0.diameter or math.nan
+    likeness = 1.0
+    for their, our, scale in zip(theirs, (step, diameter), (2.0, 0.7), strict=True):
+        apart = abs(math.log(their / our)) / scale if their > 0 and 0 < our < math.inf else 1
+        likeness *= 0.5 + 0.5 * math.exp(-apart)
+    return likeness
+
+
+def _reason(
+    w0: W0, best: _Candidate | None, channels: list[str], rows: int, diameter: float
+) -> str:
+    if not set(channels) & set(w0.channels):
+        return "It shares none of thrust, advance speed and rpm with this tunnel."
+    if best is None:
+        return "Its torque did not follow the channels that it shares with this tunnel."
+    change = abs(round(100 * (best.error - 1)))
+    outcome = f"{change} % {'less' if best.error < 1 else 'more'}" if change else "as much"
+    reason = (
+        f"On the latest {rows} rows of this tunnel's history, its law had {outcome} error "
+        f"{'than' if change else 'as'} one learnt from nothing."
+    )
+    if best.view.block_rows > 1:
+        reason += f" It fits best with its rows averaged {best.view.block_rows} at a time."
+    if w0.diameter and diameter > 0:
+        reason += f" Its machine is {w0.diameter:g} m across, and this one {diameter:g} m."
+    return reason
