@@ -28,12 +28,12 @@ PERIOD, ROWS = 10, 10
 # Rounds that wait for longer than this at the end of a trial have been piling up.
 LATE_SECONDS = 2
 _HISTORY = 6_000
-_STEPS, _STEP_SECONDS = (1.5, 2, 3, 4, 6, 8), 20
+_STEPS, _STEP_SECONDS = (2, 3, 4, 6, 8), 20
 _COLUMNS = """
     SELECT column_name FROM information_schema.columns WHERE table_name = %s AND column_name <> 'id'
 """
 _MOST_BEHIND = """
-    SELECT max(revision - watched_revision)
+    SELECT max(projects_tunnel.revision - watched_revision)
     FROM projects_tunnel JOIN projects_summary ON tunnel_id = projects_tunnel.id
 """
 
@@ -136,7 +136,7 @@ def _limit(fleet: Fleet, held: Trial) -> Figure:
     if not held.kept_up:
         return Figure(what, f"{base} or fewer")
     for factor in _STEPS:
-        fleet.grow(tunnels := round(base * factor))
+        fleet.grow(tunnels := base * factor)
         trial = fleet.drive(_STEP_SECONDS)
         if not trial.kept_up:
             how = f"{len(trial.errors)} errors, rounds ending {trial.wait(-1):.1f} s late"
@@ -164,7 +164,7 @@ def measure(tunnels: int = 50, seconds: int = 300) -> Iterator[Figure]:
             f"for {seconds} s, during a study",
             f"{len(trial.errors)} errors in {2 * len(trial.rounds):,} requests; a round took "
             f"{1000 * trial.wait(0):,.0f} ms at first and {1000 * trial.wait(-1):,.0f} ms at last",
-            f"by the end, summaries and alerts were at most {behind} batches behind",
+            f"by the end, summaries and alerts lagged by at most {behind} of a tunnel's batches",
             "no error, no growing queue",
             trial.kept_up and behind <= 3,
         )
