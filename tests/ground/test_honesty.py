@@ -43,7 +43,7 @@ def test_only_real_rows_are_scored_and_none_of_them_is_learnt(monkeypatch, prese
 
     monkeypatch.setitem(models.CATALOGUE, "logistic", real._replace(fit=spy))
     tuned(plan)
-    folds = (plan.shuffled or plan.forward)[:-1]
+    folds = (plan.shuffled or plan.forward)[-2::-1]
     for fold, (rows, scored) in zip(folds, seen, strict=False):
         trainer = Trainer(plan, fold, "logistic")
         assert np.array_equal(

@@ -30,23 +30,23 @@ def break_model(monkeypatch, name, when=lambda params: True):
 
 
 def test_a_killed_study_resumes_without_repeating_a_trial():
-    plan, stored = planned(cycles(runs_of(300), noise=0.3), trials=9), []
+    plan, stored = planned(cycles(runs_of(300), noise=0.3), models=["svm"], trials=9), []
 
     def die_in_the_seventh(done, message):
         if len(stored) == 6:
             raise Killed
 
     with pytest.raises(Killed):
-        study.tune(plan, "logistic", [], stored.append, die_in_the_seventh)
+        study.tune(plan, "svm", [], stored.append, die_in_the_seventh)
     stored, added = json.loads(json.dumps(stored, sort_keys=True)), []
-    study.tune(plan, "logistic", stored, added.append, silent)
+    study.tune(plan, "svm", stored, added.append, silent)
     assert [trial["number"] for trial in added] == [6, 7, 8, 9]
     assert without_times(stored + added) == without_times(tuned(plan))
-    study.tune(plan, "logistic", stored + added, pytest.fail, silent)
+    study.tune(plan, "svm", stored + added, pytest.fail, silent)
 
 
 def test_trials_that_fall_behind_are_pruned_and_have_no_score():
-    trials = tuned(planned(cycles(runs_of(400), noise=0.3), trials=12))
+    trials = tuned(planned(cycles(runs_of(400), noise=0.3), models=["svm"], trials=12))
     pruned = [trial for trial in trials if trial["state"] == "pruned"]
     assert pruned
     assert all(trial["score"] is None and len(trial["steps"]) < 4 for trial in pruned)

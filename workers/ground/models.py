@@ -86,7 +86,7 @@ def _svm(rows: Rows, C: float, gamma: float) -> Fitted:
 
 _BAGGING: dict[str, Any] = {
     "n_estimators": Range(40, 100, 60),
-    "max_depth": Range(3, 20, 8),
+    "max_depth": Range(3, 20, 5),
     "min_samples_leaf": Range(1, 60, 8),
     "max_features": Range(0.04, 0.25, 0.1),
 }
@@ -134,8 +134,8 @@ def _adaboost(rows: Rows, max_depth: int, **params: Any) -> Fitted:
 
 _BOOSTING: dict[str, Any] = {
     "rounds": Range(20, 150, 60),
-    "learning_rate": Range(0.02, 0.4, 0.08),
-    "reg_lambda": Range(0.1, 100.0, 10.0),
+    "learning_rate": Range(0.02, 0.4, 0.03),
+    "reg_lambda": Range(0.1, 100.0, 2.0),
 }
 
 
@@ -146,7 +146,7 @@ _BOOSTING: dict[str, Any] = {
     _NEAR,
     **_BOOSTING,
     max_depth=Range(2, 8, 3),
-    colsample_bytree=Range(0.08, 0.8, 0.2),
+    colsample_bytree=Range(0.08, 0.8, 0.12),
 )
 def _xgboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
     import xgboost
@@ -164,7 +164,7 @@ def _xgboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
     _NEAR,
     **_BOOSTING,
     num_leaves=Range(3, 48, 6),
-    min_samples_leaf=Range(3, 100, 30),
+    min_samples_leaf=Range(3, 100, 15),
     colsample_bytree=Range(0.08, 0.8, 0.2),
     extra_trees=[True, False],
 )

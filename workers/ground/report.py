@@ -58,7 +58,7 @@ class Trial(TypedDict):
     score: float | None  # macro-F1 over all folds; only a complete trial has one
     state: Literal["complete", "pruned", "failed", "final"]
     seconds: float
-    steps: list[float]  # macro-F1 so far, after each fold
+    steps: list[float]  # macro-F1 so far, after each fold, from the latest back
     forward: NotRequired[str]
     random_split: NotRequired[Scores]
 

@@ -24,6 +24,7 @@ from workers.ground.training import Trainer
 
 _RANDOM_TRIALS = 4
 _SHARE_KEPT = 25  # percent: a trial goes on while it is among the best of the complete ones
+_TOO_CHEAP_TO_PRUNE = 3
 Tick = Callable[[], None]
 
 logger = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ class _Search:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.plan, self.model, self.plain = plan, model, plain
+        self.prunes = not plain and CATALOGUE[model].cost > _TOO_CHEAP_TO_PRUNE
         self.forward = [Trainer(plan, fold, model) for fold in plan.forward]
         self.shuffled = [Trainer(plan, fold, model) for fold in plan.shuffled]
         self.space = {name: _distribution(each) for name, each in CATALOGUE[model].space.items()}
@@ -98,10 +100,11 @@ class _Search:
 
         began, asked = time.perf_counter(), self._ask()
         trial = self._record(asked.number, asked.params)
-        trainers, predicted = (self.shuffled or self.forward)[:-1], []
+        # The latest fold first: it has learnt the most, so it tells best how the rest will go.
+        trainers, predicted = (self.shuffled or self.forward)[-2::-1], []
         try:
             for step, trainer in enumerate(trainers):
-                if step and not self.plain and self._behind(trial["steps"]):
+                if step and self.prunes and self._behind(trial["steps"]):
                     trial["state"] = "pruned"
                     self.study.tell(asked, state=TrialState.PRUNED)
                     break
@@ -116,7 +119,7 @@ class _Search:
                 self.study.tell(asked, trial["score"])
                 self.complete.append(trial["steps"])
                 if not self.shuffled and self.study.best_trial.number == asked.number:
-                    self.predicted = {asked.number: predicted}
+                    self.predicted = {asked.number: predicted[::-1]}
         except Exception:
             # One corner of the search may fail. If the first guess does, so will the rest.
             if not asked.number:
@@ -154,7 +157,7 @@ class _Search:
         if not number and not self.plain:
             self.study.enqueue_trial(CATALOGUE[self.model].first_guess)
         seed = int(np.random.SeedSequence([self.plan.settings.seed, number]).generate_state(1)[0])
-        options: dict[str, Any] = {} if self.plain else {"n_startup_trials": _RANDOM_TRIALS}
+        options: dict[str, Any] = {"n_startup_trials": _RANDOM_TRIALS} if self.prunes else {}
         self.study.sampler = TPESampler(seed=seed, **options)
         return self.study.ask(self.space)
 
