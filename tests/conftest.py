@@ -16,6 +16,7 @@ import pytest
 from django.conf import settings
 
 from cutterhead.local.home import Home
+from cutterhead.local.product import ONE_THREAD
 from cutterhead.local.programs import provide_openmp
 from cutterhead.local.servers import servers
 from tests.installation import Installation, without_product_settings
@@ -36,7 +37,7 @@ _servers = _cleanup.enter_context(servers(_home, _cleanup.enter_context(_home.cl
 for _name in os.environ.keys() - without_product_settings(os.environ).keys():
     del os.environ[_name]
 os.environ.update(
-    _servers.settings,
+    _servers.settings | ONE_THREAD,
     CUTTERHEAD_HOME=str(_home.path),
     DJANGO_SETTINGS_MODULE="cutterhead.settings",
 )
