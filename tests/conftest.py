@@ -14,6 +14,7 @@ import django
 import hypothesis
 import pytest
 from django.conf import settings
+from threadpoolctl import threadpool_limits
 
 from cutterhead.local.home import Home
 from cutterhead.local.product import ONE_THREAD
@@ -41,6 +42,7 @@ os.environ.update(
     CUTTERHEAD_HOME=str(_home.path),
     DJANGO_SETTINGS_MODULE="cutterhead.settings",
 )
+threadpool_limits(1)  # for the libraries that a plugin has loaded already
 provide_openmp()
 django.setup()
 

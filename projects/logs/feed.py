@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from projects.columns import column
 from projects.errors import Refusal
 from projects.faults import check_room
 from projects.logs import intake, originals, store, uploads
@@ -20,6 +21,7 @@ from projects.reading.records import read_records
 
 MAX_ROWS = 10_000
 LOOSE_ENDS = 30
+_DAYS_AHEAD = 7
 
 Records = list[dict[str, Any]]
 
@@ -39,6 +41,8 @@ def store_rows(tunnel: Tunnel, records: Records, by: User | None) -> Report:
     store.lock(tunnel, wait_seconds=20)
     mapping, batch = parse(tunnel, records)
     writer, tally = Writer(tunnel), Tally()
+    if tunnel.order == Order.TIME and writer.pieces.all:
+        _check_clock(batch, writer.pieces.all[-1].last)
     intake.add(writer, [batch], tally, live=True)
     tunnel.mapping |= mapping
     tunnel.answers |= batch.learnt
@@ -62,6 +66,13 @@ def store_rows(tunnel: Tunnel, records: Records, by: User | None) -> Report:
         report=combined(log.report, report),
     )
     return report
+
+
+def _check_clock(batch: Batch, latest: float) -> None:
+    """One row from a clock gone wrong would leave every later row behind the live models."""
+    horizon = max(latest, timezone.now().timestamp()) + _DAYS_AHEAD * 86_400
+    if (column(batch.columns, "time") > horizon).any():
+        raise Refusal(f"A row's time is over {_DAYS_AHEAD} days ahead. Check the sender's clock.")
 
 
 def compact(tunnel: Tunnel) -> None:

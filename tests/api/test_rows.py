@@ -70,3 +70,11 @@ def test_a_request_over_the_size_limit_is_refused_unread(api, owner, tunnel, add
     logs = f"/api/v1/tunnels/{tunnel.pk}/logs/"
     refused = client.post(logs, {}, format="multipart", CONTENT_LENGTH=str(3 * 2**30))
     assert (refused.status_code, refused.json()["code"]) == (413, "too_large")
+
+
+def test_a_row_from_a_clock_gone_wrong_is_refused(api, owner, address):
+    client = api(owner)
+    client.post(address, batch(0))
+    wrong = {"rows": [{"Time": "2089-01-01 00:00:00", "Torque [MNm]": 1}]}
+    assert "clock" in client.post(address, wrong).json()["detail"]
+    assert len(client.get(address).json()["rows"]) == 1
