@@ -19,6 +19,7 @@ HARMONICS = 12
 # In slower logs the cutterhead turns too often between rows for its angle to be followed.
 LONGEST_STEP_WITH_ANGLE = 60.0
 _WINDOW_ROWS = 150
+_JUDGED_HARMONICS = 8
 
 
 @storable
@@ -104,7 +105,7 @@ class Clock:
             turns = [trial.turns(trial.elapsed(time[w], math.nan)[0][1:], rpm[w]) for w in windows]
             first = np.exp(2j * np.pi * gearings[:, None, None] * np.cumsum(turns, axis=1))
             wave, power = wobble * first, np.zeros(len(gearings))
-            for _ in range(8):
+            for _ in range(_JUDGED_HARMONICS):
                 power += np.mean(np.abs(wave.mean(axis=2)) ** 2, axis=1)
                 wave *= first
             return power
@@ -115,10 +116,15 @@ class Clock:
         )
         rough = gearings[[sharpness(self.step, gearings).argmax()]]
         step = float(max(steps, key=lambda step: sharpness(step, rough)[0]))
-        if sharpness(step, rough) < 1.03 * sharpness(self.step, rough):
+        if sharpness(step, rough) < 1.01 * sharpness(self.step, rough):
             step = self.step  # the stamps' own step yields only to a clear gain
-        gearing = float(gearings[sharpness(step, gearings).argmax()])
-        return dataclasses.replace(self, step=step, gearing=gearing)
+        power = sharpness(step, gearings)
+        by_chance = (
+            _JUDGED_HARMONICS / _WINDOW_ROWS * (1 + 6 / math.sqrt(_JUDGED_HARMONICS * count))
+        )
+        if power.max() < by_chance:
+            return self
+        return dataclasses.replace(self, step=step, gearing=float(gearings[power.argmax()]))
 
 
 def ripple(turns: Floats) -> Floats:

@@ -20,15 +20,18 @@ from workers.torque.own import OwnModel, Standing
 from workers.torque.rows import Rows, stamps
 from workers.torque.tracker import Belief
 
-BLANK_DOUBT, SOURCED_DOUBT = 0.6, 0.15
+BLANK_DOUBT, SOURCED_DOUBT = 0.6, 0.04
 AUDITION_ROWS = 300
 # A member with a tenth more error than another gets about half its weight.
 SHARPNESS = 6
 MEMORY_ROWS = 100
-_PRIORS = (1.0, 0.5, 1.0)
+_PRIORS = (1.0, 0.5, 0.5)
 # The own model's errors on its history flatter it.
 _FLATTERY = 1.2
-REACH = 1.0
+# In usual errors: how far a law may stray from the own model, since it can extrapolate wildly, and
+# how far sources may move the answer, so that bad ones do little harm before their weight falls.
+LAW_REACH = 3.0
+SOURCE_REACH = 0.4
 
 
 @storable
@@ -85,18 +88,16 @@ class Default(Estimator):
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
         design, ageing, _ = self._read(X, time)
-        said = np.array([self._own().predict(X, time), *self._by_laws(design, ageing)])
-        weights = self.weights
+        said, weights = self._said(self._own().predict(X, time), design, ageing), self.weights
         alone = weights[:2] @ said[:2] / weights[:2].sum()
-        # Sources may move the answer by one usual error, so they can do little harm before their
-        # weight has fallen.
-        reach = REACH * self.state_.losses.min() / self.state_.rows
-        return alone + np.clip(weights @ said - alone, -reach, reach)
+        return _near(
+            weights @ said, alone, SOURCE_REACH * self.state_.losses.min() / self.state_.rows
+        )
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
         old, own = self.state_, self._own()
         design, ageing, trail = self._read(X, time)
-        errors = np.abs(np.array([own.step(X, y, time), *self._by_laws(design, ageing)]) - y)
+        errors = np.abs(self._said(own.step(X, y, time), design, ageing) - y)
         beliefs = [
             law.follow(belief, design, ageing, y)[0]
             for law, belief in zip(self.laws_, old.beliefs, strict=True)
@@ -125,9 +126,16 @@ class Default(Estimator):
     def _read(self, X: Floats, time: Floats | None) -> tuple[Floats, Floats, LogTrail]:
         return self.signals_.read(X, stamps(time, len(X)), self.state_.trail)
 
-    def _by_laws(self, design: Floats, ageing: Floats) -> list[Floats]:
-        pairs = zip(self.laws_, self.state_.beliefs, strict=True)
-        return [law.torque(belief.mean, design, ageing.cumsum(axis=0)) for law, belief in pairs]
+    def _said(self, own: Floats, design: Floats, ageing: Floats) -> Floats:
+        """Each member's estimate, shaped (members, rows)."""
+        state, aged = self.state_, ageing.cumsum(axis=0)
+        pairs = zip(self.laws_, state.beliefs, strict=True)
+        said = np.array([own, *(law.torque(belief.mean, design, aged) for law, belief in pairs)])
+        return _near(said, own, LAW_REACH * state.losses[0] / state.rows)
+
+
+def _near(values: Floats, centre: Floats, reach: float) -> Floats:
+    return np.clip(values, centre - reach, centre + reach)
 
 
 def _remembered(values: Floats) -> Any:

@@ -25,10 +25,9 @@ ROUNDS = 4
 MOST_STATES = 80
 # The first guess at each variance counts as this many observations of it.
 _PRIOR_WEIGHT = 0.1
-_SLOPE0 = 0.05
-_W00 = 0.02
-_POOL = 0.01
-_DOUBT = 1.0
+# First guesses, as shares of the variance of one row's change in z.
+_GUESSES = {LEVEL: 0.2, RIPPLE: 0.01, SLOPE: 0.05}  # the last is for all slopes together
+_NOISE_GUESS, _W0_GUESS = 0.2, 0.02
 
 
 @dataclass
@@ -106,13 +105,13 @@ def learn(
     """`z` is standardised. `design` has a constant, the ripple's columns, then the effects."""
     effects, ages = slice(1 + ripple_columns, design.shape[1]), np.cumsum(ageing, axis=0)
     step = 1.5 * float(np.mean(np.abs(np.diff(z)))) ** 2 + 1e-6  # variance of one row's change
-    families, noise = _first_guess(step, effects), 0.2 * step
+    families, noise = _first_guess(step, effects), _NOISE_GUESS * step
     size = min(WINDOW_ROWS, len(z))
     every = np.linspace(0, len(z) - size, -(-len(z) // size)).astype(int)[:, None] + np.arange(size)
     some = np.unique(np.linspace(0, len(every) - 1, WINDOWS_FOR_VARIANCES).round().astype(int))
     windows, weights = _Windows(every[some], design, ages, z, families), np.ones(len(some))
     w0, doubt = np.zeros((2, design.shape[1]))
-    prior = np.full(len(w0[effects]), _W00 * step)
+    prior = np.full(len(w0[effects]), _W0_GUESS * step)
     for done in range(ROUNDS):
         tick(done / (ROUNDS + 1))
         precisions = windows.precisions(noise)
@@ -130,13 +129,13 @@ def learn(
             equations += windows.normal_equations(precisions, weights, effects)
         w0[effects], doubt[effects], prior = _solve(equations, prior, step)
     # What the history leaves in doubt about w0, the slowest slopes go on learning.
-    families[-1].variances += _DOUBT * doubt[effects]
+    families[-1].variances += doubt[effects]
     return _strongest(families, w0, noise, np.mean(design * design, axis=0))
 
 
 def _first_guess(step: float, effects: slice) -> list[_Family]:
     columns = {LEVEL: slice(0, 1), RIPPLE: slice(1, effects.start), SLOPE: effects}
-    shares = {LEVEL: 0.2, RIPPLE: 0.01, SLOPE: _SLOPE0 / max(effects.stop - effects.start, 1)}
+    shares = _GUESSES | {SLOPE: _GUESSES[SLOPE] / max(effects.stop - effects.start, 1)}
     families = []
     for age, spans in SPANS.items():
         for span in spans:
@@ -152,7 +151,8 @@ def _solve(equations: Floats, prior: Floats, step: float) -> tuple[Floats, Float
         scale = np.sqrt(np.outer(prior, prior))
         covariance = scale * np.linalg.inv(equations[:, :-1] * scale + np.eye(len(prior)))
         w0, doubt = covariance @ equations[:, -1], np.abs(covariance.diagonal())
-        prior = 0.9 * (w0 * w0 + doubt) + _POOL * (w0 @ w0) / max(len(w0), 1) + 1e-9 * step
+        # A little of the others' size keeps a weight from being pruned for good.
+        prior = 0.9 * (w0 * w0 + doubt) + 0.01 * (w0 @ w0) / max(len(w0), 1) + 1e-9 * step
     return w0, doubt, prior
 
 

@@ -101,8 +101,8 @@ class Law:
         effects = FIRST_WEIGHT + np.arange(math.prod(SHAPE)).reshape(SHAPE)
         families = [
             (0, LEVEL, SPANS[LEVEL], step * np.array([0.1, 0.15, 0.3, 20])),
-            (order, RIPPLE, SPANS[RIPPLE][-1], 0.05 * step / order),
-            (order + HARMONICS, RIPPLE, SPANS[RIPPLE][-1], 0.05 * step / order),
+            (order, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
+            (order + HARMONICS, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
             (effects[0], SLOPE, SPANS[SLOPE][0], doubt / 20),
             (effects[0], SLOPE, SPANS[SLOPE][-1], doubt),
             (effects[1:].ravel(), SLOPE, SPANS[SLOPE][-1], doubt / 5),

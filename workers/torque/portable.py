@@ -28,6 +28,8 @@ FEWEST_KNOWN_ROWS = 10
 CURVE = (FEWEST_KNOWN_ROWS, KNOWN_ROWS, 100, 300, 1000)
 # A gain smaller than this is chance.
 SMALLEST_HELP = 0.005
+# A law that moves torque by less than this share of its spread has found only noise.
+_SMALLEST_EFFECT = 0.15
 _VIEW_ROWS = range(100, 10_000)
 
 
@@ -161,4 +163,6 @@ def _learn_law(rows: Rows, signals: LogSignals) -> Floats:
     spread = z.std() + 1e-3
     tracker = learn(design, ageing, (z - z.mean()) / spread, 2 * HARMONICS)
     weights = tracker.w0[FIRST_WEIGHT:] * spread / sizes
+    if np.std(design[:, FIRST_WEIGHT:] @ tracker.w0[FIRST_WEIGHT:]) < _SMALLEST_EFFECT:
+        return np.zeros(SHAPE)
     return np.clip(weights, -LARGEST_WEIGHT, LARGEST_WEIGHT).reshape(SHAPE)

@@ -14,8 +14,6 @@ from workers.torque.report import RankedSource
 from workers.torque.rows import Rows
 from workers.torque.w0 import W0, View
 
-# A law whose weights are all smaller than this found nothing in its own tunnel.
-SMALLEST_LAW = 0.05
 _SMALLEST_SHARE = 0.05
 
 
@@ -43,7 +41,7 @@ def with_sources(
     candidates = []
     for index, (_, w0) in enumerate(sources):
         for view in w0.views:
-            if np.abs(weights := view.weights * shared).max() >= SMALLEST_LAW:
+            if (weights := view.weights * shared).any():
                 ratio = error(weights) / blank
                 likeness = _likeness(w0, view, signals.clock.step, machine.diameter)
                 odds = likeness * max(ratio, 0.01) ** -evidence / len(w0.views)
