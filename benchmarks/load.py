@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import httpx
@@ -76,7 +77,8 @@ class Fleet:
         trial, chance, began = Trial(), random.Random(0), time.monotonic() + 0.5
         with ThreadPoolExecutor(len(self.sent)) as threads:
             firsts = [began + chance.uniform(0, PERIOD) for _ in self.sent]
-            list(threads.map(lambda *a: self._feed(*a, began + seconds, trial), self.sent, firsts))
+            feed = partial(self._feed, end=began + seconds, trial=trial)
+            list(threads.map(feed, self.sent, firsts))
         return trial
 
     def _feed(self, tunnel: int, due: float, end: float, trial: Trial) -> None:

@@ -17,8 +17,10 @@ from benchmarks.figures import Figure, show
 from cutterhead.local.supervisor import signal_when_orphaned
 from tests.installation import COMMAND, Installation
 from tests.launch.watching import eventually
+from workers.ground import settings
 
-MODELS = ["random_forest", "lightgbm", "xgboost", "logistic"]
+# Without the two networks, to keep the benchmark short.
+MODELS = [name for name in settings.MODELS if name not in ("cnn", "lstm")]
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def second_worker(cutterhead: Installation) -> Iterator[Path]:
                 process.terminate()
 
 
-def measure(trials: int = 24, rings: int = 200) -> Iterator[Figure]:
+def measure(trials: int = 16, rings: int = 200) -> Iterator[Figure]:
     with (
         Installation(CUTTERHEAD_LONG_JOBS="1") as cutterhead,
         closing(Client(cutterhead, "workers@example.org")) as api,
@@ -72,6 +74,6 @@ def measure(trials: int = 24, rings: int = 200) -> Iterator[Figure]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=24)
+    parser.add_argument("--trials", type=int, default=16)
     parser.add_argument("--rings", type=int, default=200)
     show(measure(**vars(parser.parse_args())))

@@ -17,6 +17,7 @@ def take_job(queue: str) -> None:
     from workers import runner
 
     with _until_the_next_sweep():
+        jobs.rescue()
         if runner.work(queue):
             jobs.wake_workers()
 

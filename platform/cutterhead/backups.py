@@ -91,9 +91,9 @@ def _run(program: str, *arguments: str, output: IO[bytes] | None = None) -> str:
     return result.stdout
 
 
-def _program(name: str) -> Path:
+def _program(name: str) -> str:
     """Of the server's own version, which the one on PATH may be too old for."""
-    return programs.install("postgresql", str(_major_version())) / "bin" / name
+    return str(programs.install("postgresql", str(_major_version())) / "bin" / name)
 
 
 def _major_version() -> int:

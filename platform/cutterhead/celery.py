@@ -21,6 +21,14 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 
 
+def _call_workers() -> None:
+    from projects.jobs import LONG, SHORT, send
+
+    send("sweep", SHORT)
+    # A run that lost its worker must not wait while imports hold the sweep up.
+    send("take_job", LONG, LONG)
+
+
 class Sweeper(bootsteps.StartStopStep):
     """Every worker asks for a sweep at intervals, so that there is no scheduler to keep alive."""
 
@@ -28,11 +36,9 @@ class Sweeper(bootsteps.StartStopStep):
     timer: Any = None
 
     def start(self, consumer: Any) -> None:
-        from projects.jobs import send
-
         # At once too, as a worker that starts has often just lost a job.
-        send("sweep", "short")
-        self.timer = consumer.timer.call_repeatedly(SWEEP_SECONDS, send, ("sweep", "short"))
+        _call_workers()
+        self.timer = consumer.timer.call_repeatedly(SWEEP_SECONDS, _call_workers)
 
     def stop(self, consumer: Any) -> None:
         if self.timer:
