@@ -1,8 +1,8 @@
 """What other tunnels' w0 saves at the start of a drive, leaving each public drive out in turn.
 
 Drives that were published together are left out together. The model without transfer is the whole
-default, which has the same power law as a source feeds, started from nothing. So what is measured
-is the worth of the sources' numbers, and not that of one more model.
+default, which has the same power law as a source feeds, started from nothing. Sources still add
+one more model to average over, and the shuffled ones show how much of the gain is only that.
 """
 
 from collections.abc import Iterator
@@ -29,7 +29,8 @@ UNKNOWN_MACHINE = Specification()
 
 def measure() -> Iterator[Figure]:
     for label, known in KNOWN.items():
-        ratios, naive, shuffled = {}, [], []
+        ratios: dict[str, list[float]] = {}
+        naive, shuffled = [], []
         for name in SERIES:
             others = [other for other in SERIES if publisher(other) != publisher(name)]
             for trial in trials(SERIES[name]().boring(), known):

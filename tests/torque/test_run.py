@@ -106,6 +106,18 @@ def test_what_cannot_be_run_is_refused_with_advice(columns, options, advice):
         run_on(columns, **options)
 
 
+@pytest.mark.parametrize("row", [100, 220])
+def test_one_false_reading_of_torque_is_soon_forgotten(row):
+    def late_error_and_width(columns):
+        series = take(run_on(columns, test_rows=200).series, slice(100, None))
+        errors = np.abs(series["measured"] - series["predicted"])
+        return np.array([errors.mean(), np.mean(series["high"] - series["low"])])
+
+    spoilt = drive(400)
+    spoilt["torque"][row] = 1e12
+    assert (late_error_and_width(spoilt) < 1.5 * late_error_and_width(drive(400))).all()
+
+
 def test_thirty_rows_are_enough():
     assert run_on(drive(30)).report["test_rows"] == 6
 

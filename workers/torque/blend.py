@@ -29,7 +29,8 @@ class Blend:
 
     @property
     def weights(self) -> Floats:
-        return np.linalg.solve(self.products + RIDGE * np.eye(len(self.matches)), self.matches)
+        ridge = RIDGE * np.eye(len(self.matches))
+        return np.asarray(np.linalg.solve(self.products + ridge, self.matches), float)
 
     def after(self, corrections: Floats, errors: Floats) -> Self:
         """`errors` are those of the estimate without any correction."""

@@ -25,6 +25,8 @@ AUDITION_ROWS = 300
 # A member with a tenth more error than another gets about half its weight.
 SHARPNESS = 6
 MEMORY_ROWS = 100
+# One false reading counts as at most this many usual errors.
+_GLITCH = 100.0
 _PRIORS = (1.0, 0.5, 0.5)
 # The own model's errors on its history flatter it.
 _FLATTERY = 1.2
@@ -98,6 +100,9 @@ class Default(Estimator):
         old, own = self.state_, self._own()
         design, ageing, trail = self._read(X, time)
         errors = np.abs(self._said(own.step(X, y, time), design, ageing) - y)
+        errors = np.minimum(
+            errors, _GLITCH * old.losses[0] / old.rows + 1e-3 * self.laws_[0].typical
+        )
         beliefs = [
             law.follow(belief, design, ageing, y)[0]
             for law, belief in zip(self.laws_, old.beliefs, strict=True)

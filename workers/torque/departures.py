@@ -55,11 +55,13 @@ class Watcher:
         main = [kinds.index(kind) for kind in MAIN_KINDS if kind in kinds]
         inputs = np.array([place for place in main if np.median(rows.X[:, place]) > 0], np.intp)
         X, step = rows.X[:, inputs], Clock.of(rows.time).step
-        typical = np.median(X, axis=0)
-        bounds = np.array([np.maximum(X.min(axis=0) / 1.5, typical / 50), 1.5 * X.max(axis=0)])
+        low, typical, high = np.quantile(X, [0.01, 0.5, 0.99], axis=0)
+        bounds = np.array([np.maximum(low / 1.5, typical / 50), 1.5 * high])
         wanted = 24 if math.isnan(step) else SUSTAINED_SECONDS / step
         sustained = round(max(min(wanted, 120, len(rows) / 10), 5))
         logs = np.log(np.column_stack([np.clip(X, *bounds), rows.y]))
+        least, most = np.quantile(logs[:, -1], [0.01, 0.99])
+        logs[:, -1] = np.clip(logs[:, -1], least - 1, most + 1)
         spans = np.array([[sustained / 2], [_MEMORY * sustained]])
         first = spans * np.median(logs[: 4 * sustained], axis=0)
         quick, slow = np.moveaxis(leak(logs, spans, first) / spans, 1, 0)

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from projects.columns import Floats
 from workers.torque.estimator import Tick, quiet
-from workers.torque.signals import LEVEL, RIPPLE, SLOPE
+from workers.torque.signals import LEVEL, RIPPLE, SLOPE, mean_step
 from workers.torque.tracker import SPANS, Tracker
 
 WINDOW_ROWS = 128
@@ -104,7 +104,7 @@ def learn(
 ) -> Tracker:
     """`z` is standardised. `design` has a constant, the ripple's columns, then the effects."""
     effects, ages = slice(1 + ripple_columns, design.shape[1]), np.cumsum(ageing, axis=0)
-    step = 1.5 * float(np.mean(np.abs(np.diff(z)))) ** 2 + 1e-6  # variance of one row's change
+    step = 1.5 * mean_step(z) ** 2 + 1e-6  # variance of one row's change
     families, noise = _first_guess(step, effects), _NOISE_GUESS * step
     size = min(WINDOW_ROWS, len(z))
     every = np.linspace(0, len(z) - size, -(-len(z) // size)).astype(int)[:, None] + np.arange(size)

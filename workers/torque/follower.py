@@ -15,11 +15,13 @@ from workers.packing import storable
 from workers.torque.clock import Clock
 from workers.torque.estimator import UNFITTED, Tick, quiet
 from workers.torque.rows import Rows
-from workers.torque.signals import Reading, Signals, Trail, leak
+from workers.torque.signals import Reading, Signals, Trail, leak, mean_step
 from workers.torque.tracker import Belief, Tracker
 
 # Older rows add little, and leaving them out bounds the cost of a fit.
 MOST_ROWS = 25_000
+# Torque of more than this many times what is usual for the drive is a false reading.
+_CEILING = 50.0
 CORRECTIONS = 6
 _LAGS = np.array([0, 1, 2, 4, 9])
 # Running means of z (three), of the one-step error (three), and of its size (two).
@@ -81,6 +83,7 @@ class Follower:
     """Works on z, the standardised square root of torque, whose scatter depends less on load."""
 
     signals: Signals
+    ceiling: float
     centre: float
     spread: float
     tracker: Tracker
@@ -92,22 +95,23 @@ class Follower:
         """Learn from the rows, then follow them. A `blind` tracker uses no input but the angle."""
         from workers.torque.evidence import learn  # needs SciPy, which serving does without
 
-        root = np.sqrt(rows.y)
+        ceiling = _CEILING * float(np.quantile(rows.y, 0.9))
+        root = np.sqrt(np.minimum(rows.y, ceiling))
         centre, spread = float(root.mean()), float(root.std() + 1e-3 * root.mean())
         z, signals = (root - centre) / spread, Signals.of(rows.X, kinds, clock)
         trail = signals.start(rows.X[0])
         reading = signals.read(rows.X, rows.time, trail)
         design = reading.design[:, : 1 + signals.ripple_columns if blind else None]
         tracker = learn(design, reading.ageing, z, signals.ripple_columns, tick)
-        follower = cls(signals, centre, spread, tracker)
-        size = np.mean(np.abs(np.diff(z[:100])))
+        follower = cls(signals, ceiling, centre, spread, tracker)
+        size = mean_step(z[:100])
         running = _SPANS * np.repeat([z[0], 0, size], [3, 3, 2])
         start = Position(trail, tracker.start(), np.full(_LAGS[-1], z[0]), running)
         position, known = follower.follow(start, reading, z)
         return follower, position, reading, known
 
     def z(self, torque: Floats) -> Floats:
-        return (np.sqrt(torque) - self.centre) / self.spread
+        return (np.sqrt(np.minimum(torque, self.ceiling)) - self.centre) / self.spread
 
     def torque(self, z: Floats) -> Floats:
         return np.maximum(z * self.spread + self.centre, 0) ** 2

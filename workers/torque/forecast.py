@@ -85,7 +85,7 @@ class Forecaster:
     @property
     def seconds(self) -> Floats:
         step = self.follower.signals.clock.step
-        return (self.horizons * step).round(0 if step > 0.9 else 2)
+        return np.asarray(self.horizons * step, float).round(0 if step > 0.9 else 2)
 
     def forecast(self, outlook: Outlook, limit: float | None) -> Columns:
         spread, said = self._say(outlook)

@@ -17,6 +17,8 @@ from workers.packing import storable
 COVERAGE = 0.9
 KEPT_SCORES = 500
 LEVEL_STEP = 0.004
+# One false reading counts as at most this many usual errors.
+_GLITCH = 30.0
 FURTHEST_GROWTH = 300  # rows
 
 
@@ -33,7 +35,8 @@ class Calibration:
     @classmethod
     def of(cls, errors: Floats, growth: Floats, batch_rows: int) -> Self:
         """Start from the errors of a rehearsal on the history."""
-        typical = float(np.mean(np.abs(errors) / growth))
+        sizes = np.abs(errors) / growth
+        typical = float(np.mean(np.minimum(sizes, _GLITCH * np.quantile(sizes, 0.75))))
         # Two scores of a normal error, so that the very first batch has an interval.
         calibration = cls(typical, typical, COVERAGE, np.array([1.0, 2.2]))
         for start in range(0, len(errors), batch_rows):
@@ -53,7 +56,7 @@ class Calibration:
     def after(self, errors: Floats, growth: Floats) -> Self:
         misses = np.abs(errors) > self.half_width(growth)
         level = self.level + LEVEL_STEP * np.sum(misses - (1 - COVERAGE))
-        sizes = np.abs(errors) / growth
+        sizes = np.minimum(np.abs(errors) / growth, _GLITCH * self.scale)
         quick, slow = (
             mean + (1 - np.exp(-len(sizes) / memory)) * (sizes.mean() - mean)
             for mean, memory in ((self.quick, 20), (self.slow, 300))
@@ -65,7 +68,7 @@ class Calibration:
 def error_growth(errors: Floats, batch_rows: int) -> Floats:
     """How error grows with the rows since the last known one: a power law, from a rehearsal."""
     ahead = np.log(np.arange(len(errors)) % batch_rows + 1)
-    sizes = np.log(np.abs(errors) + 0.1 * np.mean(np.abs(errors)) + 1e-9)
+    sizes = np.log(np.abs(errors) + 0.1 * np.median(np.abs(errors)) + 1e-9)
     ahead -= ahead.mean()
     # Shrunk towards a usual exponent, which is all there is to go on with batches of one row.
     exponent = (ahead @ sizes + 20 * 0.25) / (ahead @ ahead + 20)

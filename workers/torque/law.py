@@ -8,7 +8,7 @@ weights of any two tunnels mean the same and can be pooled.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from projects.columns import Floats
 from workers.packing import storable
 from workers.torque.clock import HARMONICS, Clock, Phase, ripple
 from workers.torque.rows import Rows
-from workers.torque.signals import LEVEL, RIPPLE, SLOPE, ageing, leak, soften
+from workers.torque.signals import LEVEL, RIPPLE, SLOPE, ageing, leak, mean_step, soften
 from workers.torque.tracker import SPANS, Belief, Tracker
 
 CHANNELS = ("thrust", "advance_speed", "rpm")
@@ -96,10 +96,10 @@ class Law:
     @classmethod
     def of(cls, y: Floats, weights: Floats, doubt: float) -> Self:
         """`doubt` is the variance of a level's weight about the given one."""
-        step = 1.5 * float(np.mean(np.abs(np.diff(np.log(y))))) ** 2 + 1e-8
+        step = 1.5 * mean_step(np.log(y)) ** 2 + 1e-8
         order = np.arange(1, _FOLLOWED_HARMONICS + 1)
         effects = FIRST_WEIGHT + np.arange(math.prod(SHAPE)).reshape(SHAPE)
-        families = [
+        families: list[tuple[Any, int, Any, Any]] = [
             (0, LEVEL, SPANS[LEVEL], step * np.array([0.1, 0.15, 0.3, 20])),
             (order, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
             (order + HARMONICS, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),

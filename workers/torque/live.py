@@ -94,7 +94,7 @@ class LiveModel:
         watch, ended = fitted.watcher.advance(old.watch, rows)
         departures = ended + fitted.watcher.open(watch, len(rows) - 1)
         # These are only shown, so single precision will do, and the state is written often.
-        shown = {name: values.astype(np.float32) for name, values in series.items()}
+        shown: dict[str, Any] = {name: values.astype(np.float32) for name, values in series.items()}
         recent = concatenate([part for part in (old.recent, shown | {"time": rows.time}) if part])
         self.state = State(
             estimator.state_,

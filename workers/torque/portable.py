@@ -113,7 +113,7 @@ class Trial:
         cls, columns: Columns, kinds: dict[str, str], known: int, settings: Settings
     ) -> Self | None:
         places = np.flatnonzero(usable(columns, working_gauges(columns)))[: known + SCORED_ROWS]
-        if len(places) < known + max(known // 3, 5):
+        if len(places) < known + np.clip(known // 3, 5, 100):
             return None
         drive = Drive.of(
             take(columns, slice(places[-1] + 1)), kinds, places, known, settings.inputs

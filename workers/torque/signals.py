@@ -33,6 +33,12 @@ def soften(values: Floats, limit: float) -> Floats:
     return limit * np.tanh(values / limit)
 
 
+def mean_step(values: Floats) -> float:
+    """The mean size of a change from row to row, with a bounded say for the largest."""
+    steps = np.abs(np.diff(values))
+    return float(np.mean(np.minimum(steps, 20 * np.quantile(steps, 0.9) or np.inf)))
+
+
 def ageing(breaks: Mask, gaps: Mask) -> Floats:
     """How much each of the three ages grows on each row."""
     extra = [_AGE_OF_A_BREAK * breaks, _AGE_OF_A_LOST_ANGLE * gaps, np.zeros(len(gaps))]
@@ -131,7 +137,7 @@ class Signals:
         ordinary = leak(ordinary, np.array(_ORDINARY_SPANS)[:, None], trail.ordinary)
         sudden = leak(sudden, np.array(_SUDDEN_SPANS)[:, None], trail.sudden)
         pace = np.zeros(rows) if rpm is None else rpm * (self.clock.step * self.clock.gearing / 60)
-        breaks, count = gaps | jumps, np.arange(rows)
+        breaks, count = gaps | jumps, np.arange(rows, dtype=float)
         since_break = count - np.maximum.accumulate(np.where(breaks, count, -1 - trail.since_break))
         since_break = np.minimum(since_break, _LONG_SINCE_A_BREAK)
         levels = soften((X - self.centre) / self.spread, 6)

@@ -19,6 +19,8 @@ from workers.torque.signals import LEVEL, RIPPLE, SLOPE
 SPANS = {LEVEL: (1.5, 6.0, 40.0, 1500.0), RIPPLE: (25.0, 150.0), SLOPE: (60.0, 1500.0)}
 # An error of over three standard deviations is mostly a step in this state, and partly noise.
 _OUTLIER = 9.0
+# Errors are reported up to this many variances, so one false reading is soon forgotten.
+_GLITCH = 400.0
 _STEPPING_STATE, _STEP_SHARE = 2, 0.8
 
 
@@ -53,7 +55,7 @@ class Tracker:
         P[upper] = P.T[upper] = belief.covariance
         diagonal = P.reshape(-1)[:: len(P) + 1]
         mean, roughness = belief.mean, belief.roughness
-        usual, broken = self._fading(np.ones(3)), (ageing > 1).any(axis=1).tolist()
+        usual, broken = self._fading(np.ones(3)), ageing.max(axis=1) > 1
         means, errors = np.empty((len(z), len(mean))), np.empty(len(z))
         targets = (z - design @ self.w0).tolist()
         for row, h in enumerate(design[:, self.columns]):
@@ -63,8 +65,9 @@ class Tracker:
             diagonal += renewed
             gain = P @ h
             variance = max(float(gain @ h), 0) + self.noise
-            errors[row] = error = targets[row] - float(h @ mean)
+            error = targets[row] - float(h @ mean)
             surprise = error * error / (variance * roughness)
+            errors[row] = error if surprise < _GLITCH else error * (_GLITCH / surprise) ** 0.5
             if surprise > _OUTLIER:
                 extra = variance * (surprise / _OUTLIER - 1)
                 variance += extra
