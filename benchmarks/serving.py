@@ -4,6 +4,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -178,7 +179,7 @@ def measure() -> Iterator[Figure]:
     table, email = storage.log(SHORT, COLUMNS), "manager@example.org"
     with (
         Installation(CUTTERHEAD_API_RATE="100000/minute") as cutterhead,
-        Client(cutterhead, email) as client,
+        closing(Client(cutterhead, email)) as client,
     ):
         (short, run), (long, _) = (build(client, table, rows) for rows in (SHORT, LONG))
         browser = sign_in(cutterhead, email)
