@@ -199,7 +199,7 @@ def plan(kills: int, seed: int) -> list[str]:
     return faults
 
 
-def storm(faults: list[str], seed: int, longest_pause: float = 4) -> Outcome:
+def storm(faults: list[str], seed: int, longest_pause: float = 3) -> Outcome:
     outcome, moments, victims = Outcome(), random.Random(seed), random.Random(seed)
     with (
         tempfile.TemporaryDirectory() as home,
