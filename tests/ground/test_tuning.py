@@ -8,6 +8,7 @@ from projects.progress import silent
 from tests.ground.drives import cycles, planned, runs_of, tuned
 from workers.ground import models, study
 from workers.ground.settings import Settings
+from workers.ground.tuning import kept
 
 
 class Killed(BaseException):
@@ -50,6 +51,12 @@ def test_trials_that_fall_behind_are_pruned_and_have_no_score():
     pruned = [trial for trial in trials if trial["state"] == "pruned"]
     assert pruned
     assert all(trial["score"] is None and len(trial["steps"]) < 4 for trial in pruned)
+
+
+def test_the_first_guess_gives_way_only_to_a_clear_lead():
+    trials = [{"state": "complete", "steps": [score]} for score in (0.5, 0.53, 0.52)]
+    assert kept(trials, 0.05) is trials[0]
+    assert kept(trials, 0.01) is trials[1]
 
 
 def test_a_study_survives_one_model_failing(monkeypatch):

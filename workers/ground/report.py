@@ -50,7 +50,7 @@ class Scores(TypedDict):
 
 class Trial(TypedDict):
     """After a model's trials comes one record in the state "final", with the next number and no
-    score. It holds the out-of-sample probabilities of the best trial, for `finish` alone."""
+    score. It holds the out-of-sample probabilities of the trial kept, for `finish` alone."""
 
     model: str
     number: int  # from 0, for each model
@@ -98,7 +98,7 @@ class ModelResult(TypedDict):
     model: str
     label: str
     validation: float
-    params: dict[str, Any]
+    params: dict[str, Any]  # the first guess, unless a trial beat it by more than chance
     trials: int
     seconds: float
     scores: Scores

@@ -38,7 +38,7 @@ def tune(
     progress: Progress,
     plain: bool = False,
 ) -> None:
-    """`plain` is TPE as it comes, for comparison: no pruning, and no first guess."""
+    """`plain` is TPE as it comes, for comparison: no pruning, first guess or margin."""
     trials = sorted((t for t in done if t["model"] == model), key=lambda t: t["number"])
     if any(trial["state"] == "final" for trial in trials):
         return
@@ -55,9 +55,17 @@ def tune(
         record(search.conclude(trials, tick))
 
 
-def best(trials: list[Trial]) -> Trial | None:
-    complete = [trial for trial in trials if trial["state"] == "complete"]
-    return max(complete, key=lambda t: (t["score"], -t["number"]), default=None)
+def noise(plan: Plan) -> float:
+    """Roughly, the standard error of a difference in validation. Each run is one observation."""
+    labels = plan.samples.mapped[np.concatenate([fold.test for fold in plan.forward[:-1]])]
+    return 0.25 / (np.count_nonzero(np.diff(labels[labels >= 0])) + 1) ** 0.5
+
+
+def kept(trials: list[Trial], margin: float) -> Trial:
+    """The best trial, if it beats the first by the margin. A smaller lead is seldom real."""
+    first, *others = (trial for trial in trials if trial["state"] == "complete")
+    better = [each for each in others if each["steps"][-1] > first["steps"][-1] + margin]
+    return max(better, key=lambda each: each["steps"][-1], default=first)
 
 
 def forward_of(final: Trial, classes: int) -> Array:
@@ -118,8 +126,8 @@ class _Search:
                 trial["state"], trial["score"] = "complete", trial["steps"][-1]
                 self.study.tell(asked, trial["score"])
                 self.complete.append(trial["steps"])
-                if not self.shuffled and self.study.best_trial.number == asked.number:
-                    self.predicted = {asked.number: predicted[::-1]}
+                if not self.shuffled:
+                    self.predicted[asked.number] = predicted[::-1]
         except Exception:
             # One corner of the search may fail. If the first guess does, so will the rest.
             if not asked.number:
@@ -131,8 +139,8 @@ class _Search:
         return trial
 
     def conclude(self, trials: list[Trial], tick: Tick) -> Trial:
-        began, chosen = time.perf_counter(), best(trials)
-        assert chosen is not None
+        began = time.perf_counter()
+        chosen = kept(trials, 0 if self.plain or self.shuffled else noise(self.plan))
         params = chosen["params"]
         predicted = self.predicted.get(chosen["number"], [])
         predicted += [each.predict(params, tick) for each in self.forward[len(predicted) :]]
