@@ -193,10 +193,13 @@ def curve(tunnel: Tunnel, drive: Drive) -> tuple[Floats, Floats]:
     return times[known], metres[known]
 
 
-def finish(tunnel: Tunnel, drive: Drive) -> Finish | None:
+def finish(
+    tunnel: Tunnel, drive: Drive, drawn: tuple[Floats, Floats] | None = None
+) -> Finish | None:
+    """`drawn` is the `curve`, if the caller has it already."""
     if not (tunnel.length and is_timed(tunnel, drive)):
         return None
-    times, metres = curve(tunnel, drive)
+    times, metres = drawn or curve(tunnel, drive)
     if not len(times):
         return None
     days = int(min((times[-1] - times[0]) // DAY, MOST_DAYS))

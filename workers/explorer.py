@@ -63,7 +63,7 @@ def view(
     pieces = _pieces(tunnel, list(dict.fromkeys([along, *names])), along, first, end)
     x = (pieces.low[along] + pieces.high[along]) / 2
     if axis == "ring":
-        x = _spread(x)
+        x = _spread(x, pieces.rows)
         inside = (x >= start) & (x <= end)
         pieces, x = pieces.only(inside), x[inside]
     if len(x) > 2 * BINS or pieces.rows.sum() > len(x):
@@ -75,11 +75,14 @@ def view(
 
 def _pieces(tunnel: Tunnel, names: list[str], along: str, start: float, end: float) -> Envelope:
     def inside(pieces: Envelope) -> Envelope:
-        return pieces.only((pieces.high[along] >= start) & (pieces.low[along] <= end))
+        at = np.flatnonzero((pieces.high[along] >= start) & (pieces.low[along] <= end))
+        # Nearly always one unbroken run, which a slice takes without copying.
+        unbroken = len(at) and at[-1] - at[0] < len(at)
+        return pieces.only(slice(at[0], at[-1] + 1) if unbroken else at)
 
     def raw(first: float, last: float) -> list[Envelope]:
         blocks = (inside(Envelope.of(rows)) for rows in store.scan(tunnel, names, first, last))
-        return [b.coarser(64) if len(b.rows) > 200_000 else b for b in blocks]
+        return [b.coarser(len(b.rows) // 3_000) if len(b.rows) > 12_000 else b for b in blocks]
 
     whole = outline.load(tunnel, getattr(tunnel, "summary", None) or Summary(), names)
     seen = inside(whole)
@@ -91,12 +94,13 @@ def _pieces(tunnel: Tunnel, names: list[str], along: str, start: float, end: flo
     return Envelope.joined([*parts, *raw(max(outline.after(whole), first), last)])
 
 
-def _spread(ring: Floats) -> Floats:
+def _spread(ring: Floats, rows: Floats) -> Floats:
     """Rows of one ring, evenly between its number and the next."""
-    ring = np.floor(ring)
+    ring, before = np.floor(ring), rows.cumsum() - rows
     starts = np.flatnonzero(np.diff(ring, prepend=np.nan) != 0)
     sizes = np.diff(starts, append=len(ring))
-    return ring + (np.arange(len(ring)) - starts.repeat(sizes)) / sizes.repeat(sizes)
+    whole = np.diff(before[starts], append=rows.sum()).repeat(sizes)
+    return ring + (before - before[starts].repeat(sizes)) / whole
 
 
 def _bins(x: Floats) -> np.ndarray:

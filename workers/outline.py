@@ -7,7 +7,7 @@ latest rows, which are still being compacted, are left to be read raw.
 import math
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ class Envelope(NamedTuple):
         lows, highs, rows = zip(*parts, strict=True)
         return cls(concatenate(lows), concatenate(highs), np.concatenate(rows))
 
-    def only(self, pieces: slice | NDArray[np.bool_]) -> "Envelope":
+    def only(self, pieces: slice | NDArray[Any]) -> "Envelope":
         return Envelope(take(self.low, pieces), take(self.high, pieces), self.rows[pieces])
 
     def merged(self, starts: NDArray[np.intp]) -> "Envelope":

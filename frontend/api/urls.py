@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.urls import path, re_path
+from django.views.decorators.cache import cache_page
 from drf_spectacular.utils import extend_schema
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
@@ -58,7 +59,11 @@ def files(address: str, calls: Any, action: str, kinds: str, *parameters: Any) -
 
 
 urlpatterns = [
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path(
+        "schema/",
+        cache_page(3600, cache="process")(SpectacularJSONAPIView.as_view()),
+        name="schema",
+    ),
     path(
         "docs/",
         SpectacularSwaggerSplitView.as_view(

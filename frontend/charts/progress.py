@@ -86,12 +86,12 @@ def against_plan(tunnel: Tunnel) -> Figure:
     times, bored = advance.curve(tunnel, drive)
     if not len(times):
         return f.nothing("To show the distance bored, the logs need chainage or advance speed.")
-    kept = np.unique(np.linspace(0, len(times) - 1, 300).astype(int))
+    kept = np.unique(np.linspace(0, len(times) - 1, 150).astype(int))
     data = [f.line("Bored", bored[kept], f.BLUE, 2.5, x=f.clock(tunnel, times[kept]))]
     if plan := advance.plan_of(tunnel):
         x = f.clock(tunnel, [plan.start, plan.finish])
         data.append(f.line("Plan", [0, plan.length], f.INK, 1.5, "dash", x=x))
-    if (finish := advance.finish(tunnel, drive)) and finish["latest"]:
+    if (finish := advance.finish(tunnel, drive, (times, bored))) and finish["latest"]:
         ends = [
             site.calendar(tunnel).start_of(day) for day in (finish["soonest"], finish["latest"])
         ]

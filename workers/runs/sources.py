@@ -21,22 +21,22 @@ _CHECKS: dict[str, str] = {
 
 
 def offered(tunnel: Tunnel, task: str) -> QuerySet[Knowledge]:
-    """What a run of this tunnel may start from. Its own has seen its test rows, and is left out."""
+    """What a run of this tunnel is offered. Its own has seen its test rows, and is left out."""
     own = tunnel.knowledge.values("sha256")
     return sharing.usable(pk=tunnel.project_id).filter(task=task).exclude(sha256__in=own)
 
 
 def of(run: Run) -> list[Knowledge]:
-    usable = offered(run.tunnel, run.task).defer(None)
     if run.sources is None:
-        return list(sharing.latest(usable)[:MOST_SOURCES])
+        return list(sharing.latest(offered(run.tunnel, run.task)).defer(None)[:MOST_SOURCES])
+    usable = sharing.usable(pk=run.tunnel.project_id).filter(task=run.task).defer(None)
     tunnels, files = run.sources["tunnels"], run.sources["knowledge"]
     newest = sharing.latest(usable).filter(source__in=tunnels).values("pk")
     found = list(usable.filter(Q(pk__in=newest) | Q(pk__in=files)))
     if {*tunnels} - {k.source_id for k in found} or {*files} - {k.pk for k in found}:
         raise Refusal(
-            "A source cannot be used: its own run failed, or it was deleted or withdrawn. "
-            "Start the run again without it."
+            "A source cannot be used: its own run failed or left nothing to carry over, or it was "
+            "deleted or withdrawn. Start the run again without it."
         )
     return found
 
