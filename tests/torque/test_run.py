@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.data import DATA
+from benchmarks.series import slurry
 from projects.columns import take
 from projects.errors import Refusal
 from tests.torque.drives import drive, run_on
@@ -37,6 +39,18 @@ def test_channels_that_give_torque_away_are_left_out_named_or_not():
     assert found.keys() == {"time", "ring", "m1", *giveaways}
     assert all("mirrors torque" in found[name] for name in giveaways)
     assert "power" in reasons(columns | giveaways, wanted=["power", "thrust"])
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="the public drives are not here")
+def test_a_real_shield_s_power_tags_are_found_without_their_names():
+    log = slurry(every_tag=True)
+    power = {name for name, kind in log.kinds.items() if kind == "cutterhead_power"}
+    kinds = {name: kind for name, kind in log.kinds.items() if name not in power}
+    tags = {f"tag {name}" if name in power else name: v for name, v in log.columns.items()}
+    for start in (0, 60_000, 120_000):
+        left_out = choose_inputs(take(tags, slice(start, start + 4000)), kinds, None)[1]
+        mirrors = {each["name"] for each in left_out if "mirrors" in each["reason"]}
+        assert mirrors == {f"tag {name}" for name in power}
 
 
 def test_dead_constant_and_counting_columns_are_left_out():

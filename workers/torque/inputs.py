@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from projects.columns import Columns, Floats
+from projects.columns import Columns, Floats, Mask
 from projects.errors import Refusal
 from workers.torque.report import LeftOut
 from workers.torque.signals import MAIN_KINDS
@@ -42,12 +42,9 @@ def choose_inputs(
     main = [name for name in history if kind[name] in MAIN_KINDS and not reasons[name]]
     others = [name for name in names if name not in main and not reasons[name]]
     changes, levels = _kinship(history, others, main)
-    # Thrust, if nothing marks it as such, follows torque closely without being made from it.
-    close = 0.8 if any(kind[name] == "thrust" for name in main) else 0.93
-    for name, in_changes, in_levels in zip(others, changes, levels, strict=True):
-        if name not in kinds and (
-            in_changes > close or (in_changes > 0.5 and in_levels > close + 0.08)
-        ):
+    mirrors = _mirrors(changes, levels, {kind[name] for name in main}, len(history["torque"]))
+    for name, in_changes, in_levels, mirror in zip(others, changes, levels, mirrors, strict=True):
+        if mirror and name not in kinds:
             reasons[name] = (
                 f"It mirrors torque (correlation {max(in_changes, in_levels):.2f} once the main "
                 "channels are allowed for), as a motor's load or a figure computed from torque "
@@ -76,6 +73,14 @@ def _objection(values: Floats, kind: str, recognised: bool) -> str | None:
     if not recognised and one_way == np.count_nonzero(steps) >= 100:
         return "It only ever counts one way, so it tells where a row was logged."
     return None
+
+
+def _mirrors(changes: Floats, levels: Floats, main_kinds: set[str], rows: int) -> Mask:
+    """Which correlations are too close for a channel that is not made from torque."""
+    # Thrust or advance, if nothing marks it as such, follows torque closely and honestly.
+    if "thrust" not in main_kinds or not main_kinds & {"advance_speed", "penetration"}:
+        return changes > 0.93
+    return (changes > 0.8) | ((changes > 0.52 + 2 / np.sqrt(rows)) & (levels > 0.7))
 
 
 def _kinship(history: Columns, names: list[str], main: list[str]) -> tuple[Floats, Floats]:
