@@ -56,7 +56,8 @@ def _compare(drive: Drive, full: bool) -> Iterator[Figure]:
     plain_seconds, rival = time.process_time() - began, choose(longer, plain).models[0]
     yield Figure(
         f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(models)} models",
-        f"{validation:.3f} in {seconds:.0f} s (winner on the last stretch {ours.models[0]['scores']['f1']:.3f})",
+        f"{validation:.3f} in {seconds:.0f} s "
+        f"(winner on the last stretch {ours.models[0]['scores']['f1']:.3f})",
         f"plain TPE, {count} of the paper's 100 trials: {rival['validation']:.3f} in "
         f"{plain_seconds:.0f} s (last stretch {rival['scores']['f1']:.3f})",
         "within 0.01, in a quarter of the time",
