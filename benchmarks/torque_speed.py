@@ -23,15 +23,15 @@ from workers.torque.settings import Settings
 from workers.torque.transfer import TrlsSvr
 
 KERNEL_GAMMA = 0.3
-# Running kernel SVR-FCM to the end takes minutes, so its time here is a lower bound.
-LITERAL_ROUNDS = 5
+# Kernel SVR-FCM takes minutes to converge, so it is stopped at this many times a default run.
+ENOUGH = 6
 
 
 def measure() -> Iterator[Figure]:
     window = slurry()[SLURRY_STARTS[0] : SLURRY_STARTS[0] + WINDOW_ROWS]
     with threadpool_limits(1):
+        yield from live(window)  # first, so that no timing includes imports
         yield from against_the_paper(window)
-        yield from live(window)
     yield from growth()
 
 
@@ -58,25 +58,34 @@ def against_the_paper(window: Series) -> Iterator[Figure]:
         "at least 50x",
         dual >= 50 * primal,
     )
-    literal = dual + seconds(lambda: kernel_svr_fcm(X, y, modes))
-    own = seconds(lambda: report(window))
+    own, literal, rounds = seconds(lambda: report(window)), dual, 0
+    for spent in kernel_svr_fcm(X, y, modes):
+        literal, rounds = literal + spent, rounds + 1
+        if literal > ENOUGH * own:
+            break
     yield Figure(
         "A whole default run on 5,000 rows",
         f"{own:.1f} s, at least {literal / own:.1f}x faster",
-        f"the dual and {LITERAL_ROUNDS} rounds of kernel SVR-FCM, which needs about "
-        f"{modes.rounds_}: {literal:.0f} s",
+        f"{literal:.0f} s for the dual and the first {rounds} rounds of kernel SVR-FCM "
+        f"(the primal takes {modes.rounds_} to converge)",
         "at least 5x",
         literal >= 5 * own,
     )
 
 
-def kernel_svr_fcm(X: Floats, y: Floats, like: SvrFcm) -> None:
-    K = rbf(X, X, KERNEL_GAMMA)
+def kernel_svr_fcm(X: Floats, y: Floats, like: SvrFcm) -> Iterator[float]:
+    """The seconds that each round takes, until it converges."""
+    K, objective = rbf(X, X, KERNEL_GAMMA), np.inf
     u = np.random.default_rng(0).dirichlet(np.ones(like.modes), len(y))
-    for _ in range(LITERAL_ROUNDS):
+    for _ in range(like.max_rounds):
+        start = time.process_time()
         fits = [ls_svr(K, y, like.C * weights**like.fuzziness + 1e-12) for weights in u.T]
         distances = np.column_stack([(y - K @ alpha - b) ** 2 for alpha, b in fits])
         u = memberships(distances, like.fuzziness)
+        previous, objective = objective, np.sum(u**like.fuzziness * distances)
+        yield time.process_time() - start
+        if abs(previous - objective) < like.tolerance:
+            return
 
 
 def live(window: Series) -> Iterator[Figure]:

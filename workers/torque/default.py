@@ -45,6 +45,10 @@ class Sitting:
     losses: Floats  # each member's absolute errors, summed with forgetting
     rows: float  # counted with the same forgetting
 
+    @property
+    def usual_errors(self) -> Floats:
+        return self.losses / self.rows
+
 
 @storable
 @dataclass(eq=False, kw_only=True)
@@ -83,26 +87,21 @@ class Default(Estimator):
     def weights(self) -> Floats:
         """Of the own model, the law from nothing and the law from sources, as they stand now."""
         losses = self.state_.losses + 1e-12
-        weights = (
-            np.array(_PRIORS[: len(losses)]) * np.maximum(losses.min() / losses, 1e-9) ** SHARPNESS
-        )
+        merits = np.maximum(losses.min() / losses, 1e-9) ** SHARPNESS
+        weights = merits * _PRIORS[: len(losses)]
         return weights / weights.sum()
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
         design, ageing, _ = self._read(X, time)
         said, weights = self._said(self._own().predict(X, time), design, ageing), self.weights
         alone = weights[:2] @ said[:2] / weights[:2].sum()
-        return _near(
-            weights @ said, alone, SOURCE_REACH * self.state_.losses.min() / self.state_.rows
-        )
+        return _near(weights @ said, alone, SOURCE_REACH * self.state_.usual_errors.min())
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
         old, own = self.state_, self._own()
         design, ageing, trail = self._read(X, time)
         errors = np.abs(self._said(own.step(X, y, time), design, ageing) - y)
-        errors = np.minimum(
-            errors, _GLITCH * old.losses[0] / old.rows + 1e-3 * self.laws_[0].typical
-        )
+        errors = np.minimum(errors, _GLITCH * old.usual_errors[0] + 1e-3 * self.laws_[0].typical)
         beliefs = [
             law.follow(belief, design, ageing, y)[0]
             for law, belief in zip(self.laws_, old.beliefs, strict=True)
@@ -136,7 +135,7 @@ class Default(Estimator):
         state, aged = self.state_, ageing.cumsum(axis=0)
         pairs = zip(self.laws_, state.beliefs, strict=True)
         said = np.array([own, *(law.torque(belief.mean, design, aged) for law, belief in pairs)])
-        return _near(said, own, LAW_REACH * state.losses[0] / state.rows)
+        return _near(said, own, LAW_REACH * state.usual_errors[0])
 
 
 def _near(values: Floats, centre: Floats, reach: float) -> Floats:

@@ -26,6 +26,7 @@ BLOCK_ROWS = (1, 6, 36)
 KNOWN_ROWS, SCORED_ROWS = 30, 300
 FEWEST_KNOWN_ROWS = 10
 CURVE = (FEWEST_KNOWN_ROWS, KNOWN_ROWS, 100, 300, 1000)
+EARLY_ROWS = 100
 # A gain smaller than this is chance.
 SMALLEST_HELP = 0.005
 # A law that moves torque by less than this share of its spread has found only noise.
@@ -94,8 +95,8 @@ def account(
         tick(done / len(CURVE))
         if trial := Trial.at_start(columns, kinds, known, settings):
             curve.append(trial.point(machine, sources))
-    early = [point for point in curve if point["rows"] <= KNOWN_ROWS]
-    gain = _gain(early[-1]) if early else 0.0
+    early = [_gain(point) for point in curve if point["rows"] <= EARLY_ROWS]
+    gain = float(np.mean(early)) if early else 0.0
     return Transfer(sources=ranked, helped=gain >= SMALLEST_HELP, gain=gain, curve=curve)
 
 
