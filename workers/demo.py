@@ -32,6 +32,7 @@ TUNNELS = [
     Sketch("River crossing", 11.4, 130, 900, 40),
     Sketch("Water main", 4.2, 4, 2400, 80),
 ]
+STEP_SECONDS = 15
 _RINGS_AHEAD, _MAPPING_LAG = 30, 5
 # Enough to show a study, and done in seconds.
 _GROUND_MODELS = ["logistic", "random_forest", "lightgbm"]
@@ -61,7 +62,7 @@ def add_demo() -> None:
 
 
 def _add_tunnel(project: Project, sketch: Sketch, seed: int) -> Tunnel:
-    whole = simulate(sketch.diameter, sketch.rings + _RINGS_AHEAD, step=15, seed=seed)
+    whole = simulate(sketch.diameter, sketch.rings + _RINGS_AHEAD, step=STEP_SECONDS, seed=seed)
     ring, stroke = whole.columns["ring"], whole.columns["stroke"]
     # The logs end partway through a ring, and the mapping lags behind the face.
     bored = take(whole.columns, (ring < sketch.rings) | (ring == sketch.rings) & (stroke < 1200))
