@@ -109,7 +109,7 @@ def growth() -> Iterator[Figure]:
     # A new process for each, so that its peak memory is that of the run alone.
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        (small, _), (large, gigabytes) = pool.map(cost, (100_000, 1_000_000))
+        (small, _), (large, gigabytes) = pool.map(cost, [slurry()] * 2, (100_000, 1_000_000))
     yield Figure(
         "A default run on 1M rows of 36 columns (the slurry drive, repeated)",
         f"{large:.0f} s, {large / small:.1f}x; {gigabytes:.2f} GB",
@@ -119,8 +119,7 @@ def growth() -> Iterator[Figure]:
     )
 
 
-def cost(rows: int) -> tuple[float, float]:
-    drive = slurry()
+def cost(drive: Series, rows: int) -> tuple[float, float]:
     columns = take(drive.columns, np.arange(rows) % len(drive))
     with threadpool_limits(1):
         spent = seconds(lambda: report(Series(columns, drive.kinds)))
