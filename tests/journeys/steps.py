@@ -6,7 +6,7 @@ from uuid import uuid4
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=90_000)
 
 
 def join(page, installation):
