@@ -114,7 +114,7 @@ def live(client: Client, tunnel: str, table: pl.DataFrame, rows: int) -> Iterato
     batches = (batch.to_dicts() for batch in coming.iter_slices(10))
     unknown = {"rows": coming[:10].drop("torque").to_dicts()}
     plain = partial(client.get, f"projects/{client.project}/")
-    calls = {
+    calls: dict[str, Callable[[], httpx.Response]] = {
         "Torque prediction": partial(client.post, f"{tunnel}torque/predict/", json=unknown),
         "Ground prediction": partial(client.post, f"{tunnel}ground/predict/", json=unknown),
         "Storing, with both models following,": lambda: client.post(

@@ -23,7 +23,8 @@ class Unloadable(Exception):
 
 def storable(cls: type[T]) -> type[T]:
     """Allow a dataclass in blobs."""
-    _STORABLE[cls.__name__] = cls
+    if _STORABLE.setdefault(cls.__name__, cls).__module__ != cls.__module__:
+        raise TypeError(f"Two storable classes are called {cls.__name__}.")
     return cls
 
 

@@ -108,7 +108,9 @@ def _finish(run: Run, stored: StudyPlan, progress: Progress) -> str:
             channel["label"] = run.tunnel.label(channel["name"])
     score = baseline = skill = None
     if report["horizons"]:
-        score, baseline = (report["horizons"][0][by]["f1"] for by in ("fused", "last_mapped"))
+        face = report["horizons"][0]
+        baseline = face["last_mapped"]["f1"]
+        score = baseline if report["rule"] == "last_mapped" else face["fused"]["f1"]
         skill = results.skill(1 - score, 1 - baseline)
     tested = series["last_stretch"] == 1
     question = np.r_[report["label_delay"], series[POSITION][tested], series["mapped"][tested]]
