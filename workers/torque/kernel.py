@@ -23,7 +23,9 @@ class MinMax:
         return cls(values.min(axis=0), np.where(span > 0, span, 1.0))
 
     def scale(self, values: Floats) -> Floats:
-        return (values - self.low) / self.span
+        scaled = np.subtract(values, self.low, dtype=float)
+        scaled /= self.span  # in place, since a long history is the largest array of a run
+        return scaled
 
     def restore(self, scaled: Floats) -> Floats:
         return scaled * self.span + self.low
