@@ -45,6 +45,7 @@ os.environ.update(
 threadpool_limits(1)  # for the libraries that a plugin has loaded already
 provide_openmp()
 django.setup()
+del os.environ["DJANGO_SETTINGS_MODULE"]  # each of pytest-xdist's processes comes through here anew
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ _LIBRARIES = ["scipy", "scikit-learn", "lightgbm"]
 def fit(run: Run, progress: Progress) -> str:
     tunnel, settings = run.tunnel, Settings(**run.settings)
     rows, places, span = _read(run, progress)
-    knowledge = sources.of(run)
+    knowledge = sources.of(run) if settings.method == "default" else []
     given = [Source(each.name, bytes(each.data)) for each in knowledge]
     outcome = science.run(rows, tunnel.kinds, settings, progress, site.specification(tunnel), given)
     scored = outcome.series | take(places, outcome.series["row"].astype(int))
