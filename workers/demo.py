@@ -11,10 +11,11 @@ import polars as pl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 
+from projects import jobs
 from projects.accounts import hand_over_demo
 from projects.columns import take
 from projects.logs import uploads
-from projects.models import Log, Machine, Project, Task, Tunnel
+from projects.models import Job, Log, Machine, Project, Task, Tunnel
 from workers.drive.simulator import RING_METRES, Drive, Interval, simulate
 from workers.runs.start import start_run
 
@@ -47,8 +48,9 @@ def add_demo() -> None:
     )
     hand_over_demo()
     *under_way, newest = [_add_tunnel(project, sketch, seed) for seed, sketch in enumerate(TUNNELS)]
-    for tunnel in under_way:
-        start_run(tunnel, Task.TORQUE, None, sources=[])
+    learning = [start_run(tunnel, Task.TORQUE, None, sources=[]).job for tunnel in under_way]
+    for tunnel in (*under_way, newest):
+        jobs.enqueue(tunnel, Job.Kind.GAINS, None).waits_for.set(learning)
     start_run(newest, Task.TORQUE, None, sources=[tunnel.pk for tunnel in under_way])
     start_run(
         under_way[0],

@@ -94,7 +94,7 @@ def test_compaction_joins_batches_and_changes_no_row(tunnel, upload, work):
 def test_reading_a_batch_loads_no_heavy_library():
     script = """
 import sys, django
-django.setup()
+import cutterhead.celery; django.setup()
 from projects.logs import feed
 from projects.models import Tunnel
 row = {"Time": "2024-03-15 10:00", "Thrust [kN]": "9000", "Rock class": "III", "note": "wet"}
