@@ -60,7 +60,7 @@ def now(tunnel: Tunnel) -> Figure:
         trace["x"] = f.values(np.array(trace.get("x", past)) * scale)
     return f.figure(
         data,
-        f.axis(f"Boring before and after the latest row ({unit})", zeroline=True),
+        f.axis(f"From the latest boring row ({unit})", zeroline=True),
         f.axis(f.TORQUE),
     )
 

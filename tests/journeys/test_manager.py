@@ -90,7 +90,7 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) in (1, 2)
 
     page.set_viewport_size({"width": 375, "height": 740})
-    for address in ("", "report/", "rings/", "data/", "jobs/", "explorer/"):
+    for address in ("", "report/", "rings/", "data/", "jobs/", "explorer/", "alerts/"):
         page.goto(tunnel + address)
         check(page)
     for address in ("/", "/compare/"):
