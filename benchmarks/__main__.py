@@ -28,13 +28,14 @@ RESULTS = Path(__file__).parents[1] / "docs" / "results.md"
 
 def run(name: str) -> str:
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    table = subprocess.run(
+    printed = subprocess.run(
         [sys.executable, "-m", f"benchmarks.{name}"],
         env=os.environ | (one_thread if name in SCORING else {}),
         stdout=subprocess.PIPE,
         text=True,
         check=True,
     ).stdout
+    table = "".join(line for line in printed.splitlines(keepends=True) if line.startswith("|"))
     print(f"{name}\n{table}", flush=True)
     return table
 
