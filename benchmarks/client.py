@@ -15,10 +15,7 @@ QUICK_STUDY = {"task": "ground", "models": ["logistic", "lightgbm"], "trials": 2
 def drive(rings: int, step: float = 15, seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A simulated log, and the table of its ground."""
     simulated = simulate(rings=rings, step=step, seed=seed)
-    moment = pl.from_epoch(pl.col("time").cast(pl.Int64)).dt.to_string("%Y-%m-%d %H:%M:%S")
-    log = pl.DataFrame(simulated.columns).with_columns(moment, pl.col("ring").cast(pl.Int64))
-    headers = ["From chainage", "To chainage", "Ground class"]
-    return log, pl.DataFrame(simulated.ground, schema=headers, orient="row")
+    return simulated.log_table(), simulated.ground_table()
 
 
 class Client(httpx.Client):

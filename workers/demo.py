@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import transaction
 
@@ -106,11 +105,8 @@ def _as_designed(drive: Drive) -> Drive:
 
 
 def log_csv(drive: Drive) -> bytes:
-    moment = pl.from_epoch(pl.col("time").cast(pl.Int64)).dt.strftime("%Y-%m-%d %H:%M:%S")
-    table = pl.DataFrame(drive.columns).with_columns(moment, pl.col("ring").cast(pl.Int64))
-    return table.write_csv().encode()
+    return drive.log_table().write_csv().encode()
 
 
 def ground_csv(drive: Drive) -> bytes:
-    headers = ["From chainage", "To chainage", "Ground class"]
-    return pl.DataFrame(drive.ground, schema=headers, orient="row").write_csv().encode()
+    return drive.ground_table().write_csv().encode()

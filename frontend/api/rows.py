@@ -1,7 +1,6 @@
 """A tunnel's rows, rings and cycles: posted in batches, and read as JSON or as files."""
 
 import math
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -86,11 +85,7 @@ def _position(tunnel: Tunnel, place: str) -> float:
             raise Refusal(
                 f"This tunnel is ordered by {tunnel.get_order_display()}. Give a number."
             ) from None
-    try:
-        moment = datetime.fromisoformat(place)
-        return moment.replace(tzinfo=moment.tzinfo or tunnel.zone).timestamp()
-    except (ValueError, OverflowError):
-        raise Refusal(f"“{place}” is no ISO 8601 time. In an address, + is written %2B.") from None
+    return tunnel.moment(place)
 
 
 def _chosen(tunnel: Tunnel, asked: dict[str, Any]) -> tuple[list[str], Span]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from datetime import datetime
 
 from django import forms
 from django.http import Http404, HttpRequest, JsonResponse
@@ -101,10 +100,7 @@ def _channels(request: HttpRequest, tunnel: Tunnel) -> Figure:
         try:
             return float(text) if math.isfinite(float(text)) else otherwise
         except ValueError:
-            try:
-                return datetime.fromisoformat(text).replace(tzinfo=tunnel.zone).timestamp()
-            except (ValueError, OverflowError):
-                return otherwise
+            return tunnel.moment(text) if text else otherwise
 
     start, end = edge("start", -math.inf), edge("end", math.inf)
     names = list(dict.fromkeys(request.GET.getlist("channel")))

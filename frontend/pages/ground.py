@@ -1,6 +1,5 @@
 """A tunnel's ground labels: uploaded, typed, merged and in conflict."""
 
-from datetime import datetime
 from itertools import islice
 from typing import Any
 
@@ -65,12 +64,11 @@ def labels(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:
     def place(text: str) -> float:
+        if sent["axis"] == GroundInterval.Axis.TIME:
+            return tunnel.moment(text)
         try:
-            if sent["axis"] != GroundInterval.Axis.TIME:
-                return float(forms.FloatField().clean(text) or 0)
-            moment = datetime.fromisoformat(text)
-            return moment.replace(tzinfo=moment.tzinfo or tunnel.zone).timestamp()
-        except (ValueError, forms.ValidationError):
+            return float(forms.FloatField().clean(text) or 0)
+        except forms.ValidationError:
             raise Refusal(f"“{text}” cannot be read as a {sent['axis']}.") from None
 
     return GroundInterval(

@@ -1,4 +1,4 @@
-from datetime import time
+from datetime import datetime, time
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -7,6 +7,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
+from projects.errors import Refusal
 from projects.reading.channels import CHANNELS, kind_of
 
 
@@ -102,6 +103,14 @@ class Tunnel(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    def moment(self, text: str) -> float:
+        """An ISO 8601 time as seconds since 1970. Without a zone, it is on the site's clock."""
+        try:
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp()
+        except (ValueError, OverflowError):
+            raise Refusal(f"“{text}” is not a time such as 2026-03-01 14:30.") from None
 
     @property
     def kinds(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy.signal import lfilter
 
 from projects.columns import Columns, Floats, concatenate
@@ -45,6 +46,14 @@ class Drive:
     machine: Specification
     columns: Columns
     ground: list[Interval]  # by chainage
+
+    def log_table(self) -> pl.DataFrame:
+        moment = pl.from_epoch(pl.col("time").cast(pl.Int64)).dt.to_string("%Y-%m-%d %H:%M:%S")
+        return pl.DataFrame(self.columns).with_columns(moment, pl.col("ring").cast(pl.Int64))
+
+    def ground_table(self) -> pl.DataFrame:
+        headers = ["From chainage", "To chainage", "Ground class"]
+        return pl.DataFrame(self.ground, schema=headers, orient="row")
 
 
 def specify(diameter: float) -> Specification:
