@@ -227,7 +227,7 @@ def sweep(result: Result, number: int) -> Figure:
             "Last value's MAE", [found["last_value_mae"]] * len(found["values"]), f.GREY, 2, "dash"
         ),
     ]
-    xaxis = f.axis(found["label"], type="log", tickvals=found["values"])
+    xaxis = f.axis(found["label"], type="log", exponentformat="power")
     return f.figure(data, xaxis, f.axis("Error (kN·m)", rangemode="tozero"), found["values"])
 
 
