@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from projects.reading.classes import SCHEMES, classify, guess_scheme
 
 Source = GroundInterval.Source
 Classes = NDArray[np.intp]
+Labeller = Callable[[Columns], Classes]
 NO_LABEL = -1
 
 
@@ -70,6 +71,11 @@ class Ground:
 
     def design(self, rows: Columns) -> Classes:
         return self._paint_over(np.full(length(rows), NO_LABEL), rows, Source.DESIGN)
+
+    @property
+    def labellers(self) -> tuple[list[str], Labeller, Labeller | None]:
+        """What a ground model takes: the classes, the mapping, and the design if there is one."""
+        return self.classes, self.mapped, self.design if self.has(Source.DESIGN) else None
 
     def conflicts(self) -> Iterator[tuple[GroundInterval, GroundInterval]]:
         """Pairs of intervals that give different classes to the same ground, earlier first."""

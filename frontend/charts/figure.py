@@ -26,7 +26,6 @@ BLUE, SKY, GREEN, YELLOW, ORANGE, RED, PINK = (
 )
 INK, GREY, PALE, BAND = "#1d2733", "#8a94a0", "#e3e7ec", "rgba(0, 114, 178, 0.18)"
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK, GREY, YELLOW, "#6a4c93")
-SHADES = [[0, "#f4f8fb"], [1, BLUE]]
 TORQUE = "Torque (kN·m)"
 
 

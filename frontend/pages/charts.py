@@ -76,9 +76,8 @@ def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
 @require_safe
 def overlay(request: HttpRequest) -> JsonResponse:
     chosen = chosen_results(request)
-    if {(result.run.tunnel_id, result.run.task) for result in chosen} - {
-        (chosen[0].run.tunnel_id if chosen else 0, Task.TORQUE)
-    } or not chosen:
+    tunnels, tasks = {r.run.tunnel_id for r in chosen}, {r.run.task for r in chosen}
+    if len(tunnels) != 1 or tasks != {Task.TORQUE}:
         return JsonResponse(nothing("Predictions are overlaid for torque runs of one tunnel."))
     return _drawn("overlay", {"overlay": lambda: torque.overlay(chosen)})
 

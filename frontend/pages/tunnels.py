@@ -118,7 +118,6 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
         tunnel,
         "tunnel",
         line=portfolio.line(tunnel, tunnel.alerts.filter(acknowledged_at=None).count()),
-        drive=drive,
         timed=advance.is_timed(tunnel, drive),
         whole=advance.whole(tunnel, drive),
         finish=advance.finish(tunnel, drive),

@@ -9,7 +9,7 @@ from django.db.models import Avg, Case, F, When
 
 from projects import jobs, sql
 from projects.columns import Columns
-from projects.ground import Ground, Source
+from projects.ground import Ground
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Job, Run, StudyPlan
@@ -58,7 +58,7 @@ def tune(job: Job, progress: Progress) -> str | None:
 
 
 def _plan(run: Run, progress: Progress) -> None:
-    tunnel, ground, knowledge = run.tunnel, Ground(run.tunnel), sources.of(run)
+    tunnel, knowledge = run.tunnel, sources.of(run)
     seen: list[tuple[float, int]] = []
     ending = np.empty(0)
 
@@ -72,9 +72,7 @@ def _plan(run: Run, progress: Progress) -> None:
     plan = study.plan(
         blocks(),
         tunnel.kinds,
-        ground.classes,
-        ground.mapped,
-        ground.design if ground.has(Source.DESIGN) else None,
+        *Ground(tunnel).labellers,
         site.specification(tunnel),
         Settings(**run.settings),
         [study.Source(each.name, bytes(each.data)) for each in knowledge],

@@ -99,7 +99,8 @@ def catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
 
 def follow(tunnel: Tunnel) -> None:
     """Bring every live model up to date. The rows are safe by now, whatever a model does."""
-    for task in tunnel.live_models.values_list("task", flat=True):
+    behind = tunnel.live_models.filter(revision__lt=tunnel.revision)
+    for task in behind.values_list("task", flat=True):
         try:
             catch_up(tunnel, task)
         except Unloadable:

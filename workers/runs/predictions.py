@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 
 from projects.columns import Columns
 from projects.errors import Refusal
-from projects.ground import Ground, Source
+from projects.ground import Ground
 from projects.logs import feed
 from projects.logs.feed import Records
 from projects.logs.report import Report
@@ -110,23 +110,18 @@ def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
 def ground(tunnel: Tunnel, records: Records) -> Classes:
     run, model = live.model_of(tunnel, Task.GROUND)
     rows = _rows(tunnel, records, set(model.columns))
-    return Classes(run=run, predictions=model.predict(rows, *_labels(tunnel)))
+    return Classes(run=run, predictions=model.predict(rows, *Ground(tunnel).labellers))
 
 
 def ground_ahead(tunnel: Tunnel) -> GroundAhead:
     run, model = live.model_of(tunnel, Task.GROUND)
-    return GroundAhead(run=run, ahead=model.ahead(*_labels(tunnel)))
+    return GroundAhead(run=run, ahead=model.ahead(*Ground(tunnel).labellers))
 
 
 def ground_ahead_if_any(tunnel: Tunnel) -> list[Ahead]:
     with suppress(Refusal):
         return ground_ahead(tunnel)["ahead"]
     return []
-
-
-def _labels(tunnel: Tunnel) -> tuple[Any, ...]:
-    known = Ground(tunnel)
-    return known.classes, known.mapped, known.design if known.has(Source.DESIGN) else None
 
 
 def _rows(tunnel: Tunnel, records: Records, used: set[str]) -> Columns:

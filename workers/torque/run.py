@@ -1,7 +1,7 @@
 """A torque run: learn from a tunnel's history, replay its latest rows, and report."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
+from projects.progress import Progress
 from workers.drive.indices import Specification
 from workers.torque import portable
 from workers.torque.default import Default
@@ -48,7 +49,7 @@ def run(
     columns: Columns,
     kinds: dict[str, str],
     settings: Settings,
-    progress: Callable[[float, str], object],
+    progress: Progress,
     machine: Specification = Specification(),  # noqa: B008  (it is frozen)
     sources: Sequence[portable.Source] = (),
 ) -> Outcome:

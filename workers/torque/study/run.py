@@ -2,11 +2,11 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable
 from statistics import fmean
 
 from projects.columns import Columns, take
 from projects.errors import Refusal
+from projects.progress import Progress
 from workers.torque.estimator import LastValue, Tick, portion
 from workers.torque.replay import replay
 from workers.torque.report import Score
@@ -24,7 +24,7 @@ def study(
     columns: Columns,
     kinds: dict[str, str],
     settings: Settings,
-    progress: Callable[[float, str], object],
+    progress: Progress,
 ) -> Study:
     """Of `settings`, the inputs, batch and seed count. `progress` may raise to cancel."""
 
