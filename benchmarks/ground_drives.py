@@ -19,6 +19,7 @@ from workers.ground.arrays import Array, Ints
 from workers.ground.live import LiveGround
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
+from workers.knowledge_file import Source
 
 CLASSES = ["II", "III", "IV", "V"]
 DELAY = 30
@@ -46,7 +47,7 @@ class Drive:
         return np.append(self.labels, -1)[rings.astype(int)]
 
     def plan(
-        self, settings: Settings, end: int | None = None, sources: list[study.Source] | None = None
+        self, settings: Settings, end: int | None = None, sources: list[Source] | None = None
     ) -> study.Plan:
         rows = self.part(0, end or len(self.labels))
         machine = Specification()

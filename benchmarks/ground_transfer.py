@@ -13,6 +13,7 @@ from projects.progress import silent
 from workers.ground import study
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
+from workers.knowledge_file import Source
 
 SETTINGS = Settings(models=["logistic", "lightgbm"], trials=3)
 KNOWN, SCORED = (100, 300, 600), 1500
@@ -22,7 +23,7 @@ def measure() -> Iterator[Figure]:
     for old, new in permutations([load() for load in DRIVES]):
         portable = _studied(old, len(old.labels), []).portable
         assert portable is not None
-        sources, title = [study.Source(old.name, portable)], f"{old.name} → {new.name}"
+        sources, title = [Source(old.name, portable)], f"{old.name} → {new.name}"
         unlabelled = replace(new, labels=np.full_like(new.labels, -1))
         start, end = KNOWN[0], len(new.labels)
         commonest = np.full(end - start - DELAY, np.bincount(old.labels).argmax())
@@ -46,7 +47,7 @@ def measure() -> Iterator[Figure]:
             )
 
 
-def _studied(drive: Drive, end: int, sources: list[study.Source]) -> study.Outcome:
+def _studied(drive: Drive, end: int, sources: list[Source]) -> study.Outcome:
     plan = drive.plan(SETTINGS, end, sources)
     return study.finish(plan, tuned(plan), {}, silent)
 

@@ -9,7 +9,7 @@ from projects.errors import Refusal
 from tests.ground.drives import CLASSES, by_ring, cycles, nothing, runs_of, studied
 from workers.ground import portable
 from workers.ground.explain import explain
-from workers.ground.study import Source
+from workers.knowledge_file import Source
 
 
 def sound(outcome):

@@ -7,8 +7,8 @@ import pytest
 from tests.ground.drives import cycles, nothing, planned, runs_of, studied
 from workers.ground import exports
 from workers.ground.models import CATALOGUE
-from workers.ground.study import Source
 from workers.ground.training import Trainer
+from workers.knowledge_file import Source
 from workers.packing import pack, unpack
 
 

@@ -10,11 +10,12 @@ from projects.errors import Refusal
 from tests.torque import w0_files
 from tests.torque.drives import drive, run_on
 from workers.drive.indices import Specification
+from workers.knowledge_file import MOST_BYTES, Source
 from workers.torque import portable
 from workers.torque.live import LiveModel
-from workers.torque.portable import Source, Trial, check, gains
+from workers.torque.portable import Trial, check, gains
 from workers.torque.settings import Settings
-from workers.torque.w0 import MOST_BYTES, W0
+from workers.torque.w0 import W0
 
 fuzz = settings(derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 KINDS = {name: name for name in drive(1)}
@@ -46,16 +47,16 @@ def shuffled():
 
 @pytest.fixture(scope="module")
 def backwards(good):
-    found = json.loads(good.w0)
+    found = json.loads(good.data)
     for view in found["views"]:
         view["weights"] = (-3 * np.array(view["weights"])).tolist()
     return Source("Backwards", json.dumps(found).encode())
 
 
 def test_a_w0_holds_the_law_of_its_source(good):
-    weights = W0.read(good.w0).views[0].weights
+    weights = W0.read(good.data).views[0].weights
     np.testing.assert_allclose(weights.sum(axis=0)[:2], [1, 0.5], atol=0.15)
-    assert check(good.w0) == {
+    assert check(good.data) == {
         "format": 1,
         "channels": ["thrust", "advance_speed", "rpm"],
         "rows": 700,
@@ -65,11 +66,11 @@ def test_a_w0_holds_the_law_of_its_source(good):
 
 
 def test_a_w0_holds_no_row_and_nothing_of_the_scale_of_its_source(good):
-    assert len(good.w0) < 1000
+    assert len(good.data) < 1000
     rescaled = {
         name: values * 7.3 for name, values in SOURCE.items() if name not in ("time", "rpm")
     }
-    ours, theirs = W0.read(good.w0), W0.read(run_on(SOURCE | rescaled).w0)
+    ours, theirs = W0.read(good.data), W0.read(run_on(SOURCE | rescaled).w0)
     for our, their in zip(ours.views, theirs.views, strict=True):
         np.testing.assert_allclose(our.weights, their.weights, atol=0.002)
         for name in ("torque", "thrust", "advance_speed"):
@@ -140,7 +141,7 @@ def test_too_few_rows_have_no_gain(good, columns):
     ("old", "new", "advice"),
     [
         (b'"format": 1', b'"format": 2', "same version"),
-        (b'"rows": 700', b'"rows": true', "count of rows"),
+        (b'"rows": 700', b'"rows": true', "its rows"),
         (b'"diameter": null', b'"diameter": NaN', "diameter"),
         (b'"rpm"', b'"<script>"', "channels"),
         (b"[[", b"[[1e999, ", "weights"),
@@ -149,7 +150,7 @@ def test_too_few_rows_have_no_gain(good, columns):
 )
 def test_a_damaged_file_is_refused_with_advice(good, old, new, advice):
     with pytest.raises(Refusal, match=advice):
-        check(good.w0.replace(old, new, 1))
+        check(good.data.replace(old, new, 1))
 
 
 @settings(fuzz, max_examples=150)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +16,16 @@ from workers.ground.arrays import Ints, Labeller
 from workers.ground.folds import Fold
 from workers.ground.lens import COMMON, Lens
 from workers.ground.models import CATALOGUE
-from workers.ground.portable import Portable
+from workers.ground.portable import MOST_CLASSES, Portable
 from workers.ground.readings import PLACES
 from workers.ground.report import Channels
 from workers.ground.samples import Samples, reduce
 from workers.ground.selection import select
 from workers.ground.settings import Settings
+from workers.knowledge_file import Source
 from workers.packing import pack, storable, unpack
 
 FEWEST_LABELLED = 20
-_MOST_CLASSES = 30
-
-
-class Source(NamedTuple):
-    name: str
-    data: bytes  # a portable classifier
 
 
 @storable
@@ -77,9 +72,9 @@ def plan(
     sources: Sequence[Source],
     progress: Progress,
 ) -> Plan:
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise Refusal(
-            f"The labels have {len(classes)} classes, and at most {_MOST_CLASSES} can be learnt. "
+            f"The labels have {len(classes)} classes, and at most {MOST_CLASSES} can be learnt. "
             "Check which column holds the class, or merge similar ones."
         )
     read = [(source.name, portable.read(source.data)) for source in sources]

@@ -4,26 +4,37 @@ It reads each load as a ratio to that load's own trailing level, so the size of 
 the units drop out.
 """
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from projects.errors import Refusal
 from workers.ground.arrays import Array, Ints, one_hot
 from workers.ground.balancing import balanced, by_run
 from workers.ground.blend import Voter, inputs
 from workers.ground.fitted import LinearScores, OnRatios, log_ratios
 from workers.ground.lens import COMMON, LEVEL, MEDIUM, SHORT, Lens
 from workers.ground.models import CATALOGUE, Rows
+from workers.knowledge_file import KnowledgeFile, array, number, record
 from workers.packing import storable
 
-KIND, FORMAT = "cutterhead-ground-classifier", 1
-MOST_BYTES = 100_000
+MOST_CLASSES = 30
 _VIEWS = (SHORT, MEDIUM, LEVEL)  # each is taken as a ratio to the last
-_KEYS = {"kind", "format", "channels", "classes", "rows", "weights", "bias"}
-_MOST_CLASSES, _LONGEST_NAME, _LARGEST = 30, 200, 1e3
+_RATIOS = len(_VIEWS) - 1
+_NAME = {"type": "string", "minLength": 1, "maxLength": 200}
+_BY_CLASS = array(number(-1e3, 1e3), 2, MOST_CLASSES)
+_FILE = KnowledgeFile(
+    "ground classifier",
+    "cutterhead-ground-classifier",
+    1,
+    record(
+        channels=array({"enum": list(COMMON)}, 1, len(COMMON), unique=True),
+        classes=array(_NAME, 2, MOST_CLASSES, unique=True),
+        rows=number(1, 10**9, "integer"),
+        weights=array(_BY_CLASS, _RATIOS, _RATIOS * len(COMMON)),
+        bias=_BY_CLASS,
+    ),
+)
 
 
 @storable
@@ -61,22 +72,20 @@ def export(lens: Lens, views: Array, labels: Ints, classes: list[str]) -> bytes 
     rows = Rows(*balanced(x, y, by_run(y), "weights", len(y), 0), len(seen), 0, lambda: None)
     fitted: Any = CATALOGUE["logistic"].fit(rows, C=min(1.0, 500 / len(y)))
     document = {
-        "kind": KIND,
-        "format": FORMAT,
         "channels": names,
         "classes": [classes[k] for k in seen],
         "rows": len(y),
         "weights": fitted.weights.round(5).tolist(),
         "bias": fitted.bias.round(5).tolist(),
     }
-    return json.dumps(document).encode()
+    return _FILE.write(document)
 
 
 def check(data: bytes) -> dict[str, Any]:
     """Describes an uploaded classifier, or refuses it."""
     source = read(data)
     return {
-        "format": FORMAT,
+        "format": _FILE.format,
         "channels": source.channels,
         "rows": source.rows,
         "classes": source.classes,
@@ -84,53 +93,17 @@ def check(data: bytes) -> dict[str, Any]:
 
 
 def read(data: bytes) -> Portable:
-    try:
-        document = json.loads(bytes(data)) if len(data) <= MOST_BYTES else None
-    except (ValueError, RecursionError):
-        document = None
-    if not isinstance(document, dict) or document.get("kind") != KIND:
-        raise Refusal("This is not a ground classifier exported from Cutterhead.")
-    if type(document.get("format")) is not int or document["format"] != FORMAT:
-        raise Refusal(f"This classifier is not of format {FORMAT}. Export it again.")
-    if not _is_sound(document):
-        raise Refusal("This ground classifier is damaged. Export it again.")
-    weights, bias = (np.array(document[key], float) for key in ("weights", "bias"))
-    return Portable(document["channels"], document["classes"], document["rows"], weights, bias)
-
-
-def _is_sound(document: dict[str, Any]) -> bool:
-    if set(document) != _KEYS:
-        return False
-    channels, classes, rows = document["channels"], document["classes"], document["rows"]
-    return (
-        _are_names(channels, 1, len(COMMON))
-        and set(channels) <= set(COMMON)
-        and _are_names(classes, 2, _MOST_CLASSES)
-        and type(rows) is int
-        and 0 < rows < 10**9
-        and _are_numbers(document["weights"], len(channels) * (len(_VIEWS) - 1), len(classes))
-        and _are_numbers(document["bias"], len(classes))
+    found = _FILE.read(data)
+    channels, classes, weights, bias = (
+        found[part] for part in ("channels", "classes", "weights", "bias")
     )
-
-
-def _are_names(value: Any, fewest: int, most: int) -> bool:
-    return (
-        isinstance(value, list)
-        and fewest <= len(value) <= most
-        and all(isinstance(n, str) and 0 < len(n) <= _LONGEST_NAME for n in value)
-        and all(name.isprintable() for name in value)
-        and len(set(value)) == len(value)
-    )
-
-
-def _are_numbers(value: Any, *shape: int) -> bool:
-    if not shape:
-        return type(value) in (int, float) and abs(value) <= _LARGEST
-    return (
-        isinstance(value, list)
-        and len(value) == shape[0]
-        and all(_are_numbers(part, *shape[1:]) for part in value)
-    )
+    if not all(name.isprintable() for name in classes):
+        raise _FILE.damaged("classes")
+    widths = {len(row) for row in (*weights, bias)}
+    if len(weights) != _RATIOS * len(channels) or widths != {len(classes)}:
+        raise _FILE.damaged("weights")
+    weights, bias = np.array(weights, float), np.array(bias, float)
+    return Portable(channels, classes, int(found["rows"]), weights, bias)
 
 
 def _logarithms(lens: Lens, names: list[str]) -> tuple[Ints, Array]:

@@ -18,14 +18,14 @@ from workers.ground.fusion import Track, evidence
 from workers.ground.hindsight import Hindsight
 from workers.ground.judging import Verdict, judge
 from workers.ground.live import GroundModel, LiveGround
-from workers.ground.plan import Plan, Source, plan
+from workers.ground.plan import Plan, plan
 from workers.ground.report import ModelResult, Report, Scores, Smote, Trial
 from workers.ground.scores import scores
 from workers.ground.shapley import background
 from workers.ground.training import Trainer
 from workers.ground.tuning import tune
 
-__all__ = ["LIBRARIES", "Outcome", "Plan", "Source", "Trial", "finish", "plan", "tune"]
+__all__ = ["LIBRARIES", "Outcome", "Plan", "Trial", "finish", "plan", "tune"]
 
 # Those whose versions decide a study's numbers.
 LIBRARIES = ["scikit-learn", "imbalanced-learn", "lightgbm", "catboost", "jax", "optuna"]

@@ -9,6 +9,7 @@ from projects.logs.store import POSITION
 from projects.models import Gain, Job, Role, Share, Task, Tunnel, User
 from projects.progress import Progress
 from workers import site
+from workers.knowledge_file import Source
 from workers.runs import sources
 from workers.runs.reading import first_rows
 
@@ -28,7 +29,7 @@ def start(by: User) -> list[Job]:
 
 
 def measure(job: Job, progress: Progress) -> str:
-    from workers.torque.portable import Source, gains
+    from workers.torque.portable import gains
 
     tunnel = job.tunnel
     if not tunnel.row_count:

@@ -17,6 +17,7 @@ from projects.progress import Progress
 from workers import site
 from workers.ground import study
 from workers.ground.settings import MODELS, Settings
+from workers.knowledge_file import Source
 from workers.runs import results, sources
 
 _PLANNED, _TUNED = 0.05, 0.9
@@ -75,7 +76,7 @@ def _plan(run: Run, progress: Progress) -> None:
         *Ground(tunnel).labellers,
         site.specification(tunnel),
         Settings(**run.settings),
-        [study.Source(each.name, bytes(each.data)) for each in knowledge],
+        [Source(each.name, bytes(each.data)) for each in knowledge],
         progress,
     )
     span = results.span_of(tunnel, sum(rows for _, rows in seen), seen[0][0], ending)

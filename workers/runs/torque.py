@@ -7,10 +7,10 @@ from projects.logs.store import POSITION
 from projects.models import Run
 from projects.progress import Progress
 from workers import site
+from workers.knowledge_file import Source
 from workers.runs import results, sources
 from workers.runs.reading import latest_rows
 from workers.torque import run as science
-from workers.torque.portable import Source
 from workers.torque.report import Score
 from workers.torque.settings import Settings
 

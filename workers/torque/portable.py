@@ -9,6 +9,7 @@ import numpy as np
 
 from projects.columns import Columns, Floats, take
 from workers.drive.indices import Specification
+from workers.knowledge_file import Source
 from workers.torque.clock import HARMONICS, Clock
 from workers.torque.default import Default
 from workers.torque.estimator import Estimator, LastValue, Tick, quiet
@@ -34,12 +35,6 @@ _SMALLEST_EFFECT = 0.15
 _VIEW_ROWS = range(100, 10_000)
 
 
-@dataclass(frozen=True)
-class Source:
-    name: str
-    w0: bytes
-
-
 def check(data: bytes) -> dict[str, Any]:
     """Describe a w0 file, or refuse it."""
     return W0.read(data).describe()
@@ -60,7 +55,7 @@ def export(drive: Drive, clock: Clock, machine: Specification) -> bytes | None:
 
 
 def read(sources: Sequence[Source]) -> list[tuple[str, W0]]:
-    return [(source.name, W0.read(source.w0)) for source in sources]
+    return [(source.name, W0.read(source.data)) for source in sources]
 
 
 def gains(

@@ -11,6 +11,7 @@ from projects.columns import Columns, Floats
 from projects.errors import Refusal
 from projects.progress import Progress
 from workers.drive.indices import Specification
+from workers.knowledge_file import Source
 from workers.torque import portable
 from workers.torque.default import Default
 from workers.torque.departures import Watcher
@@ -51,7 +52,7 @@ def run(
     settings: Settings,
     progress: Progress,
     machine: Specification = Specification(),  # noqa: B008  (it is frozen)
-    sources: Sequence[portable.Source] = (),
+    sources: Sequence[Source] = (),
 ) -> Outcome:
     def stage(start: float, end: float, message: str) -> Tick:
         def tick(fraction: float) -> None:

@@ -1,0 +1,75 @@
+"""The file in which what one tunnel has learnt travels to another.
+
+It is a small JSON object that names its kind and format. It may come from anyone, so reading it
+checks every part against a schema.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from projects.errors import Refusal
+
+MOST_BYTES = 100_000
+Schema: TypeAlias = dict[str, Any]
+
+
+class Source(NamedTuple):
+    name: str
+    data: bytes
+
+
+def record(**parts: Schema) -> Schema:
+    return {
+        "type": "object",
+        "properties": parts,
+        "required": list(parts),
+        "additionalProperties": False,
+    }
+
+
+def array(items: Schema, fewest: int, most: int, unique: bool = False) -> Schema:
+    counts = {"minItems": fewest, "maxItems": most}
+    return {"type": "array", "items": items, "uniqueItems": unique, **counts}
+
+
+def number(least: float, most: float, kind: str | list[str] = "number") -> Schema:
+    return {"type": kind, "minimum": least, "maximum": most}
+
+
+@dataclass(frozen=True)
+class KnowledgeFile:
+    noun: str
+    kind: str
+    format: int
+    schema: Schema  # of all but the kind and format
+
+    def write(self, parts: dict[str, Any]) -> bytes:
+        return json.dumps({"kind": self.kind, "format": self.format, **parts}).encode()
+
+    def read(self, data: bytes) -> dict[str, Any]:
+        from jsonschema import Draft202012Validator  # slow to import, and predictions do without
+
+        try:
+            # NaN would pass any bound, so it is read as text.
+            parts = json.loads(data, parse_constant=str) if len(data) <= MOST_BYTES else None
+            if not isinstance(parts, dict) or parts.pop("kind", None) != self.kind:
+                raise ValueError
+            version = parts.pop("format", None)
+            fault = next(Draft202012Validator(self.schema).iter_errors(parts), None)
+        except (ValueError, RecursionError):
+            raise Refusal(
+                f"This is not a {self.noun}. Choose a file that Cutterhead exported."
+            ) from None
+        if type(version) is not int or version != self.format:
+            raise Refusal(
+                f"This {self.noun} is not of format {self.format}. Export it from the same "
+                "version of Cutterhead."
+            )
+        if fault:
+            names = [step for step in fault.path if isinstance(step, str)]
+            raise self.damaged(names[-1] if names else "parts")
+        return parts
+
+    def damaged(self, part: str) -> Refusal:
+        return Refusal(f"This {self.noun} is damaged: its {part} cannot be right. Export it again.")
