@@ -46,7 +46,8 @@ def hand_over_demo() -> None:
 def first_account_path() -> str | None:
     if User.objects.exists():
         return None
-    return reverse("welcome", args=[signing.dumps(secrets.token_hex(4), salt=_SALT)])
+    # `reverse` would load every page, and add a second to the first start.
+    return f"/welcome/{signing.dumps(secrets.token_hex(4), salt=_SALT)}/"
 
 
 def opens_first_account(key: str) -> bool:

@@ -27,7 +27,7 @@ def sweep() -> None:
     with _until_the_next_sweep():
         jobs.rescue()
         jobs.wake_workers()
-        # Only now, as a new worker takes a second or two to load it.
+        # Only the short queue's worker has a use for it.
         from workers import upkeep
 
         upkeep.sweep()

@@ -1,5 +1,6 @@
 """The Celery app. Its messages only wake workers: the jobs themselves are rows in PostgreSQL."""
 
+import gc
 import logging
 import os
 import sys
@@ -22,15 +23,21 @@ app.set_default()
 
 
 def _call_workers() -> None:
+    from redis import RedisError
+
+    from projects import broker
     from projects.jobs import LONG, SHORT, send
 
+    with suppress(RedisError):
+        for queue in app.amqp.queues.consume_from:
+            broker.mark_served(queue, 3 * SWEEP_SECONDS)
     send("sweep", SHORT)
     # A run that lost its worker must not wait while imports hold the sweep up.
     send("take_job", LONG, LONG)
 
 
 class Sweeper(bootsteps.StartStopStep):
-    """Every worker asks for a sweep at intervals, so that there is no scheduler to keep alive."""
+    """Every worker shows that it lives and asks for a sweep, so no scheduler is needed."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     timer: Any = None
@@ -61,8 +68,22 @@ def log_the_pool_as_json(logger: logging.Logger, **_: Any) -> None:
     billiard.get_logger().handlers = list(logger.handlers)
 
 
+@signals.worker_before_create_process.connect
+def share_memory_with_the_pool(**_: Any) -> None:
+    """The collector writes to every object that it visits, which would copy the parent's pages."""
+    gc.freeze()
+
+
 @signals.worker_process_init.connect
 def go_first_when_memory_runs_out(**_: Any) -> None:
     """Have Linux kill the largest job, and spare the database and the web server."""
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")
+
+
+@signals.worker_process_init.connect
+def leave_the_processor_to_pages_and_imports(**_: Any) -> None:
+    from projects.jobs import LONG
+
+    if LONG in app.amqp.queues.consume_from:
+        os.nice(10)

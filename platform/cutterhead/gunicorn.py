@@ -1,5 +1,6 @@
 """The web server's settings."""
 
+import gc
 import logging
 from typing import Any
 
@@ -25,6 +26,11 @@ logconfig_dict = LOGGING | {
 logging.captureWarnings(True)
 
 _MOST_DISCARDED = 64 * 1024
+
+
+def pre_fork(server: Any, worker: Any) -> None:
+    """Keep the collector off the preloaded objects, so that the processes go on sharing them."""
+    gc.freeze()
 
 
 def pre_request(worker: Any, request: Any) -> None:

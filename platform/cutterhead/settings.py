@@ -75,7 +75,6 @@ DATABASES = {
     "default": env.db("DATABASE_URL", default="postgres:///cutterhead")
     | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 }
-_broker = env.str("BROKER_URL", default="redis://127.0.0.1:6379/0")
 CACHES = {
     # Sign-in attempts are counted in PostgreSQL, so that a restart of the broker forgives none.
     "default": {
@@ -84,18 +83,13 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 100_000},
     },
     "process": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
-    "rates": {
-        "BACKEND": "django.core.cache.backends.redis.RedisCache",
-        "LOCATION": _broker.replace("redis+socket://", "unix://"),
-        "OPTIONS": {"socket_timeout": 1},
-    },
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 LANGUAGE_CODE = "en-gb"
 USE_I18N = False
 
-CELERY_BROKER_URL = _broker
+CELERY_BROKER_URL = env.str("BROKER_URL", default="redis://127.0.0.1:6379/0")
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 5}
 CELERY_IMPORTS = ["workers.tasks"]
@@ -103,6 +97,7 @@ CELERY_TASK_DEFAULT_QUEUE = "short"
 CELERY_TASK_IGNORE_RESULT = True
 # This cancels only tasks that are acknowledged late, and there are none. Left unset, it warns.
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # A worker takes a message only when a process is free, so nothing waits behind a busy one.
 CELERY_WORKER_DISABLE_PREFETCH = True

@@ -1,5 +1,6 @@
 """What holds while `cutterhead up` is running."""
 
+import os
 import stat
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -7,12 +8,31 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 
-from tests.launch.watching import healthy, processes, query
+from projects import broker
+from tests.launch.watching import healthy, processes, query, service
 
 
 def test_it_is_healthy_once_it_has_printed_its_address_and_link(installation):
     assert healthy(installation)
     assert installation.first_account_link.startswith(f"{installation.url}/")
+
+
+def test_it_is_unhealthy_until_both_queues_have_a_worker(db, client):
+    broker.mark_served("short", 2)
+    answer = client.get("/health/")
+    assert answer.status_code == 503
+    assert answer.json() == {"database": True, "broker": True, "worker": False}
+    broker.mark_served("long", 2)
+    assert client.get("/health/").status_code == 200
+
+
+def test_runs_give_way_to_pages_and_imports(installation):
+    web, short, long = (
+        service(installation, word).children()[0]
+        for word in ("wsgi:application", "queues=short", "queues=long")
+    )
+    assert web.nice() == short.nice() < long.nice()
+    assert os.getsid(web.pid) == os.getsid(long.pid)
 
 
 def test_only_the_web_server_listens_and_only_on_loopback(installation):

@@ -1,7 +1,6 @@
 """How the web server and the workers are run, under `cutterhead up` and in containers alike."""
 
 import os
-import shutil
 import sys
 from typing import NoReturn
 
@@ -32,14 +31,14 @@ def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
 def worker(queue: str) -> Service:
     jobs = _number(f"CUTTERHEAD_{queue.upper()}_JOBS", max(2, min((os.cpu_count() or 1) // 2, 8)))
     command = [
-        # Runs take what processor time the pages and imports leave.
-        *([shutil.which("nice") or "nice"] if queue == "long" else []),
         *PYTHON,
         "celery",
         "--app=cutterhead.celery:app",
         "--quiet",
         "worker",
         f"--queues={queue}",
+        # Loaded before the fork, the sweep's libraries are held once.
+        *(["--include=workers.upkeep"] if queue == "short" else []),
         f"--hostname={queue}@%h",
         f"--concurrency={jobs}",
         f"--max-memory-per-child={_number('CUTTERHEAD_WORKER_MEMORY_MB', 1000) * 1024}",

@@ -60,7 +60,8 @@ class Child:
                     group=account.pw_gid if account else None,
                     extra_groups=[] if account else None,
                     # Ctrl-C must reach only the supervisor, which stops services in order.
-                    start_new_session=True,
+                    # No new session: Linux may weigh sessions alike, whatever `nice` says.
+                    process_group=0,
                     preexec_fn=signal_when_orphaned(service.stop_signal),
                 )
             except OSError as error:
