@@ -1,6 +1,6 @@
 """Where the ORM is too slow: it sends `bytea` as hex, at twice the size, and has no COPY."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import psycopg
@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Model
 
 
-def execute(statement: str, parameters: Sequence[Any]) -> list[Any]:
+def execute(statement: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[Any]:
     """Run in the current transaction, in PostgreSQL's binary format, and return the rows."""
     connection.ensure_connection()
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:

@@ -50,8 +50,9 @@ class Envelope(NamedTuple):
         )
 
     def coarser(self, rows_a_piece: float) -> "Envelope":
-        group = (self.rows.cumsum() - self.rows) // rows_a_piece
-        return self.merged(np.flatnonzero(np.diff(group, prepend=-1)))
+        before = self.rows.cumsum() - self.rows
+        starts = np.unique(before.searchsorted(np.arange(0, before[-1] + 1, rows_a_piece)))
+        return self.merged(starts[starts < len(before)])
 
 
 def load(tunnel: Tunnel, summary: Summary, names: Iterable[str]) -> Envelope:

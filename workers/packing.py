@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import struct
 import zlib
 from typing import Any, TypeVar
@@ -54,7 +55,7 @@ def unpack(blob: bytes) -> Any:
     def rebuild(part: dict[str, Any]) -> Any:
         if "$array" in part:
             dtype, shape, start = part["$array"]
-            count = int(np.prod(shape))
+            count = math.prod(shape)
             return np.frombuffer(body, dtype, count, length + start).reshape(shape)
         if "$class" in part:
             return _STORABLE[part.pop("$class")](**part)

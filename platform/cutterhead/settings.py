@@ -75,6 +75,8 @@ DATABASES = {
     "default": env.db("DATABASE_URL", default="postgres:///cutterhead")
     | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 }
+# The ORM binds on the client, so this prepares only the statements of `projects.sql`.
+DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 5
 CACHES = {
     # Sign-in attempts are counted in PostgreSQL, so that a restart of the broker forgives none.
     "default": {

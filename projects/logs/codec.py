@@ -53,10 +53,11 @@ def decode(blob: bytes) -> Floats:
     if scheme == _FLOATS:
         return _decompress(body, np.dtype("<f8"))
     decimals, width, floor = _STEPS_HEADER.unpack_from(body)
-    zigzag = _decompress(body[_STEPS_HEADER.size :], np.dtype(f"<u{width}")).astype(np.int64)
-    above_floor = np.cumsum((zigzag >> 1) ^ -(zigzag & 1))
-    values = (above_floor + floor) / 10.0**decimals
-    values[above_floor == 0] = np.nan
+    zigzag = _decompress(body[_STEPS_HEADER.size :], np.dtype(f"<u{width}"))
+    numbers = ((zigzag >> 1) ^ -(zigzag & 1)).view(f"<i{width}").astype(np.int64)
+    numbers[0] += floor
+    values = np.cumsum(numbers, out=numbers) / 10.0**decimals
+    values[numbers == floor] = np.nan
     return values
 
 
@@ -84,4 +85,4 @@ def _compress(numbers: NDArray[Any]) -> bytes:
 
 def _decompress(body: bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
     planes = np.frombuffer(zstandard.decompress(body), np.uint8).reshape(dtype.itemsize, -1)
-    return np.stack(list(planes), axis=1).view(dtype).ravel()
+    return (np.stack(list(planes), axis=1) if len(planes) > 1 else planes).view(dtype).ravel()

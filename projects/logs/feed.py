@@ -46,6 +46,7 @@ def store_rows(tunnel: Tunnel, records: Records, by: User | None) -> Report:
     intake.add(writer, [batch], tally, live=True)
     tunnel.mapping |= mapping
     tunnel.answers |= batch.learnt
+    tunnel.fed_at = timezone.now()
     writer.close(compact=False)
 
     log, _ = tunnel.logs.get_or_create(

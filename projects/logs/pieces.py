@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from projects import sql
 from projects.columns import Columns, concatenate, length, take
 from projects.errors import Refusal
 from projects.logs import store
@@ -14,6 +15,9 @@ from projects.models import Chunk, Tunnel
 CELLS_A_CHUNK = 2_000_000
 MAX_ROWS_A_CHUNK = 65_536
 MAX_ROWS_AT_ONE_POSITION = 500_000
+_LISTING = """
+    SELECT first, last, rows, positions, id FROM projects_chunk WHERE tunnel_id = %s ORDER BY last
+"""
 
 
 @dataclass(eq=False)
@@ -42,11 +46,7 @@ class Pieces:
 
     def __init__(self, tunnel: Tunnel) -> None:
         self.tunnel = tunnel
-        chunks = tunnel.chunks.order_by("last")
-        self.all = [
-            Piece(*fields)
-            for fields in chunks.values_list("first", "last", "rows", "positions", "pk")
-        ]
+        self.all = [Piece(*fields) for fields in sql.execute(_LISTING, [tunnel.pk])]
         self.dropped: list[int] = []
 
     @property

@@ -73,7 +73,9 @@ def scan(
     wanted = [POSITION, *(name for name in names if name != POSITION)]
     statement = _NEXT_CHUNKS.format(way="DESC" if backwards else "ASC")
     rows = min(rows or _CELLS_A_READ, _CELLS_A_READ // len(wanted))
-    while found := sql.execute(statement, [tunnel.pk, first, last, rows, wanted]):
+    while first <= last and (
+        found := sql.execute(statement, [tunnel.pk, first, last, rows, wanted])
+    ):
         chunks = [
             {name: codec.decode(blob) for _, name, blob in blobs}
             for _, blobs in groupby(found, itemgetter(0))
@@ -93,8 +95,6 @@ def scan(
             last = math.nextafter(position[0], -math.inf)
         else:
             first = math.nextafter(position[-1], math.inf)
-        if first > last:
-            return
 
 
 def read(

@@ -55,7 +55,7 @@ class Writer:
         self.tunnel.row_count = sum(piece.rows for piece in self.pieces.all)
         self.tunnel.revision += self.changed
         kept = ["order", "row_count", "columns", "ground_spellings", "revision", "edition"]
-        self.tunnel.save(update_fields=[*kept, "mapping", "answers"])
+        self.tunnel.save(update_fields=[*kept, "mapping", "answers", "fed_at"])
 
     def _registered(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
         for block in filter(length, blocks):

@@ -7,7 +7,7 @@ numbers. The large, unchanging part is cached in each process.
 import logging
 from datetime import timedelta
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from django.db import transaction
@@ -37,6 +37,18 @@ _BORING_ROWS_TO_CATCH_UP: dict[str, int] = {Task.TORQUE: 2_000, Task.GROUND: _RO
 _FEWEST_NEW_ROWS, _ROWS_BEFORE_JUDGING = 100, 1_000
 _PAUSE_AFTER_FAILURE = timedelta(hours=6)
 
+# These run for every batch of every tunnel, where the ORM would cost more than the models do.
+_PLACE = """
+    SELECT id, run_id, revision, position, rows_at_position, state FROM projects_livemodel
+    WHERE tunnel_id = %s AND task = %s
+"""
+_BEHIND = "SELECT task FROM projects_livemodel WHERE tunnel_id = %s AND revision < %s"
+_MOVE = """
+    UPDATE projects_livemodel SET revision = %(revision)s, position = %(position)s,
+    rows_at_position = %(rows_at_position)s, rows_since_fit = rows_since_fit + %(rows)s,
+    state = %(state)b WHERE id = %(id)s
+"""
+
 logger = logging.getLogger(__name__)
 
 
@@ -48,17 +60,25 @@ class Model(Protocol):
     def state_bytes(self) -> bytes: ...
 
 
+class _Place(NamedTuple):
+    """A `LiveModel` row, as far as following needs it."""
+
+    id: int
+    run: int
+    revision: int
+    position: float
+    rows_at_position: int
+    state: bytes
+
+
 def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
     """The live run's id and its model, which has seen every stored row."""
-    found = sql.execute(
-        "SELECT run_id, revision, state FROM projects_livemodel WHERE tunnel_id = %s AND task = %s",
-        [tunnel.pk, str(task)],
-    )
     try:
-        if found and found[0][1] >= tunnel.revision:
-            return found[0][0], _load(task, found[0][0], found[0][2])
-        if found and (caught_up := catch_up(tunnel, task)):
-            return caught_up
+        for row in sql.execute(_PLACE, [tunnel.pk, str(task)]):
+            if (place := _Place(*row)).revision >= tunnel.revision:
+                return place.run, _load(task, place)
+            if caught_up := _catch_up(tunnel, task):
+                return caught_up
     except Unloadable:
         retire(tunnel, task)
     if tunnel.runs.filter(task=task, job__status__in=Job.OPEN).exists():
@@ -66,47 +86,42 @@ def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
     raise NotReady(f"This tunnel has no {task} model yet. Start a {task} run first.")
 
 
-@transaction.atomic
-def catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
-    """Show the model the rows past the last one it saw. Rows that came late are left to a refit."""
-    live = tunnel.live_models.select_for_update().filter(task=task).defer("state").first()
-    if live is None:
-        return None
-    [(state,)] = sql.execute("SELECT state FROM projects_livemodel WHERE id = %s", [live.pk])
-    model = _load(task, live.run_id, state)
-    if live.revision >= tunnel.revision:
-        return live.run_id, model
-    names = [name for name in {*model.columns, *cycles.NEEDED} if name in tunnel.columns]
-    most = min(_ROWS_TO_CATCH_UP, 10_000_000 // (len(names) + 1))
-    rows = store.tail(tunnel, names, most, first=live.position)
-    position = rows[POSITION]
-    seen = min(live.rows_at_position, int(position.searchsorted(live.position, "right")))
-    if len(position) > seen:
-        new = take(rows, slice(seen, None))
-        bored = np.flatnonzero(boring(new))
-        skipped = bored[: -_BORING_ROWS_TO_CATCH_UP[task]]
-        model.observe(take(new, slice(skipped[-1] + 1 if len(skipped) else 0, None)))
-        live.position = float(position[-1])
-        live.rows_at_position = int(np.count_nonzero(position == position[-1]))
-        live.rows_since_fit += length(new)
-        sql.execute(
-            "UPDATE projects_livemodel SET state = %b WHERE id = %s", [model.state_bytes(), live.pk]
-        )
-    live.revision = tunnel.revision
-    live.save(update_fields=["position", "rows_at_position", "rows_since_fit", "revision"])
-    return live.run_id, model
-
-
 def follow(tunnel: Tunnel) -> None:
     """Bring every live model up to date. The rows are safe by now, whatever a model does."""
-    behind = tunnel.live_models.filter(revision__lt=tunnel.revision)
-    for task in behind.values_list("task", flat=True):
+    for (task,) in sql.execute(_BEHIND, [tunnel.pk, tunnel.revision]):
         try:
-            catch_up(tunnel, task)
+            _catch_up(tunnel, task)
         except Unloadable:
             retire(tunnel, task)
         except Exception:
             logger.exception("The %s model of tunnel %s could not follow", task, tunnel.pk)
+
+
+@transaction.atomic
+def _catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
+    """Show the model the rows past the last one it saw. Rows that came late are left to a refit."""
+    if not (found := sql.execute(f"{_PLACE} FOR UPDATE", [tunnel.pk, str(task)])):
+        return None
+    place = _Place(*found[0])
+    model = _load(task, place)
+    if place.revision >= tunnel.revision:
+        return place.run, model
+    names = [name for name in {*model.columns, *cycles.NEEDED} if name in tunnel.columns]
+    most = min(_ROWS_TO_CATCH_UP, 10_000_000 // (len(names) + 1))
+    rows = store.tail(tunnel, names, most, first=place.position)
+    position = rows[POSITION]
+    seen = min(place.rows_at_position, int(position.searchsorted(place.position, "right")))
+    if length(new := take(rows, slice(seen, None))):
+        skipped = np.flatnonzero(boring(new))[: -_BORING_ROWS_TO_CATCH_UP[task]]
+        model.observe(take(new, slice(skipped[-1] + 1 if len(skipped) else 0, None)))
+        place = place._replace(
+            state=model.state_bytes(),
+            position=float(position[-1]),
+            rows_at_position=int(np.count_nonzero(position == position[-1])),
+        )
+    moved = place._replace(revision=tunnel.revision)._asdict()
+    sql.execute(_MOVE, moved | {"rows": length(new)})
+    return place.run, model
 
 
 def refit_if_behind(tunnel: Tunnel) -> None:
@@ -186,8 +201,8 @@ def _try_refit(run: Run, by: User | None) -> None:
         logger.info("%s was not fitted again: %s", run, refusal)
 
 
-def _load(task: str, run_id: int, state: bytes) -> Any:
-    return import_string(CLASSES[task]).load(fitted(run_id), state)
+def _load(task: str, place: _Place) -> Any:
+    return import_string(CLASSES[task]).load(fitted(place.run), place.state)
 
 
 @lru_cache(maxsize=128)

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import Any, TypedDict
 
-from django.db.models.functions import Now
-
 from projects.columns import Columns
 from projects.errors import Refusal
 from projects.ground import Ground
@@ -71,7 +69,6 @@ class GroundAhead(TypedDict):
 
 def post_rows(tunnel: Tunnel, records: Records, by: User) -> Report:
     report = feed.store_rows(tunnel, records, by)
-    Tunnel.objects.filter(pk=tunnel.pk).update(fed_at=Now())
     live.follow(tunnel)
     return report
 

@@ -14,6 +14,12 @@ PYTHON = (sys.executable, "-m")
 
 # Requests and jobs run side by side, so a pool of numerical threads for each would only contend.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc would hand each freed array back to the kernel, and fault the next one in page by page.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(16 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
@@ -25,7 +31,7 @@ def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
         f"--workers={_number('CUTTERHEAD_WEB_PROCESSES', 2)}",
         "--config=python:cutterhead.gunicorn",
     ]
-    return Service("web", command, os.environ | ONE_THREAD, descriptors=descriptors)
+    return Service("web", command, _environment(), descriptors=descriptors)
 
 
 def worker(queue: str) -> Service:
@@ -47,13 +53,13 @@ def worker(queue: str) -> Service:
         "--without-mingle",
         "--without-heartbeat",
     ]
-    environment = os.environ | {
+    environment = _environment() | {
         # Celery would otherwise finish its job before stopping. The sweep queues the job again.
         "REMAP_SIGTERM": "SIGQUIT",
         # Django's checks import every page, which a worker has no use for.
         "CELERY_SKIP_CHECKS": "1",
     }
-    return Service(f"worker-{queue}", command, environment | ONE_THREAD)
+    return Service(f"worker-{queue}", command, environment)
 
 
 def migration(demo: bool) -> Service:
@@ -72,6 +78,10 @@ def become(service: Service) -> NoReturn:
     provide_openmp()
     os.chdir(service.folder)
     os.execve(service.command[0], tuple(service.command), os.environ | dict(service.environment))
+
+
+def _environment() -> dict[str, str]:
+    return _KEEP_FREED_MEMORY | dict(os.environ) | ONE_THREAD
 
 
 def _number(name: str, default: int) -> int:
