@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.signal import lfilter
 
 from benchmarks.data import DATA
 from benchmarks.series import slurry
@@ -41,6 +43,26 @@ def test_channels_that_give_torque_away_are_left_out_named_or_not():
     assert "power" in reasons(columns | giveaways, wanted=["power", "thrust"])
 
 
+def test_a_loose_summary_of_torque_is_left_out_unless_it_is_named():
+    columns, random = drive(2000), np.random.default_rng(1)
+    torque = columns["torque"]
+    summaries = {
+        "mean": uniform_filter1d(torque, 30, origin=14),
+        "smoothed": lfilter([0.05], [1, -0.95], torque - torque[0]) + torque[0],
+        "peak": maximum_filter1d(torque, 5, origin=2),
+        "per cent": 5 * np.round(20 * torque / torque.max()),
+        "amperes": torque / 30 + 20 * random.normal(size=2000),
+    }
+    assert reasons(columns | summaries).keys() == {"time", "ring", *summaries}
+    assert "name it as an input" in reasons(columns | summaries)["amperes"]
+    assert not reasons(columns | summaries, wanted=["amperes", "thrust"])
+
+
+def test_an_unknown_column_waits_until_there_are_rows_enough_to_judge_it():
+    columns = drive(12)
+    assert "too few rows" in reasons(columns | {"tag": 2 * columns["torque"]})["tag"]
+
+
 @pytest.mark.skipif(not DATA.exists(), reason="the public drives are not here")
 def test_a_real_shield_s_power_tags_are_found_without_their_names():
     log = slurry(every_tag=True)
@@ -50,7 +72,8 @@ def test_a_real_shield_s_power_tags_are_found_without_their_names():
     for start in (0, 60_000, 120_000):
         left_out = choose_inputs(take(tags, slice(start, start + 4000)), kinds, None)[1]
         mirrors = {each["name"] for each in left_out if "mirrors" in each["reason"]}
-        assert mirrors == {f"tag {name}" for name in power}
+        assert mirrors >= {f"tag {name}" for name in power}
+        assert len(mirrors) < 0.1 * len(tags)
 
 
 def test_dead_constant_and_counting_columns_are_left_out():
@@ -61,7 +84,7 @@ def test_dead_constant_and_counting_columns_are_left_out():
 def test_of_300_channels_the_telling_ones_are_kept():
     columns, random = drive(500), np.random.default_rng(0)
     columns |= {f"tag {n}": random.normal(size=500) for n in range(300)}
-    columns["torque"] += 50 * columns["tag 299"]
+    columns["torque"] += 15 * columns["tag 299"]
     report = run_on(columns).report
     assert len(report["inputs"]) == MOST_INPUTS
     assert {"tag 299", "thrust", "rpm"} <= set(report["inputs"])

@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from projects.columns import Columns, Floats, Mask
+from projects.columns import Columns, Floats
 from projects.errors import Refusal
+from workers.torque.leaks import can_judge, kinship
 from workers.torque.report import LeftOut
 from workers.torque.signals import MAIN_KINDS
 
 MOST_INPUTS = 40
 JUDGED_ROWS = 20_000
+# Correlations with torque, given the main channels. Leaving out an honest column costs a little
+# accuracy, and taking in a leak makes every score false, so the first bar is low.
+_SUSPECT = 0.25
+_COPY = 0.7  # left out even if the user names it
+# Thrust or advance, if nothing marks it as such, follows torque closely and honestly.
+_CLOSER_THAN_A_MAIN_CHANNEL = 0.9
 
 _MOTORS = "The drive motors' load is the cutterhead's torque by another name."
 _COMPUTED = "It is computed from torque, so it would give the answer away."
@@ -41,16 +48,14 @@ def choose_inputs(
     reasons = {name: _objection(history[name], kind[name], name in kinds) for name in history}
     main = [name for name in history if kind[name] in MAIN_KINDS and not reasons[name]]
     others = [name for name in names if name not in main and not reasons[name]]
-    changes, levels = _kinship(history, others, main)
-    mirrors = _mirrors(changes, levels, {kind[name] for name in main}, len(history["torque"]))
-    for name, in_changes, in_levels, mirror in zip(others, changes, levels, mirrors, strict=True):
-        if mirror and name not in kinds:
-            reasons[name] = (
-                f"It mirrors torque (correlation {max(in_changes, in_levels):.2f} once the main "
-                "channels are allowed for), as a motor's load or a figure computed from torque "
-                "would. If it is something else, map it to its channel."
-            )
-    ranked = [others[place] for place in np.argsort(-changes, kind="stable")]
+    closeness = kinship([history[n] for n in main], history["torque"], [history[n] for n in others])
+    bar = _bar({kind[name] for name in main}, named=bool(wanted))
+    for name, close in zip(others, closeness, strict=True):
+        if name not in kinds and close > bar:
+            reasons[name] = _mirrors(close)
+        elif name not in kinds and not wanted and not can_judge(len(history["torque"]), len(main)):
+            reasons[name] = "There are too few rows to tell whether it is computed from torque."
+    ranked = [others[place] for place in np.argsort(-closeness, kind="stable")]
     room = MOST_INPUTS - sum(name in names for name in main)
     for name in [name for name in ranked if not reasons[name]][max(room, 0) :]:
         reasons[name] = f"It says less about torque than the {MOST_INPUTS} inputs that were kept."
@@ -75,44 +80,17 @@ def _objection(values: Floats, kind: str, recognised: bool) -> str | None:
     return None
 
 
-def _mirrors(changes: Floats, levels: Floats, main_kinds: set[str], rows: int) -> Mask:
-    """Which correlations are too close for a channel that is not made from torque."""
-    # Thrust or advance, if nothing marks it as such, follows torque closely and honestly.
+def _bar(main_kinds: set[str], named: bool) -> float:
+    """The closest that a column of unknown kind may follow torque."""
     if "thrust" not in main_kinds or not main_kinds & {"advance_speed", "penetration"}:
-        return changes > 0.93
-    return (changes > 0.8) | ((changes > 0.52 + 2 / np.sqrt(rows)) & (levels > 0.7))
+        return _CLOSER_THAN_A_MAIN_CHANNEL
+    return _COPY if named else _SUSPECT
 
 
-def _kinship(history: Columns, names: list[str], main: list[str]) -> tuple[Floats, Floats]:
-    """How closely each column follows torque given the main channels: in changes, and in levels.
-
-    These are partial correlations of logarithms, so that torque times rpm or over penetration is
-    found as surely as torque itself.
-    """
-    logs = np.column_stack([_logarithm(history[name]) for name in [*main, "torque", *names]])
-
-    def partial(values: Floats) -> Floats:
-        given = np.column_stack([np.ones(len(values)), values[:, : len(main)]])
-        rest = values[:, len(main) :]
-        rest = rest - given @ np.linalg.lstsq(given, rest)[0]
-        sizes = np.linalg.norm(rest, axis=0) + 1e-9
-        return np.abs(rest[:, 0] @ rest[:, 1:]) / (sizes[0] * sizes[1:])
-
-    def changes(rows: int, late: int) -> Floats:
-        steps = logs[rows:] - logs[:-rows]
-        limit = np.quantile(np.abs(steps), 0.95, axis=0)
-        steps = np.clip(steps, -limit, limit)
-        steps[:, len(main) + 1 :] = np.roll(steps[:, len(main) + 1 :], -late, axis=0)
-        return partial(steps)
-
-    if len(logs) < len(main) + 12:  # so few rows fit anything
-        return np.zeros(len(names)), np.zeros(len(names))
-    # A reading may be smoothed, or logged a row late, and still be torque.
-    views = [changes(1, 0), changes(1, 1), changes(min(10, 1 + len(logs) // 50), 0)]
-    return np.max(views, axis=0), partial(logs)
-
-
-def _logarithm(values: Floats) -> Floats:
-    """Nearly the logarithm for a positive channel, and defined for any other."""
-    values = np.where(np.isnan(values), np.nanmedian(values), values)
-    return np.arcsinh(values / (0.1 * np.quantile(np.abs(values), 0.75) + 1e-12))
+def _mirrors(closeness: float) -> str:
+    remedy = "map it to its channel" + (", or name it as an input" if closeness <= _COPY else "")
+    return (
+        f"It mirrors torque (a correlation of at least {closeness:.2f} once the main channels are "
+        "allowed for), as a motor's load or a figure computed from torque would. If it is "
+        f"something else, {remedy}."
+    )
