@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.figures import Figure, show
 from benchmarks.series import Series, slurry
 from benchmarks.torque import SLURRY_STARTS, TEST_ROWS, WINDOW_ROWS, report
+from benchmarks.torque_dual import common_knowledge_dual, ls_svr
 from projects.columns import Floats, take
-from tests.torque.dual import common_knowledge_dual, ls_svr
 from workers.torque.kernel import MinMax, rbf
 from workers.torque.live import LiveModel
 from workers.torque.modes import SvrFcm, memberships

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, r2_score
 
-from tests.torque.dual import common_knowledge_dual, ls_svr
+from benchmarks.torque_dual import common_knowledge_dual, ls_svr
 from workers.torque import knowledge
 from workers.torque.kernel import rbf
 from workers.torque.modes import SvrFcm, memberships

@@ -1,9 +1,14 @@
-"""The paper's literal kernel forms, as oracles for the primal ones that the product runs."""
+"""The paper's literal kernel forms. The product's primal ones are timed and tested against them."""
 
 import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Floats
 
 
-def common_knowledge_dual(K, y, labels, gamma, eta, lam):
+def common_knowledge_dual(
+    K: Floats, y: Floats, labels: NDArray[np.intp], gamma: float, eta: float, lam: float
+) -> Floats:
     """α + β of equation 9, so that w0 = Σ(α + β)φ(x) (equation 11)."""
     A = (labels[:, None] == np.unique(labels)).astype(float)
     n, S = A.shape
@@ -18,7 +23,7 @@ def common_knowledge_dual(K, y, labels, gamma, eta, lam):
     return solution[alpha] + solution[beta]
 
 
-def ls_svr(K, y, C):
+def ls_svr(K: Floats, y: Floats, C: float | Floats) -> tuple[Floats, float]:
     """α and b of an LS-SVR (equation 5). `C` is one penalty, or one for each row."""
     ones = np.ones((len(y), 1))
     system = np.block([[K + np.diag(ones[:, 0] / C), ones], [ones.T, np.zeros((1, 1))]])
