@@ -11,7 +11,7 @@ from projects.errors import Busy
 from projects.logs import feed, store
 from projects.models import Summary, Tunnel
 from workers import outline, summaries, watch
-from workers.runs import live
+from workers.runs import live, refits
 
 # Imports wait for no longer than this. The next sweep goes on where this one stopped.
 SECONDS_A_SWEEP = 2
@@ -50,4 +50,4 @@ def tend(tunnel: Tunnel, deadline: float) -> None:
             Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
     live.follow(tunnel)
     watch.check(tunnel, summary)
-    live.refit_if_behind(tunnel)
+    refits.start_due(tunnel)

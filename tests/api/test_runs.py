@@ -110,6 +110,22 @@ def test_a_model_is_refitted_once_the_drive_has_outgrown_it(
     assert tunnel.live_models.get().run.pk > first.pk
 
 
+def test_a_ground_model_is_refitted_once_the_drive_has_doubled(
+    tunnel, upload, finished, sweep, work
+):
+    drive = simulate(rings=140, step=120)
+    upload(tunnel, ground_csv(drive), kind="mapped")
+    runs = []
+    for share in (0.45, 0.8, 1):
+        upload(tunnel, log_csv(only(drive, slice(int(share * len(drive.columns["ring"]))))))
+        if not runs:
+            finished(tunnel, "ground", **QUICK_GROUND)
+        sweep()
+        work()
+        runs.append(tunnel.live_models.get().run_id)
+    assert runs[0] == runs[1] < runs[2]
+
+
 def test_a_model_that_cannot_be_loaded_is_fitted_again(api, owner, logged, finished, work):
     first, address = finished(logged), f"/api/v1/tunnels/{logged.pk}/torque/forecast/"
     logged.live_models.update(state=b"of another format")

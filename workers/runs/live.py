@@ -5,14 +5,11 @@ numbers. The large, unchanging part is cached in each process.
 """
 
 import logging
-from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q
-from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from projects import changes, jobs, sharing, sql
@@ -34,8 +31,6 @@ CLASSES: dict[str, str] = {
 # After a large import a model learns from the latest rows alone, until its refit is done.
 _ROWS_TO_CATCH_UP = 100_000
 _BORING_ROWS_TO_CATCH_UP: dict[str, int] = {Task.TORQUE: 2_000, Task.GROUND: _ROWS_TO_CATCH_UP}
-_FEWEST_NEW_ROWS, _ROWS_BEFORE_JUDGING = 100, 1_000
-_PAUSE_AFTER_FAILURE = timedelta(hours=6)
 
 # These run for every batch of every tunnel, where the ORM would cost more than the models do.
 _PLACE = """
@@ -122,24 +117,6 @@ def _catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
     moved = place._replace(revision=tunnel.revision)._asdict()
     sql.execute(_MOVE, moved | {"rows": length(new)})
     return place.run, model
-
-
-def refit_if_behind(tunnel: Tunnel) -> None:
-    """Refit the torque model when it does worse than the last value, or the drive outgrows it."""
-    live = tunnel.live_models.filter(task=Task.TORQUE).defer("state").first()
-    if live is None or live.rows_since_fit < _FEWEST_NEW_ROWS:
-        return
-    failed = Q(job__status=Job.Status.FAILED) | Q(job__status=Job.Status.CANCELLED)
-    lately = Q(created_at__gt=timezone.now() - _PAUSE_AFTER_FAILURE)
-    if tunnel.runs.filter(Q(job__status__in=Job.OPEN) | failed & lately, task=live.task).exists():
-        return
-    rows, skill = Result.objects.values_list("span__rows", "skill").get(run=live.run_id)
-    error = model_of(tunnel, live.task)[1].running_error()
-    # A model that never beat the last value is behind only when it gets worse.
-    allowed = max(1, 1 - (skill or 0)) * (error["last_value_mae"] or 0)
-    behind = live.rows_since_fit >= _ROWS_BEFORE_JUDGING and (error["mae"] or 0) > allowed
-    if behind or live.rows_since_fit >= rows:
-        refit(live.run)
 
 
 def offer(result: Result) -> None:
