@@ -51,7 +51,7 @@ def test_a_loose_summary_of_torque_is_left_out_unless_it_is_named():
         "smoothed": lfilter([0.05], [1, -0.95], torque - torque[0]) + torque[0],
         "peak": maximum_filter1d(torque, 5, origin=2),
         "per cent": 5 * np.round(20 * torque / torque.max()),
-        "amperes": torque / 30 + 20 * random.normal(size=2000),
+        "amperes": torque / 30 + 10 * random.normal(size=2000),
     }
     assert reasons(columns | summaries).keys() == {"time", "ring", *summaries}
     assert "name it as an input" in reasons(columns | summaries)["amperes"]
