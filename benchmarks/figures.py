@@ -1,6 +1,7 @@
 """One measured figure, and a table of them."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 
@@ -10,6 +11,12 @@ class Figure(NamedTuple):
     beside: str = ""  # the baseline or peer, measured in the same run
     target: str = ""
     met: bool | None = None
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
 
 
 def table(figures: Iterable[Figure]) -> Iterator[str]:

@@ -12,7 +12,7 @@ import httpx
 import numpy as np
 import polars as pl
 
-from benchmarks import storage
+from benchmarks import chromium, storage
 from benchmarks.client import QUICK_STUDY, Client
 from benchmarks.figures import Figure, show
 from tests.installation import Installation
@@ -186,6 +186,7 @@ def measure() -> Iterator[Figure]:
         # The ground ahead is the last thing that the sweep works out after new rows.
         while not all(line["ground_ahead"] for line in client.call("GET", "portfolio/")):
             time.sleep(1)
+        yield from chromium.measure(client, browser, [short, long])
         yield from pages(browser, [short, long])
         yield from live(client, short, table, SHORT)
         yield from live(client, long, table, LONG)

@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -15,23 +15,17 @@ import psutil
 
 from benchmarks import storage
 from benchmarks.client import Client
-from benchmarks.figures import Figure, show
+from benchmarks.figures import Figure, seconds, show
 from cutterhead.celery import SWEEP_SECONDS
-from tests.installation import Installation
+from tests.installation import Installation, run
 from tests.launch.watching import processes
 from tests.launch.wheel import install_wheel
-
-
-def _seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def _idle(cutterhead: Installation) -> Iterator[Figure]:
     with httpx.Client(base_url=cutterhead.url, trust_env=False) as browser:
         first, *later = (
-            _seconds(lambda: browser.get("/accounts/login/").raise_for_status()) for _ in range(21)
+            seconds(lambda: browser.get("/accounts/login/").raise_for_status()) for _ in range(21)
         )
     beside = f"later ones: {1000 * median(later):.0f} ms"
     yield Figure("The first request, for the sign-in page", f"{1000 * first:.0f} ms", beside)
@@ -51,12 +45,12 @@ def _import_and_fit(api: Client, path: Path) -> None:
 
 
 def _scaling(api: Client, folder: Path, rows: int) -> Figure:
-    table, seconds = storage.log(rows, storage.COLUMNS), []
+    table, taken = storage.log(rows, storage.COLUMNS), []
     # The two smallest have the workers' processes load their libraries.
     for size in (2_000, 2_001, rows // 10, rows):
         path = storage.write(folder / f"{size}.csv", table[:size])
-        seconds.append(_seconds(partial(_import_and_fit, api, path)))
-    small, large = seconds[-2:]
+        taken.append(seconds(partial(_import_and_fit, api, path)))
+    small, large = taken[-2:]
     return Figure(
         f"Import and a torque run, {rows:,} rows × {storage.COLUMNS}",
         f"{large:.1f} s, {large / small:.1f}× as long",
@@ -66,12 +60,28 @@ def _scaling(api: Client, folder: Path, rows: int) -> Figure:
     )
 
 
+def _commands(cutterhead: Installation, folder: Path, holding: str) -> Iterator[Figure]:
+    def timed(*arguments: str, home: Path = cutterhead.home) -> float:
+        return seconds(lambda: run(*arguments, CUTTERHEAD_HOME=str(home)).check_returncode())
+
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        file = Path(name, "backup")
+        added = timed("adduser", f"{file.parent.name}@example.org", "--token")
+        saved = timed("backup", str(file))
+        restored = timed("restore", str(file), home=Path(name, "home"))
+        size = file.stat().st_size / 1e6
+        yield Figure(
+            f"`adduser`, `backup`, and `restore` into a new folder, with {holding}",
+            f"{added:.1f} s, {saved:.1f} s and {restored:.1f} s; a file of {size:,.1f} MB",
+        )
+
+
 def measure(rows: int = 1_000_000) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         program = install_wheel(folder)
         ask = partial(subprocess.run, [program, "--help"], capture_output=True, check=True)
-        took = median(_seconds(ask) for _ in range(5))
+        took = median(seconds(ask) for _ in range(5))
         yield Figure("`cutterhead --help`", f"{1000 * took:.0f} ms")
 
         start = partial(Installation, home=folder / "home", program=[program])
@@ -85,8 +95,10 @@ def measure(rows: int = 1_000_000) -> Iterator[Figure]:
         with start() as cutterhead:
             yield Figure("Start again", f"{time.perf_counter() - began:.1f} s")
             yield from _idle(cutterhead)
+            yield from _commands(cutterhead, folder, "no rows")
             with closing(Client(cutterhead, "start@example.org")) as api:
                 yield _scaling(api, folder, rows)
+            yield from _commands(cutterhead, folder, "those rows")
 
 
 if __name__ == "__main__":

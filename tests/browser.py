@@ -9,11 +9,14 @@ import pytest
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
+def find_chromium() -> str | None:
+    chosen = os.environ.get("CHROMIUM")
+    return next(filter(None, map(shutil.which, [chosen] if chosen else NAMES)), None)
+
+
 @pytest.fixture(scope="session")
 def chromium():
-    chosen = os.environ.get("CHROMIUM")
-    path = next(filter(None, map(shutil.which, [chosen] if chosen else NAMES)), None)
-    if path is None:
+    if (path := find_chromium()) is None:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("No Chromium: put it on PATH, or set CHROMIUM to its path.")
     return path
