@@ -51,8 +51,8 @@ class Envelope(NamedTuple):
 
     def coarser(self, rows_a_piece: float) -> "Envelope":
         before = self.rows.cumsum() - self.rows
-        starts = np.unique(before.searchsorted(np.arange(0, before[-1] + 1, rows_a_piece)))
-        return self.merged(starts[starts < len(before)])
+        starts = before.searchsorted(np.arange(0, before[-1] + 1, rows_a_piece))
+        return self.merged(starts[np.diff(starts, append=len(before)) > 0])
 
 
 def load(tunnel: Tunnel, summary: Summary, names: Iterable[str]) -> Envelope:
