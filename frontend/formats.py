@@ -10,6 +10,7 @@ from django.utils.timesince import timesince
 from projects.logs import store
 from projects.models import Tunnel
 from projects.reading.channels import CHANNELS, kind_of
+from workers.ground.report import Prediction
 
 register = Library()
 
@@ -55,6 +56,13 @@ def percent(share: Any) -> str:
 
 
 @register.filter
+def likely(prediction: Prediction) -> str:
+    """Rounding must not turn a chance into a certainty."""
+    chance = prediction["probabilities"][prediction["label"]]
+    return f"{percent(min(chance, 0.99))} likely"
+
+
+@register.filter
 def lateness(days_ahead: float) -> str:
     days, side = round(abs(days_ahead)), "ahead" if days_ahead > 0 else "behind"
     return f"{days:,} day{'s' * (days > 1)} {side}" if days else "on plan"
@@ -72,8 +80,12 @@ def setting(value: Any) -> str:
         return "; ".join(f"{words(name)} {setting(part)}" for name, part in value.items())
     if isinstance(value, list):
         return ", ".join(map(setting, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.4g}"
+    if isinstance(value, int):
+        return f"{value:,}"
     return "default" if value is None else str(value)
 
 
@@ -126,4 +138,5 @@ def channels_of(tunnel: Tunnel) -> list[Channel]:
             greatest=greatest,
         )
 
-    return [describe(name) for name in tunnel.columns]
+    listed: list[str | None] = [*CHANNELS, None]
+    return sorted(map(describe, tunnel.columns), key=lambda c: listed.index(kind_of(c["name"])))

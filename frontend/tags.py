@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from django.conf import settings
 from django.template import Context, Library
 from django.urls import reverse
 from django.utils.html import format_html
@@ -38,6 +39,11 @@ def press(
         '<button class="{}">{}</button></form>',
         *(reverse(route, args=ids), sure, context["csrf_token"], look, words),
     )
+
+
+@register.simple_tag
+def sends_mail() -> bool:
+    return "console" not in settings.EMAIL_BACKEND
 
 
 @register.filter

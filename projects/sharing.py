@@ -15,10 +15,15 @@ from projects.models import Knowledge, Project, Share, Tunnel, User
 
 def usable(**projects: Any) -> QuerySet[Knowledge]:
     """What these projects own or have been given. Pass `pk=` or `pk__in=`."""
-    chosen = Project.objects.filter(**projects)
-    given = Share.objects.filter(recipient__in=chosen, withdrawn_at=None).values("knowledge")
-    return Knowledge.objects.defer("data").filter(
-        Q(project__in=chosen) | Q(pk__in=given), project__deleted_at=None, source__deleted_at=None
+    reached = within_reach(Project.objects.filter(**projects))
+    return Knowledge.objects.defer("data").filter(pk__in=reached.values("pk"))
+
+
+def within_reach(projects: QuerySet[Project]) -> QuerySet[Knowledge]:
+    """The rule itself, for use in a subquery: it may list one piece of knowledge many times."""
+    given = Q(shares__recipient__in=projects, shares__withdrawn_at=None)
+    return Knowledge.objects.filter(
+        Q(project__in=projects) | given, project__deleted_at=None, source__deleted_at=None
     )
 
 

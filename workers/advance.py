@@ -17,6 +17,15 @@ By = Literal["shift", "day", "week"]
 Drive = dict[str, Any]  # `Summary.drive`
 
 _SUMMED = ("metres", "rings", "boring_hours", "stopped_hours", "energy")
+_RINGS_MEASURED = 100
+
+
+class Unlogged(TypedDict):
+    """The rings before the first one logged, at the usual length of a logged ring."""
+
+    first_ring: float
+    ring_metres: float
+    metres: float
 
 
 class Standing(TypedDict):
@@ -26,6 +35,7 @@ class Standing(TypedDict):
     ring: float | None
     chainage: float | None
     metres: float | None
+    unlogged: Unlogged | None  # counted in `metres`
     length: float | None
     planned_metres: float | None
     days_ahead: float | None
@@ -67,10 +77,16 @@ def plan_of(tunnel: Tunnel) -> Plan | None:
 
 
 def standing(tunnel: Tunnel, drive: Drive) -> Standing:
+    return _standing(tunnel, drive, _unlogged(tunnel, drive))
+
+
+def _standing(tunnel: Tunnel, drive: Drive, unlogged: Unlogged | None) -> Standing:
     latest = drive.get("latest") or {}
     chainage, moment = latest.get("end_chainage", drive.get("end_chainage")), drive.get("end_time")
     launch = _launch(tunnel, drive)
     metres = drive.get("metres") if None in (chainage, launch) else abs(chainage - launch)
+    if unlogged:
+        metres = (metres or 0) + unlogged["metres"]
     planned = ahead = None
     if (plan := plan_of(tunnel)) and metres is not None and moment is not None:
         planned, ahead = plan.metres_by(moment), plan.days_ahead(metres, moment)
@@ -80,6 +96,7 @@ def standing(tunnel: Tunnel, drive: Drive) -> Standing:
         ring=drive.get("ring"),
         chainage=chainage,
         metres=metres,
+        unlogged=unlogged,
         length=tunnel.length,
         planned_metres=planned,
         days_ahead=ahead,
@@ -176,7 +193,7 @@ def at_end_of(tunnel: Tunnel, drive: Drive, period: Period) -> Standing:
         **earlier.aggregate(metres=Sum("metres")),
         **tunnel.rings.filter(start_time__lte=end).aggregate(ring=Max("ring")),
     }
-    return standing(tunnel, then)
+    return _standing(tunnel, then, _unlogged(tunnel, drive))
 
 
 def curve(tunnel: Tunnel, drive: Drive) -> tuple[Floats, Floats]:
@@ -187,10 +204,11 @@ def curve(tunnel: Tunnel, drive: Drive) -> tuple[Floats, Floats]:
     if launch is not None and drive.get("end_chainage") is not None:
         metres = np.abs(table[:, 2:4].ravel() - launch)
     else:
-        ends = np.nancumsum(table[:, 4])
+        ends = np.where(np.isnan(table[:, 4]), np.nan, np.nancumsum(table[:, 4]))
         metres = np.c_[ends - table[:, 4], ends].ravel()
     known = ~np.isnan(metres)
-    return times[known], metres[known]
+    unlogged = _unlogged(tunnel, drive)
+    return times[known], metres[known] + (unlogged["metres"] if unlogged else 0)
 
 
 def finish(
@@ -222,6 +240,25 @@ def finish(
 
 def _launch(tunnel: Tunnel, drive: Drive) -> Any:
     return drive.get("start_chainage") if tunnel.start_chainage is None else tunnel.start_chainage
+
+
+def _unlogged(tunnel: Tunnel, drive: Drive) -> Unlogged | None:
+    """Logs that begin at ring 600 would otherwise put the drive hundreds of metres behind."""
+    surveyed = tunnel.start_chainage is not None and drive.get("end_chainage") is not None
+    if surveyed or not (tunnel.length and drive.get("metres")):
+        return None
+    if (drive["ring"] or 0) <= drive["ring_count"]:
+        return None
+    earliest = tunnel.rings.filter(metres__gt=0).order_by("first_position")[:_RINGS_MEASURED]
+    numbers, lengths = np.array(earliest.values_list("ring", "metres")).reshape(-1, 2).T
+    # The logs may begin and end partway through a ring.
+    if len(numbers) < 3 or numbers[0] <= 1:
+        return None
+    first, usual = float(numbers[0]), float(np.median(lengths[1:-1]))
+    # Rings that could not fit into the tunnel were not numbered from its launch.
+    if drive["ring"] * usual > 1.1 * tunnel.length:
+        return None
+    return Unlogged(first_ring=first, ring_metres=usual, metres=(first - 1) * usual)
 
 
 def _ratio(part: float | None, whole: float | None) -> float | None:

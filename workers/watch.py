@@ -11,6 +11,7 @@ from django.db import transaction
 from projects import alerts
 from projects.columns import Columns, Floats, Mask, column, length
 from projects.errors import Refusal
+from projects.ground import Ground
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Alert, Summary, Task, Tunnel
@@ -116,7 +117,7 @@ def _torque_model(tunnel: Tunnel) -> Iterator[Finding]:
 
 
 def _ground_model(tunnel: Tunnel, summary: Summary) -> Iterator[Finding]:
-    summary.ground_ahead = predictions.ground_ahead_if_any(tunnel)
+    summary.ground_ahead = predictions.ground_ahead_if_any(Ground(tunnel))
     for there in summary.ground_ahead[1:]:
         face = summary.ground_ahead[0]
         if there["label"] != face["label"]:

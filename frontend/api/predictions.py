@@ -9,6 +9,7 @@ from frontend.api.base import Guarded
 from frontend.api.rows import RowsSerializer
 from frontend.api.schema import typed
 from projects.errors import NotReady
+from projects.ground import Ground
 from workers.runs import predictions
 from workers.torque.whatif import WhatIf
 
@@ -44,4 +45,4 @@ class PredictionCalls(Guarded):
     @action(detail=True, url_path="ground/ahead")
     def ground_ahead(self, request: Request, pk: str) -> Response:
         """The ground at the face, and 1, 3 and 5 rings or cycles on."""
-        return Response(predictions.ground_ahead(self.get_object()))
+        return Response(predictions.ground_ahead(Ground(self.get_object())))

@@ -1,8 +1,7 @@
-"""Starting runs, reading what they found, and comparing them."""
+"""Starting runs, and reading what they found."""
 
 from typing import Any, TypedDict
 
-import polars as pl
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -17,9 +16,9 @@ from frontend.api.schema import typed
 from projects.errors import NotReady
 from projects.models import Result, Run, Task
 from workers.ground import settings as ground
-from workers.runs import comparison, findings, live, results
+from workers.runs import findings, live, results
 from workers.runs.sources import MOST_SOURCES
-from workers.runs.start import start_run
+from workers.runs.start import bounds, start_run
 from workers.torque import settings as torque
 
 
@@ -38,29 +37,25 @@ class StartSerializer(serializers.Serializer):
     go_live = serializers.BooleanField(
         required=False, help_text="Replace the live model when done."
     )
-    seed = serializers.IntegerField(required=False, min_value=0, max_value=2**30 - 1)
+    seed = serializers.IntegerField(required=False, **bounds("seed"))
     method = serializers.ChoiceField(list(torque.METHODS), required=False, help_text="Torque.")
     inputs = serializers.ListField(
         child=serializers.CharField(), required=False, max_length=5000, help_text="Torque."
     )
     batch_rows = serializers.IntegerField(
-        required=False, min_value=1, max_value=100, help_text="Torque."
+        required=False, help_text="Torque.", **bounds("batch_rows")
     )
-    test_rows = serializers.IntegerField(
-        required=False, min_value=1, max_value=50_000, help_text="Torque."
-    )
+    test_rows = serializers.IntegerField(required=False, help_text="Torque.", **bounds("test_rows"))
     preset = serializers.ChoiceField(list(ground.PRESETS), required=False, help_text="Ground.")
     models = serializers.ListField(
         child=serializers.ChoiceField(list(ground.MODELS)), required=False, help_text="Ground."
     )
-    trials = serializers.IntegerField(
-        required=False, min_value=1, max_value=500, help_text="Ground."
-    )
+    trials = serializers.IntegerField(required=False, help_text="Ground.", **bounds("trials"))
     label_delay = serializers.IntegerField(
-        required=False, min_value=1, max_value=1000, help_text="Ground."
+        required=False, help_text="Ground.", **bounds("label_delay")
     )
     smote = serializers.BooleanField(required=False, help_text="Ground.")
-    min_variance = Finite(required=False, min_value=0, max_value=0.25, help_text="Ground.")
+    min_variance = Finite(required=False, help_text="Ground.", **bounds("min_variance"))
 
 
 class StartedSerializer(QueuedSerializer):
@@ -147,56 +142,3 @@ class Runs(Listed):
             raise NotReady("Only a torque or ground run that has succeeded has predictions.")
         shown = {name: v for name, v in series.items() if name not in ("_position", "row")}
         return exports.download([exports.frame(shown, run.tunnel)], str(run), kind)
-
-
-class ComparisonFilterSerializer(serializers.Serializer):
-    project = Id(required=False)
-    tunnel = Id(required=False)
-    task = serializers.ChoiceField(Task.choices, required=False)
-    method = serializers.CharField(required=False)
-
-
-class ComparedSerializer(serializers.Serializer):
-    run = serializers.IntegerField()
-    created_at = serializers.DateTimeField()
-    project = serializers.IntegerField()
-    project_name = serializers.CharField()
-    tunnel = serializers.IntegerField()
-    tunnel_name = serializers.CharField()
-    task = serializers.CharField()
-    method = serializers.CharField()
-    score = serializers.FloatField(allow_null=True, help_text="MAE in kN·m, or macro-F1.")
-    baseline = serializers.FloatField(
-        allow_null=True, help_text="That of repeating the last value."
-    )
-    skill = serializers.FloatField(allow_null=True, help_text="The share of its error saved.")
-    scored_on = serializers.CharField(help_text="Equal for runs scored on the same rows.")
-    rank = serializers.IntegerField(allow_null=True, help_text="Among those runs alone.")
-    ranked_among = serializers.IntegerField()
-    sources = serializers.ListField(child=serializers.DictField())
-    live = serializers.BooleanField()
-
-
-class Comparison(Guarded):
-    """The finished runs of every project that you can see."""
-
-    queryset = Result.objects.none()
-    serializer_class = ComparedSerializer
-    filter_backends = []
-
-    @extend_schema(parameters=[ComparisonFilterSerializer])
-    def list(self, request: Request) -> Response:
-        rows = comparison.rows(self.paginate_queryset(self._runs()) or [])
-        return self.get_paginated_response(ComparedSerializer(rows, many=True).data)
-
-    def table(self, request: Request, kind: str) -> StreamingHttpResponse:
-        rows = [
-            row | {"sources": "; ".join(source["name"] for source in row["sources"])}
-            for row in comparison.rows(self._runs())
-        ]
-        table = pl.DataFrame(rows, list(ComparedSerializer().fields), infer_schema_length=None)
-        return exports.download([table], "Runs", kind)
-
-    def _runs(self) -> Any:
-        asked = self.sent(ComparisonFilterSerializer, self.request.query_params)
-        return comparison.results(self.user, **asked).values_list("run", flat=True)

@@ -7,7 +7,18 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from rest_framework.routers import SimpleRouter
 
 from frontend import exports
-from frontend.api import alerts, dashboards, ground, jobs, knowledge, logs, projects, rows, runs
+from frontend.api import (
+    alerts,
+    comparison,
+    dashboards,
+    ground,
+    jobs,
+    knowledge,
+    logs,
+    projects,
+    rows,
+    runs,
+)
 from frontend.api.tokens import Tokens
 from frontend.api.tunnels import Tunnels
 
@@ -25,7 +36,7 @@ for prefix, calls in {
     "ground-intervals": ground.GroundIntervals,
     "jobs": jobs.Jobs,
     "runs": runs.Runs,
-    "comparison": runs.Comparison,
+    "comparison": comparison.Comparison,
     "knowledge": knowledge.KnowledgeCalls,
     "shares": knowledge.Shares,
     "gains": knowledge.Gains,
@@ -75,6 +86,8 @@ urlpatterns = [
     *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet"),
     *files("tunnels/ID/cycles", rows.Files, "cycles", "csv parquet"),
     *files("runs/ID/series", runs.Runs, "series", "csv parquet"),
-    *files("comparison", runs.Comparison, "table", "csv", runs.ComparisonFilterSerializer),
+    *files(
+        "comparison", comparison.Comparison, "table", "csv", comparison.ComparisonFilterSerializer
+    ),
     *router.urls,
 ]

@@ -91,7 +91,7 @@ def by_row(tunnel: Tunnel, rows: Columns, x: Floats, title: str) -> dict[str, An
     ):
         if len(at) and not np.isnan(places := column(rows, name)[at]).any():
             ticks = [
-                f"{datetime.fromtimestamp(place, tunnel.zone):%-d %b<br>%H:%M}"
+                f"{datetime.fromtimestamp(place, tunnel.zone):%-d %b %y<br>%H:%M}"
                 if name == "time"
                 else f"{round(place, 1):,.10g}"
                 for place in places.tolist()
@@ -119,15 +119,15 @@ def line(
 
 
 def band(
-    name: str,
     low: Iterable[float | None],
     high: Iterable[float | None],
     colour: str = BAND,
     **more: Any,
 ) -> list[dict[str, Any]]:
+    more |= {"showlegend": False, "hoverinfo": "skip"}
     return [
-        line("Low", low, colour, 0, showlegend=False, hoverinfo="skip", **more),
-        line(name, high, colour, 0, fill="tonexty", fillcolor=colour, hoverinfo="skip", **more),
+        line("Low", low, colour, 0, **more),
+        line("High", high, colour, 0, fill="tonexty", fillcolor=colour, **more),
     ]
 
 

@@ -11,7 +11,7 @@ from projects.models import Result
 from workers.ground.settings import MODELS
 from workers.runs import results
 
-_MOST_CHANNELS = 12
+_MOST_CHANNELS, _MOST_CORRELATED = 12, 36
 
 
 def tuning(result: Result) -> Figure:
@@ -113,13 +113,16 @@ def _channel_axis(labels: list[str]) -> dict[str, object]:
 
 def correlation(result: Result) -> Figure:
     channels = result.report["channels"]
-    names = [f.text(result.run.tunnel.label(name)[:26]) for name in channels["correlated"][:120]]
-    grid = [f.values(row[: len(names)], 2) for row in channels["correlation"][: len(names)]]
+    every = channels["correlated"]
+    kept_first = sorted(range(len(every)), key=lambda n: every[n] not in channels["kept"])
+    shown = sorted(kept_first[:_MOST_CORRELATED])
+    names = [f.text(result.run.tunnel.label(every[n])[:26]) for n in shown]
+    grid = [f.values((channels["correlation"][i][j] for j in shown), 2) for i in shown]
     scale = [[0, f.RED], [0.5, "white"], [1, f.BLUE]]
     ticks: dict[str, Any] = {
         "tickvals": list(range(len(names))),
         "ticktext": names,
-        "showticklabels": len(names) <= 40,
+        "tickfont": {"size": 10},
     }
     cells = {
         "type": "heatmap",
@@ -135,7 +138,7 @@ def correlation(result: Result) -> Figure:
         f.axis(**ticks),
         f.axis(autorange="reversed", **ticks),
         hovermode="closest",
-        height=520,
+        height=620,
     )
 
 

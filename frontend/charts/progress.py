@@ -11,8 +11,6 @@ from projects.models import Tunnel
 from workers import advance, site, summaries
 from workers.advance import By, Period
 
-SHOWN = 28
-
 
 def name_of(tunnel: Tunnel, period: Period, by: By) -> str:
     start = datetime.fromtimestamp(period["start"], tunnel.zone)
@@ -38,7 +36,7 @@ def _periods(
     return table, {"x": names, "xaxis": xaxis}
 
 
-def metres(tunnel: Tunnel, by: By, count: int = SHOWN, until: date | None = None) -> Figure:
+def metres(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
     table, x = _periods(tunnel, by, count, until)
     if not any(table["metres"]):
         if not any(table["rings"]):
@@ -51,7 +49,7 @@ def metres(tunnel: Tunnel, by: By, count: int = SHOWN, until: date | None = None
     return f.figure(data, yaxis=f.axis("Advance (m)"), showlegend=True, **x)
 
 
-def hours(tunnel: Tunnel, by: By, count: int = SHOWN, until: date | None = None) -> Figure:
+def hours(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
     table, x = _periods(tunnel, by, count, until)
     if not any(table["no_data_hours"] + table["boring_hours"]):
         return f.nothing(
@@ -65,7 +63,7 @@ def hours(tunnel: Tunnel, by: By, count: int = SHOWN, until: date | None = None)
     return f.figure(data, yaxis=f.axis("Time (h)"), barmode="stack", **x)
 
 
-def energy(tunnel: Tunnel, by: By, count: int = SHOWN, until: date | None = None) -> Figure:
+def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
     table, x = _periods(tunnel, by, count, until)
     for key, unit in (
         ("energy_per_metre", "kWh/m"),
@@ -85,7 +83,9 @@ def against_plan(tunnel: Tunnel) -> Figure:
     drive = summaries.current(tunnel).drive
     times, bored = advance.curve(tunnel, drive)
     if not len(times):
-        return f.nothing("To show the distance bored, the logs need chainage or advance speed.")
+        return f.nothing(
+            "For distance, the logs need chainage, or advance speed every few minutes."
+        )
     kept = np.unique(np.linspace(0, len(times) - 1, 150).astype(int))
     data = [f.line("Bored", bored[kept], f.BLUE, 2.5, x=f.clock(tunnel, times[kept]))]
     if plan := advance.plan_of(tunnel):

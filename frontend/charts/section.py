@@ -9,21 +9,32 @@ from frontend.charts import figure as f
 from frontend.charts.colours import colour
 from frontend.charts.figure import Figure
 from frontend.formats import unit
-from projects.columns import Columns, Floats, column
+from projects.columns import Columns, Floats, column, concatenate, take
+from projects.errors import Refusal
 from projects.ground import Ground
-from projects.models import Result, Tunnel
+from projects.logs.store import POSITION
+from projects.models import Result, Task, Tunnel
 from workers import explorer
-from workers.runs import results
+from workers.runs import live, results
+from workers.runs.predictions import PLACES
 
 _CELLS = 600
-_PLACES = ("chainage", "ring", "time", "ground_class")
 
 
-def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
+def as_it_stands(tunnel: Tunnel) -> Figure:
+    """With the live study's predictions, carried on by its model over the rows since."""
+    try:
+        run, model = live.model_of(tunnel, Task.GROUND)
+    except Refusal:
+        return long_section(tunnel, None)
+    return long_section(tunnel, Result.objects.defer(*Result.BLOBS).get(run=run), model.recent())
+
+
+def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None = None) -> Figure:
     axes = explorer.axes(tunnel)
     axis = next((name for name in ("chainage", "ring", "row") if name in axes), "time")
     loads = [name for name in ("torque", "thrust") if name in tunnel.columns]
-    view = explorer.view(tunnel, [*loads, *(n for n in _PLACES if n in tunnel.columns)], axis)
+    view = explorer.view(tunnel, [*loads, *(n for n in PLACES if n in tunnel.columns)], axis)
     if len(view.x) < 2 or not np.ptp(view.x):
         return f.nothing("The long section appears once the logs cover some distance.")
     ground = Ground(tunnel)
@@ -51,15 +62,7 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
         (f"Peak {n}<br>({unit(n)})", np.insert(view.high[n], breaks, np.nan), broken) for n in loads
     ]
     if result:
-        samples = results.series_of(result.pk)["ground"]
-        places = (
-            samples["_position"]
-            if axis == "row"
-            else column(samples, axis) + 0.5 * (axis == "ring")
-        )
-        said = _nearest(
-            {name: samples[name] for name in ("predicted", "confidence")}, places, cells
-        )
+        said = _nearest(*_predictions(result, recent or {}, axis), cells)
         strips["Predicted"] = (
             np.nan_to_num(said["predicted"], nan=-1).astype(int),
             result.report["classes"],
@@ -104,6 +107,19 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Figure:
         height=130 + 110 * len(curves) + 34 * len(strips),
         **layout,
     )
+
+
+def _predictions(result: Result, recent: Columns, axis: str) -> tuple[Columns, Floats]:
+    """The study's samples and the recent ones that lie beyond them, and the place of each."""
+    along = POSITION if axis == "row" else axis
+    studied, later = (
+        {name: column(samples, name) for name in (along, "predicted", "confidence")}
+        for samples in (results.series_of(result.pk)["ground"], recent)
+    )
+    if len(known := studied[along][~np.isnan(studied[along])]):
+        beyond = (later[along] - known[-1]) * (known[-1] - known[0]) > 0
+        studied = concatenate([studied, take(later, beyond)])
+    return studied, studied[along] + 0.5 * (axis == "ring")
 
 
 def _nearest(samples: Columns, places: Floats, cells: Floats) -> Columns:

@@ -7,13 +7,14 @@ import numpy as np
 from frontend.charts import figure as f
 from frontend.charts.figure import Figure
 from projects.columns import Columns, Floats, column, length, take
-from projects.errors import Refusal
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
 from workers.runs import live, predictions, results
 
+QUANTITIES = {"torque": "Torque", "power": "Power", "energy_per_metre": "Energy per metre"}
 _MOST_POINTS = 3_000
 _LIVE_ROWS = 200
+_BANDS = "The band about the line is the 90 % interval."
 _FORECAST_BAND = "rgba(230, 159, 0, 0.25)"
 
 
@@ -23,7 +24,7 @@ def _numbers(count: int) -> Floats:
 
 def _replayed(rows: Columns) -> list[dict[str, Any]]:
     return [
-        *f.band("90 % interval", rows["low"], rows["high"]),
+        *f.band(rows["low"], rows["high"]),
         f.line("Measured", rows["measured"], f.INK, 1),
         f.line("Expected", rows["predicted"], f.BLUE),
     ]
@@ -34,14 +35,11 @@ def _limit(tunnel: Tunnel, x: list[float], highest: float) -> list[dict[str, Any
     limit = tunnel.machine.max_torque if tunnel.machine else None
     if not limit or limit > 1.6 * highest:
         return []
-    return [f.line("Machine's limit", [limit] * 2, f.RED, 1.5, "dash", x=x, hoverinfo="skip")]
+    return [f.line("Limit", [limit] * 2, f.RED, 1.5, "dash", x=x, hoverinfo="skip")]
 
 
 def now(tunnel: Tunnel) -> Figure:
-    try:
-        model = live.model_of(tunnel, Task.TORQUE)[1]
-    except Refusal as refusal:
-        return f.nothing(str(refusal))
+    model = live.model_of(tunnel, Task.TORQUE)[1]
     recent, ahead = take(model.recent(), slice(-_LIVE_ROWS, None)), model.forecast(None)
     if not length(recent):
         return f.nothing("The live model has seen no boring rows yet.")
@@ -50,7 +48,7 @@ def now(tunnel: Tunnel) -> Figure:
     coming = {"x": ahead["rows"].tolist()}
     data = [
         *_replayed(recent),
-        *f.band("Forecast's interval", ahead["low"], ahead["high"], _FORECAST_BAND, **coming),
+        *f.band(ahead["low"], ahead["high"], _FORECAST_BAND, **coming),
         f.line("Forecast", ahead["torque"], f.RED, 2, **coming),
         *_limit(tunnel, [past[0], max(coming["x"], default=0)], recent["high"].max()),
     ]
@@ -58,11 +56,8 @@ def now(tunnel: Tunnel) -> Figure:
     scale, unit = (step / 60, "min") if 0 < step <= 120 else (1, "rows")
     for trace in data:
         trace["x"] = f.values(np.array(trace.get("x", past)) * scale)
-    return f.figure(
-        data,
-        f.axis(f"From the latest boring row ({unit})", zeroline=True),
-        f.axis(f.TORQUE),
-    )
+    xaxis = f.axis(f"From the latest boring row ({unit})", zeroline=True)
+    return f.figure(data, xaxis, f.axis(f.TORQUE)) | {"caption": _BANDS}
 
 
 def what_if(tunnel: Tunnel, quantity: str) -> Figure:
@@ -156,9 +151,8 @@ def replay(result: Result) -> Figure:
         }
         for start, end in (shown["row"].searchsorted(edges[:50]) + 1).tolist()
     ]
-    return f.figure(
-        data, f.by_row(tunnel, shown, x, "Boring rows"), f.axis(f.TORQUE), x.tolist(), shapes=shapes
-    )
+    xaxis = f.by_row(tunnel, shown, x, "Boring rows")
+    return f.figure(data, xaxis, f.axis(f.TORQUE), x.tolist(), shapes=shapes) | {"caption": _BANDS}
 
 
 def modes(result: Result) -> Figure:
@@ -183,6 +177,18 @@ def modes(result: Result) -> Figure:
     )
 
 
+def _spread_axis(title: str, x: list[float]) -> dict[str, Any]:
+    """Logarithmic where the values are far apart, with ticks that read as plain numbers."""
+    ratio = max(x) / min(x)
+    if ratio <= 20:
+        return f.axis(title)
+    if ratio > 1_000:
+        return f.axis(title, type="log", exponentformat="power")
+    return f.axis(
+        title, type="log", tickvals=np.outer(10.0 ** np.arange(7), [1, 3]).ravel().tolist()
+    )
+
+
 def horizons(result: Result) -> Figure:
     steps = result.report["forecast"]
     data = [
@@ -193,7 +199,7 @@ def horizons(result: Result) -> Figure:
     ]
     timed = all(step["seconds"] for step in steps)
     x = [step["seconds" if timed else "rows"] for step in steps]
-    xaxis = f.axis(f"Ahead ({'s' if timed else 'rows'})")
+    xaxis = _spread_axis(f"Ahead ({'s' if timed else 'rows'})", x)
     return f.figure(data, xaxis, f.axis("Mean error (kN·m)", rangemode="tozero"), x)
 
 
@@ -227,7 +233,7 @@ def sweep(result: Result, number: int) -> Figure:
             "Last value's MAE", [found["last_value_mae"]] * len(found["values"]), f.GREY, 2, "dash"
         ),
     ]
-    xaxis = f.axis(found["label"], type="log", exponentformat="power")
+    xaxis = _spread_axis(found["label"], found["values"])
     return f.figure(data, xaxis, f.axis("Error (kN·m)", rangemode="tozero"), found["values"])
 
 

@@ -8,20 +8,18 @@ from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from frontend.charts import explorer, ground, progress, torque
+from frontend.charts import explorer, ground, progress, section, torque
 from frontend.charts.figure import Figure, nothing
-from frontend.charts.section import long_section
 from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.compare import chosen_results
-from frontend.pages.runs import QUANTITIES
-from frontend.pages.tunnels import PeriodForm
+from frontend.pages.periods import PeriodForm
 from projects import access
 from projects.errors import Refusal
 from projects.models import Result, Task, Tunnel
 
 
 class OptionsForm(forms.Form):
-    quantity = forms.ChoiceField(choices=list(QUANTITIES.items()), initial="torque")
+    quantity = forms.ChoiceField(choices=list(torque.QUANTITIES.items()), initial="torque")
     of = forms.IntegerField(initial=0)
 
 
@@ -29,7 +27,6 @@ class OptionsForm(forms.Form):
 @require_safe
 def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
     tunnel, period = tunnel_of(request, pk), asked(request, PeriodForm)
-    live = Result.objects.filter(run__live_models__tunnel=tunnel, run__task=Task.GROUND)
     return _drawn(
         name,
         {
@@ -39,7 +36,7 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
             "plan": lambda: progress.against_plan(tunnel),
             "torque": lambda: torque.now(tunnel),
             "what-if": lambda: torque.what_if(tunnel, asked(request, OptionsForm)["quantity"]),
-            "section": lambda: long_section(tunnel, live.defer(*Result.BLOBS).first()),
+            "section": lambda: section.as_it_stands(tunnel),
             "channels": lambda: _channels(request, tunnel),
         },
     )
@@ -61,7 +58,7 @@ def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
             "sweep": lambda: torque.sweep(result, asked(request, OptionsForm)["of"]),
         },
         Task.GROUND: {
-            "section": lambda: long_section(result.run.tunnel, result),
+            "section": lambda: section.long_section(result.run.tunnel, result),
             "tuning": lambda: ground.tuning(result),
             "importance": lambda: ground.importance(result),
             "beeswarm": lambda: ground.beeswarm(result, asked(request, OptionsForm)["of"]),

@@ -1,4 +1,4 @@
-"""The explorer, the table of rings, and a page for each ring."""
+"""The table of rings, and a page for each ring."""
 
 from contextlib import suppress
 
@@ -6,15 +6,16 @@ from django.db.models import Avg, F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from frontend.formats import moment, number, plain, unit
+from frontend.formats import moment, number, plain
 from frontend.pages.base import paged, show, tunnel_of
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import store
 from projects.models import Order, Ring, Task, Tunnel
-from workers import explorer, summaries
+from workers import summaries
 from workers.drive.indices import DEFINITIONS
 from workers.runs import findings
+from workers.runs.predictions import PLACES
 
 COLUMNS = {
     "ring": "Ring",
@@ -35,28 +36,6 @@ _DECIMALS = dict.fromkeys(
 ) | dict.fromkeys(("metres", "boring_hours", "rpm_mean"), 2)
 _USUAL = ("torque", "thrust", "advance_speed", "rpm")
 _RINGS_BEFORE = 20
-
-
-@require_safe
-def explore(request: HttpRequest, pk: int) -> HttpResponse:
-    tunnel = tunnel_of(request, pk)
-    names, axes = explorer.channels(tunnel), explorer.axes(tunnel)
-    chosen = [name for name in request.GET.getlist("channel") if name in names]
-    chosen = chosen or [name for name in _USUAL[:3] if name in names] or names[:2]
-    chosen = list(dict.fromkeys(chosen))[: explorer.MOST_CHANNELS]
-    first = [name for name in names if unit(name) or name in chosen]
-    return show(
-        request,
-        "tunnel/explorer.html",
-        tunnel,
-        "explorer",
-        first=first,
-        rest=[name for name in names if name not in first],
-        chosen=chosen,
-        axes=axes,
-        axis=request.GET["axis"] if request.GET.get("axis") in axes else axes[0],
-        most=explorer.MOST_CHANNELS,
-    )
 
 
 @require_safe
@@ -115,13 +94,9 @@ def ring(request: HttpRequest, pk: int, ring: str) -> HttpResponse:
         name: (f"{label} ({unit})" if unit else label, formula)
         for name, (label, unit, formula) in DEFINITIONS.items()
     }
-    places = [
-        name for name in ("time", "chainage", "ring", "ground_class") if name in tunnel.columns
-    ]
-    rows, ground = (
-        store.read(tunnel, places, found.first_position, found.last_position),
-        Ground(tunnel),
-    )
+    places = [name for name in PLACES if name in tunnel.columns]
+    rows = store.read(tunnel, places, found.first_position, found.last_position)
+    ground = Ground(tunnel)
     mapped = ground.mapped(rows)[rows["ring"] == found.ring].tolist()
     sentences = None
     if live := tunnel.live_models.filter(task=Task.GROUND).defer("state").first():

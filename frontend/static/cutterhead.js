@@ -1,4 +1,4 @@
-// Draws each <figure data-src> from the server's JSON, and confirms buttons that ask first.
+// Draws each <figure data-src> from the server's JSON, and does what little else needs a script.
 "use strict";
 
 const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false };
@@ -55,18 +55,30 @@ function view(figure, start, end) {
   draw(figure);
 }
 
-function drawAll(selector = "figure[data-src]") {
-  document.querySelectorAll(selector).forEach(draw);
+function drawAll() {
+  document.querySelectorAll("figure[data-src]").forEach(draw);
+}
+
+// New rows redraw the torque at once. Charts of the whole drive change slowly, and wait a minute.
+function keepCurrent() {
+  const version = () => document.getElementById("now")?.dataset.version;
+  let torqueAt = version();
+  let allAt = version();
+  document.addEventListener("htmx:afterSettle", () => {
+    if (torqueAt !== version()) document.querySelectorAll("[data-chart=torque]").forEach(draw);
+    torqueAt = version();
+  });
+  setInterval(() => {
+    if (allAt !== version()) drawAll();
+    allAt = version();
+  }, 60_000);
 }
 
 document.addEventListener("DOMContentLoaded", () => {
   drawAll();
-  let revision = document.getElementById("now")?.dataset.revision;
-  document.addEventListener("htmx:afterSettle", () => {
-    const latest = document.getElementById("now")?.dataset.revision;
-    if (latest !== revision) drawAll();
-    revision = latest;
-  });
+  keepCurrent();
+  const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  document.querySelectorAll(`[data-own-zone] [value="${own}"]`).forEach((zone) => (zone.selected = true));
 });
 
 document.addEventListener("submit", (event) => {

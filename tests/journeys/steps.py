@@ -37,10 +37,9 @@ def new_tunnel(page, project, tunnel):
     page.goto("/projects/")
     page.get_by_label("Project name").fill(project)
     press(page, "Make the project")
-    follow(page, "Add a tunnel")
     page.get_by_label("Name").fill(tunnel)
     press(page, "Add the tunnel")
-    return page.url
+    return page.url.removesuffix("data/")
 
 
 def choose_file(page, label, content, name="log.csv"):
@@ -51,7 +50,6 @@ def choose_file(page, label, content, name="log.csv"):
 
 
 def import_log(page, content):
-    follow(page, "Upload a log")
     choose_file(page, "Log files", content)
     press(page, "Import")
     see(page, "Imported")

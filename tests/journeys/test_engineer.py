@@ -24,7 +24,6 @@ def test_from_an_empty_account_through_a_corrected_upload_to_a_torque_chart(
     see(page, "Four steps to a first prediction")
     check(page)
     tunnel = new_tunnel(page, "Harbour link", "East drive")
-    follow(page, "Upload a log")
     log = log_csv(drive).replace(b"torque", b"Tag 17") + b"not a time,1,2,3,4,5,6,7,8,9,10,11\n"
     choose_file(page, "Log files", log)
     see(page, "No column was recognised as the cutterhead's torque")
@@ -57,7 +56,6 @@ def test_from_an_empty_account_through_a_corrected_upload_to_a_torque_chart(
 def test_an_unclear_date_is_asked_about_in_the_preview(page, installation):
     join(page, installation)
     new_tunnel(page, "P", "T")
-    follow(page, "Upload a log")
     choose_file(page, "Log files", b"Time,Torque\n01/02/2026 08:00,100\n01/02/2026 08:01,110\n")
     page.locator("[name=day_first][value=True]").check()
     page.locator("button.main").click()

@@ -23,7 +23,7 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     page.get_by_label("Maximum torque").fill("6000")
     press(page, "Save")
     page.goto(f"{tunnel}settings/")
-    page.get_by_label("Machine").select_option(label="Shield 1")
+    expect(page.get_by_label("Machine").locator(":checked")).to_have_text("Shield 1")
     page.get_by_label("Length to bore").fill("1000")
     page.get_by_label("Planned start").fill(str(date.today() - timedelta(days=12)))
     page.get_by_label("Planned finish").fill(str(date.today() + timedelta(days=20)))
@@ -31,7 +31,7 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     press(page, "Save")
     see(
         page,
-        re.compile(r"195 m of 1,000 m are bored, \d+ days behind.*finishes between", re.DOTALL),
+        re.compile(r"195 m of 1,000 m are bored, \d+ days behind.*finishes around", re.DOTALL),
     )
     for name in ("section", "metres", "plan", "hours", "energy"):
         chart(page, name)
@@ -127,7 +127,7 @@ def test_a_shared_w0_helps_a_new_tunnel_of_another_project(page, installation):
     expect(cell).to_have_text(re.compile(r"^[1-9]\d*\s%"))
     check(page)
     cell.click()
-    see(page, re.compile(r"Starting from w0 saved \d+\s% of the error"))
+    see(page, re.compile(r"law \(w0\) saved \d+\s% of the error"))
     see(page, "shared by Veteran")
     expect(chart(page, "learning")).to_contain_text("Without w0")
     page.goto(new)

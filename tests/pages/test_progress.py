@@ -1,6 +1,7 @@
 """Each expected figure here is worked out by hand in the test."""
 
 import math
+import re
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -71,7 +72,7 @@ def test_a_steady_drive_is_behind_its_plan_and_finishes_when_its_rate_says(
 
     report = browse(owner).get(f"/tunnels/{tunnel.pk}/report/?by=week&until=2026-06-03").text
     assert "bored 100.8 m, against 140.0 m planned" in report
-    assert "101 of 1,000 m done, 2 days behind" in report
+    assert "101 of 1,000 m, 2 days behind" in report
     assert "3 days behind" in browse(owner).get("/").text
 
 
@@ -92,3 +93,43 @@ def test_what_the_log_lacks_is_left_unknown(browse, owner, tunnel, upload):
     assert advance.periods(tunnel, drive, "day", 7) == []
     assert "The logs have no time" in browse(owner).get(tunnel.get_absolute_url()).text
     assert "needs the time of each row" in browse(owner).get(f"/tunnels/{tunnel.pk}/report/").text
+
+
+def ring_log(first, rings=6):
+    """A ring an hour, of 1.2 m, and no chainage."""
+    start = datetime(2026, 6, 1, 6, tzinfo=UTC)
+    rows = (
+        f"{(start + timedelta(minutes=minute)).isoformat()},{first + minute // 60},1000,9000,3,20"
+        for minute in range(60 * rings)
+    )
+    return "\n".join(["Time,Ring,Torque,Thrust,RPM,Advance speed", *rows])
+
+
+@pytest.mark.parametrize(
+    ("first", "before"), [(1, 0), (501, 600), (5001, 0)], ids=["launch", "partway", "other-numbers"]
+)
+def test_rings_before_the_logs_count_as_bored(browse, owner, project, upload, first, before):
+    tunnel = project.tunnels.create(name="T", length=1000)
+    upload(tunnel, ring_log(first))
+    drive = summaries.current(tunnel).drive
+    assert advance.standing(tunnel, drive)["metres"] == pytest.approx(before + 7.2)
+    assert advance.curve(tunnel, drive)[1][[0, -1]] == pytest.approx([before, before + 7.2])
+    [day] = advance.periods(tunnel, drive, "day", 1)
+    assert advance.at_end_of(tunnel, drive, day)["metres"] == pytest.approx(before + 7.2)
+    page = browse(owner).get(tunnel.get_absolute_url()).text
+    assert ("600 m are counted before them" in page) == bool(before)
+
+
+def test_a_row_a_ring_draws_no_distance_and_no_empty_columns(browse, owner, tunnel, upload):
+    upload(tunnel, "Time,Ring,Torque\n2026-06-01 08:00,1,100\n2026-06-01 11:10,2,110\n")
+    assert "nothing" in browse(owner).get(f"/tunnels/{tunnel.pk}/charts/plan.json").json()
+    page = browse(owner).get(tunnel.get_absolute_url()).text
+    assert "Rings begun" in page
+    assert "Bored (m)" not in page
+
+
+def test_the_report_names_the_ground_of_its_own_days(browse, owner, tunnel, upload):
+    upload(tunnel, log(datetime(2026, 6, 1, 6, tzinfo=UTC), [("boring", 12), ("silent", 12)] * 2))
+    upload(tunnel, "From,To,Class\n5000,5014.41,II\n5014.41,5020,IV\n5020,5030,V\n", kind="mapped")
+    report = browse(owner).get(f"/tunnels/{tunnel.pk}/report/?until=2026-06-02").text
+    assert re.findall(r'class="ground [^>]*>(\w+)<', report) == ["IV", "V"]

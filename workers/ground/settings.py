@@ -12,6 +12,12 @@ PRESETS = {
     "paper": "The paper's protocol: 100 trials on a random split, which is optimistic",
 }
 MODELS = {name: model.label for name, model in CATALOGUE.items()}
+BOUNDS: dict[str, tuple[float, float]] = {
+    "label_delay": (1, 1_000),
+    "seed": (0, 2**30 - 1),
+    "trials": (1, 500),
+    "min_variance": (0, 0.25),
+}
 
 
 class Effort(NamedTuple):
@@ -42,10 +48,9 @@ class Settings:
             raise Refusal(f"There is no preset {self.preset!r}. Choose from {', '.join(PRESETS)}.")
         if unknown := [name for name in self.models or [] if name not in CATALOGUE]:
             raise Refusal(f"There is no model {unknown[0]!r}. Choose from {', '.join(MODELS)}.")
-        if self.label_delay < 1 or (self.trials is not None and self.trials < 1):
-            raise Refusal("The label delay and the number of trials must be at least 1.")
-        if not 0 <= self.seed < 2**30:
-            raise Refusal(f"The seed must be from 0 to {2**30 - 1}.")
+        for name, (least, most) in BOUNDS.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise Refusal(f"The {name.replace('_', ' ')} must be from {least} to {most}.")
 
     @property
     def effort(self) -> Effort:

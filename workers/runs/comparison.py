@@ -52,11 +52,12 @@ def rows(runs: list[int]) -> list[dict[str, Any]]:
 
 
 def differences(results: list[Result]) -> dict[str, list[Any]]:
-    """Each setting on which these runs differ, with its value in each."""
+    """Each setting that all these runs have and on which they differ, with its value in each."""
     settings = [
         result.run.settings
         | {"sources": [source["name"] for source in result.sources], "rows": result.span["rows"]}
         for result in results
     ]
-    table = {name: [each.get(name) for each in settings] for chosen in settings for name in chosen}
+    common = [name for first in settings[:1] for name in first if all(name in s for s in settings)]
+    table = {name: [each[name] for each in settings] for name in common}
     return {name: values for name, values in table.items() if any(v != values[0] for v in values)}

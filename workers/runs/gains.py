@@ -1,12 +1,12 @@
 """How much each w0 would have helped at the start of each tunnel."""
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from projects import access, jobs, sharing
 from projects.errors import Refusal
 from projects.logs.store import POSITION
-from projects.models import Gain, Job, Role, Share, Task, Tunnel, User
+from projects.models import Gain, Job, Project, Role, Task, Tunnel, User
 from projects.progress import Progress
 from workers import site
 from workers.knowledge_file import Source
@@ -50,14 +50,9 @@ def measure(job: Job, progress: Progress) -> str:
 
 def measured(user: User) -> QuerySet[Gain]:
     """Those whose source the target's project may still use."""
-    given = Share.objects.filter(
-        knowledge=OuterRef("knowledge"), recipient=OuterRef("tunnel__project"), withdrawn_at=None
-    )
-    allowed = Gain.objects.filter(
-        Q(knowledge__project=F("tunnel__project")) | Exists(given),
-        knowledge__project__deleted_at=None,
-        knowledge__source__deleted_at=None,
-    )
+    target = Project.objects.filter(pk=OuterRef(OuterRef("tunnel__project")))
+    reached = sharing.within_reach(target).filter(pk=OuterRef("knowledge"))
+    allowed = Gain.objects.filter(Exists(reached))
     return (
         access.visible(allowed, user).select_related("knowledge", "tunnel").defer("knowledge__data")
     )

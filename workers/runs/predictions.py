@@ -21,7 +21,8 @@ from workers.torque.report import RunningError
 MAX_ROWS = 5_000
 NO_WHAT_IF = "This needs torque, rpm and advance speed or penetration, over a longer run of boring."
 _WHAT_IF_ROWS = 40_000
-_PLACES = ("time", "ring", "chainage", "ground_class")
+# What says where a row is, and so what its ground label is.
+PLACES = ("time", "ring", "chainage", "ground_class")
 
 
 class Estimate(TypedDict):
@@ -91,9 +92,9 @@ def forecast(tunnel: Tunnel) -> Forecast:
     )
 
 
-def running_error(tunnel: Tunnel) -> RunningError | None:
+def forecast_if_any(tunnel: Tunnel) -> Forecast | None:
     with suppress(Refusal):
-        return live.model_of(tunnel, Task.TORQUE)[1].running_error()
+        return forecast(tunnel)
     return None
 
 
@@ -110,14 +111,14 @@ def ground(tunnel: Tunnel, records: Records) -> Classes:
     return Classes(run=run, predictions=model.predict(rows, *Ground(tunnel).labellers))
 
 
-def ground_ahead(tunnel: Tunnel) -> GroundAhead:
-    run, model = live.model_of(tunnel, Task.GROUND)
-    return GroundAhead(run=run, ahead=model.ahead(*Ground(tunnel).labellers))
+def ground_ahead(labels: Ground) -> GroundAhead:
+    run, model = live.model_of(labels.tunnel, Task.GROUND)
+    return GroundAhead(run=run, ahead=model.ahead(*labels.labellers))
 
 
-def ground_ahead_if_any(tunnel: Tunnel) -> list[Ahead]:
+def ground_ahead_if_any(labels: Ground) -> list[Ahead]:
     with suppress(Refusal):
-        return ground_ahead(tunnel)["ahead"]
+        return ground_ahead(labels)["ahead"]
     return []
 
 
@@ -125,7 +126,7 @@ def _rows(tunnel: Tunnel, records: Records, used: set[str]) -> Columns:
     if len(records) > MAX_ROWS:
         raise Refusal(f"Ask for at most {MAX_ROWS:,} rows at a time.")
     columns = feed.parse(tunnel, records)[1].columns
-    inputs = [name for name in tunnel.columns if name in used and name not in _PLACES]
+    inputs = [name for name in tunnel.columns if name in used and name not in PLACES]
     if inputs and not any(name in columns for name in inputs):
         raise Refusal(
             "These rows have none of the columns that the model uses, such as "

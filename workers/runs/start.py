@@ -10,15 +10,23 @@ from projects import jobs, sharing
 from projects.errors import Refusal
 from projects.models import Job, Run, Task, Tunnel, User
 from projects.progress import Progress
+from workers.ground import settings as ground
+from workers.torque import settings as torque
 
 # The class of each task's settings, and the function that does its job.
-TASKS: dict[str, tuple[str, str]] = {
-    Task.TORQUE: ("workers.torque.settings.Settings", "workers.runs.torque.fit"),
-    Task.TORQUE_STUDY: ("workers.torque.settings.Settings", "workers.runs.torque.study"),
-    Task.GROUND: ("workers.ground.settings.Settings", "workers.runs.ground.conduct"),
+TASKS: dict[str, tuple[type, str]] = {
+    Task.TORQUE: (torque.Settings, "workers.runs.torque.fit"),
+    Task.TORQUE_STUDY: (torque.Settings, "workers.runs.torque.study"),
+    Task.GROUND: (ground.Settings, "workers.runs.ground.conduct"),
 }
 MOST_WAITING = 20
 _NO_ROWS = "{} has no rows yet. Upload a log first."
+
+
+def bounds(setting: str) -> dict[str, Any]:
+    """As the fields of forms and serializers take them."""
+    least, most = (torque.BOUNDS | ground.BOUNDS)[setting]
+    return {"min_value": least, "max_value": most}
 
 
 @transaction.atomic
@@ -40,7 +48,7 @@ def start_run(
         raise Refusal(_NO_ROWS.format(tunnel))
     if waiting.filter(kind=Job.Kind.RUN).count() >= MOST_WAITING:
         raise Refusal(f"{tunnel} has {MOST_WAITING} runs waiting. Let some finish, or cancel them.")
-    settings_class = import_string(TASKS[task][0])
+    settings_class = TASKS[task][0]
     if foreign := chosen.keys() - {field.name for field in fields(settings_class)}:
         raise Refusal(f"A {Task(task).label.lower()} run has no setting called {min(foreign)}.")
     settings = asdict(settings_class(**chosen))

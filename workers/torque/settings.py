@@ -10,6 +10,7 @@ BASELINES: dict[str, str] = {
     "online-lssvr": "Online LS-SVR",
     "last-value": "Repeat the last value",
 }
+BOUNDS = {"batch_rows": (1, 100), "test_rows": (1, 50_000)}
 
 
 @dataclass(frozen=True)

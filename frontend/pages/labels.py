@@ -34,7 +34,7 @@ class IntervalForm(forms.Form):
     source = forms.ChoiceField(label="This is", choices=GroundInterval.Source.choices)
 
 
-def labels(request: HttpRequest, pk: int) -> HttpResponse:
+def listing(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel, user = tunnel_of(request, pk, needed(request)), user_of(request)
     typing = "typed-axis" in request.POST
     upload = LabelFileForm(**({} if typing else posted(request)))
@@ -77,7 +77,7 @@ def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:
 
 
 @button
-def remove_interval(request: HttpRequest, pk: int) -> None:
+def remove(request: HttpRequest, pk: int) -> None:
     changes.remove(
         access.fetch(GroundInterval, user_of(request), pk, Role.EDITOR), user_of(request)
     )

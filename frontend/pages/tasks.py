@@ -1,0 +1,62 @@
+"""The Torque and Ground pages: what the live model says, and starting another run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from frontend.charts.torque import QUANTITIES
+from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
+from frontend.pages.run_forms import GroundForm, RunForm, TorqueForm
+from projects.ground import Ground
+from projects.models import Result, Task, Tunnel
+from workers.runs import findings, predictions
+from workers.runs.start import start_run
+
+
+def torque(request: HttpRequest, pk: int) -> HttpResponse:
+    def said(tunnel: Tunnel) -> dict[str, Any]:
+        return {"now": predictions.forecast_if_any(tunnel), "quantities": QUANTITIES}
+
+    task = Task.TORQUE_STUDY if "study" in request.POST else Task.TORQUE
+    return _page(request, pk, TorqueForm, task, said)
+
+
+def ground(request: HttpRequest, pk: int) -> HttpResponse:
+    def said(tunnel: Tunnel) -> dict[str, Any]:
+        labels = Ground(tunnel)
+        return {
+            "classes": labels.classes,
+            "ahead": predictions.ground_ahead_if_any(labels),
+            "axis": findings.axis_of(tunnel),
+        }
+
+    return _page(request, pk, GroundForm, Task.GROUND, said)
+
+
+def _page(
+    request: HttpRequest,
+    pk: int,
+    settings: type[RunForm],
+    to_start: str,
+    said: Callable[[Tunnel], dict[str, Any]],
+) -> HttpResponse:
+    tunnel, task = tunnel_of(request, pk, needed(request)), settings.task
+    form = settings(tunnel, **posted(request))
+    if run := submit(
+        form, lambda _: start_run(tunnel, to_start, user_of(request), **form.settings())
+    ):
+        return redirect(run)
+    runs = tunnel.runs.filter(task__startswith=task).select_related("job", "result")
+    large = [f"result__{name}" for name in (*Result.BLOBS, "report")]
+    return show(
+        request,
+        f"tunnel/{task}.html",
+        tunnel,
+        task,
+        form=form,
+        page=paged(request, runs.defer(*large), 10),
+        live_run=tunnel.live_models.filter(task=task).values_list("run", flat=True).first(),
+        **said(tunnel),
+    )

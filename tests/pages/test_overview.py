@@ -1,0 +1,51 @@
+import re
+from dataclasses import replace
+from html import unescape
+
+from projects.columns import take
+from workers.demo import ground_csv, log_csv
+from workers.drive.simulator import simulate
+
+
+def test_a_refresh_sends_only_what_has_changed(browse, owner, tunnel, upload):
+    client = browse(owner)
+
+    def next_refresh(page):
+        return unescape(re.search(r'hx-get="([^"]*)"', page.text)[1])
+
+    upload(tunnel, "Time,Ring,Torque\n2026-06-01 08:00,1,100\n")
+    refresh = next_refresh(client.get(tunnel.get_absolute_url()))
+    unchanged = client.get(refresh).text
+    assert "Ring 1" in unchanged
+    assert "<table" not in unchanged
+
+    upload(tunnel, "Time,Ring,Torque\n2026-06-01 09:00,2,110\n")
+    changed = client.get(refresh)
+    assert "Ring 2" in changed.text
+    assert "<table" in changed.text
+    assert "<table" not in client.get(next_refresh(changed)).text
+
+    upload(tunnel, "Time,Thrust\n2026-06-01 10:00,9000\n")
+    assert client.get(refresh).headers["HX-Refresh"] == "true"
+
+
+def test_the_predicted_strip_goes_on_past_the_study(browse, owner, tunnel, upload, finished):
+    drive = simulate(rings=70, step=120)
+    early = drive.columns["ring"] <= 55
+
+    def predicted_up_to():
+        section = browse(owner).get(f"/tunnels/{tunnel.pk}/charts/section.json").json()
+        return max(
+            start + length
+            for bars in section["data"]
+            if bars["type"] == "bar"
+            for strip, start, length in zip(bars["y"], bars["base"], bars["x"], strict=True)
+            if strip == "Predicted"
+        )
+
+    upload(tunnel, log_csv(replace(drive, columns=take(drive.columns, early))))
+    upload(tunnel, ground_csv(drive), kind="mapped")
+    finished(tunnel, "ground", models=["logistic"], trials=1, label_delay=2)
+    assert abs(predicted_up_to() - drive.columns["chainage"][early][-1]) < 3
+    upload(tunnel, log_csv(replace(drive, columns=take(drive.columns, ~early))))
+    assert abs(predicted_up_to() - drive.columns["chainage"][-1]) < 3
