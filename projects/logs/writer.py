@@ -6,7 +6,7 @@ import numpy as np
 
 from projects.columns import Columns, Floats, concatenate, length, take
 from projects.errors import Refusal
-from projects.logs import matching, ordering, store
+from projects.logs import copies, matching, ordering, store
 from projects.logs.numbering import Numbering
 from projects.logs.pieces import Piece, Pieces, check_crowding
 from projects.logs.report import LINE, Tally
@@ -30,13 +30,16 @@ class Writer:
 
     def add(self, blocks: Iterable[Columns], tally: Tally, live: bool) -> None:
         """Add one table, or one `live` batch. Blocks are in file order, with a `LINE` column."""
-        self.live = live
+        self.live, first, last = live, np.inf, -np.inf
         for block in self._positioned(self._registered(blocks)):
             position = block[POSITION]
             if (position[1:] < position[:-1]).any():
                 block = take(block, self._sorted(position))
             tally.see(block, Order(self.tunnel.order))
-            self._merge(block, tally)
+            start, end = block[POSITION][[0, -1]]
+            # A file that is out of order meets its own earlier rows, and is no copy of those.
+            self._merge(block, tally, may_be_copy=not live and (start > last or end < first))
+            first, last = min(first, start), max(last, end)
             if self.pieces.waiting_rows() > self.pieces.full:
                 self.pieces.save(compact=True, more_to_come=True)
 
@@ -95,9 +98,9 @@ class Writer:
         newest_first = not (steps > 0).any()
         return rows[::-1] if newest_first else position.argsort(kind="stable")
 
-    def _merge(self, block: Columns, tally: Tally) -> None:
+    def _merge(self, block: Columns, tally: Tally, may_be_copy: bool) -> None:
         block, exact = self._without_repeats(block, tally)
-        position, start = block[POSITION], 0
+        position, start, contested = block[POSITION], 0, []
         for piece in self.pieces.between(position[0], position[-1]):
             first, end = (
                 position.searchsorted(piece.first),
@@ -105,8 +108,11 @@ class Writer:
             )
             self._insert(take(block, slice(start, first)), tally)
             if first < end:
-                self._join(piece, take(block, slice(first, end)), exact, tally)
+                rows = take(block, slice(first, end))
+                contested.append(self._join(piece, rows, exact, may_be_copy, tally))
             start = int(end)
+        if may_be_copy and contested and self.tunnel.order == Order.RING:
+            copies.check_rings(np.concatenate(contested), len(position))
         self._insert(take(block, slice(start, None)), tally)
 
     def _without_repeats(self, block: Columns, tally: Tally) -> tuple[Columns, bool]:
@@ -159,23 +165,34 @@ class Writer:
             tally.added += added
             self.changed = True
 
-    def _join(self, piece: Piece, new: Columns, exact: bool, tally: Tally) -> None:
-        stored, lines = piece.load(), new.pop(LINE)
-        match, samples = np.full(len(lines), -1), self._samples_by_chainage(new[POSITION])
+    def _match(self, stored: Columns, new: Columns, exact: bool) -> matching.Indices:
+        match, samples = np.full(length(new), -1), self._samples_by_chainage(new[POSITION])
         if exact:
             match = matching.by_position(stored[POSITION], new[POSITION])
         # Rows that only touch the stored ones go on from a stop; they do not contradict them.
         if touching := np.count_nonzero(match >= 0) == 1 and samples:
             match[:] = -1
-        shared_places = piece.positions < piece.rows or store.distinct(new[POSITION]) < len(lines)
+        shared_places = any(store.distinct(rows[POSITION]) < length(rows) for rows in (stored, new))
         if touching or shared_places or not exact:
             shared = [name for name in new if name in stored]
             earlier = matching.ByContent(matching.fingerprints(stored, shared))
             found = earlier.match(matching.fingerprints(new, shared), not self.live, exact)
             match = np.where(match < 0, found, match)
+        return match
+
+    def _join(
+        self, piece: Piece, new: Columns, exact: bool, may_be_copy: bool, tally: Tally
+    ) -> Floats:
+        """Returns the positions that `copies.contested` finds."""
+        stored, lines, contested = piece.load(), new.pop(LINE), np.empty(0)
+        match = self._match(stored, new, exact)
+        if may_be_copy and (names := copies.witnesses(new, stored)):
+            match = copies.extend(match, stored, new, names)
+            contested = copies.contested(match, stored[POSITION], new[POSITION])
         joined, clashes = matching.join(stored, new, match)
         tally.added += int(np.count_nonzero(match < 0))
         tally.repeat(int(np.count_nonzero(match >= 0)), clashes, new | {LINE: lines})
         if joined is not None:
             self.pieces.put(joined, instead_of=piece)
             self.changed = True
+        return contested

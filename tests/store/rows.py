@@ -1,10 +1,14 @@
 """Logs to put in a tunnel, and what the tunnel then holds."""
 
 import numpy as np
+from django.db import transaction
 
-from projects.columns import column
-from projects.logs import store, uploads
+from projects.columns import column, length, take
+from projects.logs import intake, store, uploads
+from projects.logs.report import Tally
 from projects.logs.store import POSITION
+from projects.logs.writer import Writer
+from projects.reading.batches import Batch
 from tests.reading.files import as_csv, utc
 
 START = utc("2024-03-15 08:00")
@@ -22,6 +26,34 @@ def drive(rows, step=10.0, seed=0):
         "thrust": random.uniform(9000, 12000, rows).round(1) * bores,
         "oil": random.uniform(40, 60, rows).round(4),
     }
+
+
+ROWS = 240
+WHOLE = drive(ROWS)
+LOADS = {name: WHOLE[name] for name in ("torque", "thrust", "oil")}
+CYCLES = 500 + 1.5 * np.arange(ROWS)
+PLATEAUS = 500 + np.cumsum(np.arange(ROWS) % 50 < 47) / 8
+DRIVES = {
+    "time": ("time", WHOLE),
+    "whole minutes": ("time", WHOLE | {"time": WHOLE["time"] // 60 * 60}),
+    "cycles rising": ("rising_chainage", LOADS | {"chainage": CYCLES}),
+    "cycles falling": ("falling_chainage", LOADS | {"chainage": 9000 - CYCLES}),
+    "samples rising": ("rising_chainage", LOADS | {"chainage": WHOLE["chainage"]}),
+    "samples falling": ("falling_chainage", LOADS | {"chainage": 9000 - WHOLE["chainage"]}),
+    "short stops": ("rising_chainage", LOADS | {"chainage": PLATEAUS}),
+    "a row a ring": ("ring", LOADS | {"ring": np.arange(ROWS) + 1.0}),
+    "many rows a ring": ("ring", LOADS | {"ring": WHOLE["ring"]}),
+    "row": ("row", LOADS),
+}
+
+
+@transaction.atomic
+def write(tunnel, rows, block=1000):
+    writer, tally = Writer(tunnel), Tally()
+    parts = (take(rows, slice(n, n + block)) for n in range(0, length(rows), block))
+    intake.add(writer, (Batch(part, np.arange(length(part))) for part in parts), tally)
+    writer.close()
+    return tally.report()
 
 
 def text_of(columns):

@@ -4,35 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from django.db import transaction
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from projects.columns import length, take
-from projects.logs import feed, intake
-from projects.logs.report import Tally
-from projects.logs.writer import Writer
-from projects.reading.batches import Batch
+from projects.logs import feed
 from tests.reading.files import assert_same
-from tests.store.rows import drive, records_of, stored
+from tests.store.rows import DRIVES, LOADS, ROWS, WHOLE, records_of, stored, write
 
-ROWS = 240
-WHOLE = drive(ROWS)
-LOADS = {name: WHOLE[name] for name in ("torque", "thrust", "oil")}
-CYCLES = 500 + 1.5 * np.arange(ROWS)
-PLATEAUS = 500 + np.cumsum(np.arange(ROWS) % 50 < 47) / 8
-DRIVES = {
-    "time": ("time", WHOLE),
-    "whole minutes": ("time", WHOLE | {"time": WHOLE["time"] // 60 * 60}),
-    "cycles rising": ("rising_chainage", LOADS | {"chainage": CYCLES}),
-    "cycles falling": ("falling_chainage", LOADS | {"chainage": 9000 - CYCLES}),
-    "samples rising": ("rising_chainage", LOADS | {"chainage": WHOLE["chainage"]}),
-    "samples falling": ("falling_chainage", LOADS | {"chainage": 9000 - WHOLE["chainage"]}),
-    "short stops": ("rising_chainage", LOADS | {"chainage": PLATEAUS}),
-    "a row a ring": ("ring", LOADS | {"ring": np.arange(ROWS) + 1.0}),
-    "many rows a ring": ("ring", LOADS | {"ring": WHOLE["ring"]}),
-    "row": ("row", LOADS),
-}
 examples = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
@@ -43,15 +22,6 @@ def files(draw):
     reach = st.sampled_from([0, 0, 1, 2, 5, 70])
     spans = [(start, min(end + draw(reach), ROWS)) for start, end in pairwise(cuts)]
     return draw(st.permutations(spans + draw(st.lists(st.sampled_from(spans), max_size=2))))
-
-
-@transaction.atomic
-def write(tunnel, rows, block=1000):
-    writer, tally = Writer(tunnel), Tally()
-    parts = (take(rows, slice(n, n + block)) for n in range(0, length(rows), block))
-    intake.add(writer, (Batch(part, np.arange(length(part))) for part in parts), tally)
-    writer.close()
-    return tally.report()
 
 
 def by_oil(rows):
