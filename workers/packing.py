@@ -5,6 +5,7 @@ import json
 import math
 import struct
 import zlib
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ _MARK = b"CHMD"
 _STORABLE: dict[str, type] = {}
 
 T = TypeVar("T")
+S = TypeVar("S")
 
 
 class Unloadable(Exception):
@@ -71,3 +73,16 @@ def unpack(blob: bytes) -> Any:
         return json.loads(bytes(body[:length]), object_hook=rebuild)
     except (struct.error, ValueError, KeyError, TypeError) as error:
         raise Unloadable("The stored model cannot be read.") from error
+
+
+def unpack_model(
+    fitted: bytes, state: bytes, fitted_kind: type[T], state_kind: type[S]
+) -> tuple[T, S]:
+    """A live model's two parts. The first never changes, so requests share it."""
+    parts = _unpack_once(bytes(fitted)), unpack(bytes(state))
+    if not (isinstance(parts[0], fitted_kind) and isinstance(parts[1], state_kind)):
+        raise Unloadable("These are not the two parts of this kind of model.")
+    return parts
+
+
+_unpack_once = lru_cache(maxsize=32)(unpack)

@@ -52,5 +52,4 @@ def test_any_ring_is_explained_in_words(outcome):
     sentences = explain(report, series, index, live.fitted_bytes())
     assert sentences[0].startswith(f"Ring {index + 1} was predicted to be ")
     assert any(f"Thrust is {series['thrust'][index]:,.0f} kN" in each for each in sentences)
-    assert "nearest" in explain(report, series, index)[1]
-    assert "start of the drive" in explain(report, series, 0)[0]
+    assert "start of the drive" in explain(report, series, 0, live.fitted_bytes())[0]

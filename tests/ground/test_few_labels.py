@@ -14,7 +14,8 @@ from workers.knowledge_file import Source
 
 def sound(outcome):
     json.dumps(outcome.report, allow_nan=False)
-    assert explain(outcome.report, outcome.series, outcome.report["samples"] - 1)
+    last = outcome.report["samples"] - 1
+    assert len(explain(outcome.report, outcome.series, last, outcome.model.fitted_bytes())) > 1
     for answer in outcome.model.ahead(outcome.report["classes"], nothing, nothing):
         assert sum(answer["probabilities"].values()) == pytest.approx(1)
     return outcome.report
@@ -116,9 +117,21 @@ def test_a_misleading_source_changes_nothing(outcome):
 def test_a_source_needs_its_channels(outcome):
     rows, sources = cycles(runs_of(100)), [Source("North", outcome.portable)]
     del rows["torque"]
-    assert "left out" in studied(rows, sources=sources).report["sources"][0]["sentence"]
-    with pytest.raises(Refusal, match="North needs thrust, torque"):
+    assert "lacks torque" in studied(rows, sources=sources).report["sources"][0]["sentence"]
+    with pytest.raises(Refusal, match="North cannot be used: this log lacks torque"):
         studied(rows, mapped=nothing, sources=sources)
+
+
+def test_a_source_with_other_classes_is_left_out_and_they_are_named(outcome):
+    options = {"classes": list("0123"), "sources": [Source("North", outcome.portable)]}
+    [source] = studied(cycles(runs_of(100)), **options).report["sources"]
+    assert "its classes (II, III, IV, V)" in source["sentence"]
+
+
+def test_a_class_may_be_named_as_a_spreadsheet_cell_has_it():
+    classes = ["hard\u00a0rock", "软\u3000岩", "fault\nzone", "clay"]
+    exported = studied(cycles(runs_of(200)), classes=classes).portable
+    assert portable.check(exported)["classes"] == classes
 
 
 def test_a_portable_classifier_is_too_small_to_hold_rows(outcome):
@@ -142,6 +155,8 @@ def test_a_portable_classifier_is_too_small_to_hold_rows(outcome):
         {"channels": ["thrust", "torque", "penetration", "ring"]},
         {"classes": ["II", "II", "IV", "V"]},
         {"classes": ["II", "\0", "IV", ["V"]]},
+        {"classes": ["II", "\0", "IV", "V"]},
+        {"classes": ["II", "\ud800", "IV", "V"]},
         {"bias": [0, 0, 0, float("nan")]},
         {"bias": [0, 0, 0, 10**400]},
         {"weights": [[0] * 4] * 7},

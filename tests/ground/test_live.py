@@ -15,6 +15,8 @@ from tests.ground.drives import (
 )
 from workers.drive.cycles import State, mark
 from workers.drive.simulator import simulate
+from workers.ground.fusion import Track, evidence
+from workers.ground.holding import held
 from workers.ground.live import LiveGround
 from workers.packing import Unloadable, pack
 
@@ -127,6 +129,56 @@ def test_a_later_label_counts_and_fades_with_distance(outcome):
 
     assert pull(622) > 0.1
     assert pull(622) > abs(pull(800)) > abs(pull(900)) == 0
+
+
+def test_a_label_counts_for_nothing_across_a_long_gap_in_the_log(outcome):
+    def pull(gap):
+        rows = unlabelled(600, 601)
+        rows["chainage"] -= gap
+        told, untold = (
+            live.predict(rows, CLASSES, mapped, nothing)[0]["probabilities"]["IV"]
+            for mapped in (by_ring(np.full(600, 2)), by_ring(np.full(600, 0)))
+        )
+        return told - untold
+
+    live = outcome.model
+    assert pull(0) > 0.1
+    assert pull(1000) == 0
+
+
+def test_the_recent_classes_are_those_that_were_answered(outcome):
+    live, rows = reloaded(outcome.model), unlabelled(600, 800)
+    answers = live.predict(rows, CLASSES, nothing, nothing)
+    live.observe(rows)
+    assert live.recent()["confidence"][-199:] == pytest.approx(chances(answers).max(1)[:-1], 1e-4)
+
+
+def test_a_slight_lead_must_last_to_change_the_class_and_a_clear_one_need_not():
+    second = np.array([0.3, 0.55, 0.45, 0.55, 0.3, 0.7, 0.7, 0.7, 0.45, 0.05])
+    found = held(np.c_[1 - second, second], np.arange(10), np.zeros(10, bool), run=50)
+    assert found.tolist() == [0, 0, 0, 0, 0, 0, 0, 1, 1, 0]
+
+
+@pytest.mark.parametrize("labels_end", [0, 600, 1100])
+def test_live_answers_are_those_of_the_replay_that_is_scored(labels_end):
+    rows = cycles(LABELS[:1100], noise=0.4)
+    rows["chainage"][700:] -= 100
+    live = studied(take(rows, slice(600))).model
+    blend, fusion = live.model.blend, live.model.fusion
+    seen = evidence(blend(blend.lens.features(planned(rows).samples.columns)))
+    seen[599 - len(live.state.evidence) : 599] = live.state.evidence
+    labels = np.where(np.arange(1100) < labels_end, LABELS[:1100], -1)
+    track = Track(seen, labels, nothing(rows), rows["chainage"])
+    replayed = fusion(track, track.faces(np.arange(400, 1100), fusion.delay))[200:]
+    # Labels that keep coming are each known at their own row, so those rows go one at a time.
+    size, end = (1, 720) if labels_end > 600 else (50, 1100)
+    answers = []
+    for start in range(600, end, size):
+        batch = take(rows, slice(start, start + size))
+        known = labels[: max(start - fusion.delay + 1, 600 * (size > 1))]
+        answers += live.predict(batch, CLASSES, by_ring(known), nothing)
+        live.observe(batch)
+    assert chances(answers)[5:] == pytest.approx(replayed[5 : end - 600], abs=1e-4)
 
 
 def test_a_class_first_mapped_after_the_run_is_matched_by_name(outcome):

@@ -89,7 +89,7 @@ def test_a_model_is_served_without_any_learning_library(outcome, tmp_path):
     (tmp_path / "model").write_bytes(live.fitted_bytes())
     code = (
         "import sys; from workers.ground import live;"
-        "live.unpack(open(sys.argv[1], 'rb').read());"
+        "from workers.packing import unpack; unpack(open(sys.argv[1], 'rb').read());"
         "from workers.ground import explain, portable, report, settings;"
         "print({'sklearn', 'jax', 'lightgbm', 'optuna', 'scipy', 'django'} & set(sys.modules))"
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from projects.columns import Columns, Floats, column
+from workers.packing import storable
 
 DEFINITIONS = {
     "specific_energy": ("Specific energy", "MJ/m³", "(F/A + 2πT/(A·p/1000))/1000"),
@@ -15,6 +16,7 @@ DEFINITIONS = {
 }
 
 
+@storable
 @dataclass(frozen=True)
 class Specification:
     """What is known of a machine. An index that needs a missing figure is NaN."""

@@ -58,45 +58,42 @@ def choose(plan: Plan, trials: list[Trial]) -> Choice:
 
 def stand_ins(plan: Plan) -> list[SourceResult]:
     """Where labels are too few for a model of the tunnel's own, or to judge a source by."""
-    usable = [source.reads(plan.whole.lens) for _, source in plan.sources]
+    objections = [source.objection(plan.whole.lens, plan.classes) for _, source in plan.sources]
+    sentence = (
+        f"Used untested, since a test takes {FEWEST_LABELLED} mapped {plan.samples.unit}s of two "
+        "classes or more."
+    )
     return [
-        SourceResult(
-            name=name,
-            helped=None,
-            weight=1 / sum(usable),
-            sentence=f"{name} is used untested: that takes {FEWEST_LABELLED} mapped "
-            f"{plan.samples.unit}s of two classes or more.",
+        _left_out(name, objection)
+        if objection
+        else SourceResult(
+            name=name, helped=None, weight=1 / objections.count(None), sentence=sentence
         )
-        if reads
-        else _unusable(name)
-        for (name, _), reads in zip(plan.sources, usable, strict=True)
+        for (name, _), objection in zip(plan.sources, objections, strict=True)
     ]
 
 
 def _try(
     plan: Plan, name: str, source: Portable, blended: Array, truth: Ints
 ) -> tuple[SourceResult, Array]:
-    parts = []
-    for fold in (*plan.forward, plan.whole):
-        if (voter := source.voter(fold.lens, plan.classes)) is None:
-            return _unusable(name), blended
-        parts.append(voter(fold.lens.features(plan.samples.columns)[fold.test]))
+    for fold in (plan.whole, *plan.forward):
+        if objection := source.objection(fold.lens, plan.classes):
+            return _left_out(name, objection), blended
+    parts = [
+        source.voter(fold.lens, plan.classes)(fold.lens.features(plan.samples.columns)[fold.test])
+        for fold in plan.forward
+    ]
     mixes = {
         weight: weight * np.vstack(parts) + (1 - weight) * blended for weight in _SOURCE_WEIGHTS
     }
     score = {weight: macro_f1(truth, mixed[: len(truth)]) for weight, mixed in mixes.items()}
     weight, without = max(score, key=score.__getitem__), macro_f1(truth, blended[: len(truth)])
-    figures = f"macro-F1 in validation is {score[weight]:.2f} with it and {without:.2f} without."
+    figures = f"macro-F1 in validation is {score[weight]:.2f} with it and {without:.2f} without"
     if score[weight] < without + _SOURCE_GAIN:
-        sentence = f"{name} did not help, so it is left out: {figures}"
-        return SourceResult(name=name, helped=False, weight=0, sentence=sentence), blended
-    sentence = f"{name} helped: {figures}"
+        return _left_out(name, f"it did not help: {figures}"), blended
+    sentence = f"It helped: {figures}."
     return SourceResult(name=name, helped=True, weight=weight, sentence=sentence), mixes[weight]
 
 
-def _unusable(name: str) -> SourceResult:
-    sentence = (
-        f"{name} is left out: it reads a channel that this log lacks, or shares fewer than two "
-        "classes with this tunnel."
-    )
-    return SourceResult(name=name, helped=False, weight=0, sentence=sentence)
+def _left_out(name: str, reason: str) -> SourceResult:
+    return SourceResult(name=name, helped=False, weight=0, sentence=f"Left out, since {reason}.")

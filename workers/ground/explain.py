@@ -13,20 +13,10 @@ _REASONS, _SMALLEST = 4, 0.01
 _NEAR_USUAL = 0.05
 
 
-def explain(report: Report, series: Columns, index: int, fitted: bytes | None = None) -> list[str]:
+def explain(report: Report, series: Columns, index: int, fitted: bytes) -> list[str]:
     """The prediction and the mapped class first, and then the readings that weigh most."""
     sentences = [_verdict(report, series, index)]
-    if not report["importance"]:
-        return sentences
-    if fitted is None:
-        first = series[f"shap:0:{report['importance'][0]['name']}"]
-        stored = np.flatnonzero(~np.isnan(first))
-        nearest = int(stored[np.abs(stored - index).argmin()])
-        if nearest != index:
-            sentences.append(f"The nearest one explained is {_name(report, series, nearest)}.")
-        index, shares = nearest, _stored(report, series, nearest)
-    else:
-        shares = _computed(report, series, index, unpack(fitted))
+    shares = _shares(report, series, index, unpack(fitted))
     chances = report["shap_base"] + shares.sum(axis=0)
     predicted = series["predicted"][index]
     k = int(chances.argmax() if np.isnan(predicted) else predicted)
@@ -46,13 +36,7 @@ def explain(report: Report, series: Columns, index: int, fitted: bytes | None = 
     return sentences
 
 
-def _stored(report: Report, series: Columns, index: int) -> Array:
-    classes = range(len(report["classes"]))
-    names = [each["name"] for each in report["importance"]]
-    return np.array([[series[f"shap:{k}:{name}"][index] for k in classes] for name in names])
-
-
-def _computed(report: Report, series: Columns, index: int, model: GroundModel) -> Array:
+def _shares(report: Report, series: Columns, index: int, model: GroundModel) -> Array:
     blend, names = model.blend, model.blend.lens.names
     past = {name: column(series, f"value:{name}")[: index + 1] for name in names}
     views = blend.lens.features(past)[-1:]

@@ -10,16 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from projects.columns import Floats
 from workers.ground.arrays import Array, Ints, one_hot, softmax
-from workers.ground.persistence import Persistence
+from workers.ground.holding import held, put_first
+from workers.ground.persistence import Persistence, along, paces
 from workers.packing import storable
 
 HORIZONS = (0, 1, 3, 5)
-MEMORY = 256  # samples: an older label says nothing
+MEMORY = 256  # paces, or samples: an older label says nothing
 AGES = (1, 6, 30, 100, MEMORY)
 _FLOOR = 0.02
 _RECENT, _ANCHOR, _DRIFT = 8, 20, 100  # samples
 _ALIKE, _ANALOGUE_HALF_LIFE = 0.2, 60
+REACH = MEMORY + _ANCHOR  # how many samples before a face bear on its terms
 # Each term's weight at each of `AGES` until a tunnel shows otherwise, and how far it may stray.
 TERMS = {
     "design": ((0.5, 0.7, 1.0, 1.0, 1.0), 1.5),
@@ -32,7 +35,7 @@ TERMS = {
     "machine, at the last mapped face": ((-0.5, -0.6, -0.8, -0.8, 0.0), 0.25),
     "persistence": ((0.7, 0.5, 0.3, 0.3, 0.0), 0.2),
     "last mapped": ((2.0, 2.0, 2.3, 1.5, 0.0), 0.6),
-    "mapped ground that bored alike": ((0.3, 0.5, 0.6, 0.4, 0.0), 0.2),
+    "mapped ground that bored alike": ((0.15, 0.25, 0.3, 0.2, 0.0), 0.2),
 }
 
 
@@ -42,15 +45,24 @@ class Track(NamedTuple):
     evidence: Array
     mapped: Ints
     design: Ints
+    chainage: Floats
+
+    def faces(self, at: Ints, delay: int | None) -> "Faces":
+        """At these samples, with labels `delay` samples late, or from the machine alone."""
+        last = design = np.full(len(at), -1)
+        if delay is not None:
+            last, design = last_labelled(self.mapped, at - delay), self.design[at]
+        return Faces(at, self.evidence[at], last, design, self.chainage[at])
 
 
 class Faces(NamedTuple):
-    """Moments at which to predict. Of the track, only samples before `at` are looked at."""
+    """Moments at which to predict, in order. Of the track, only samples before `at` are used."""
 
     at: Ints
     evidence: Array
     last: Ints  # where on the track the newest usable label is, or -1
     design: Ints
+    chainage: Floats
 
 
 def evidence(probabilities: Array) -> Array:
@@ -64,13 +76,17 @@ def last_labelled(labels: Ints, upto: Ints) -> Ints:
     return places[np.maximum(places.searchsorted(upto, "right") - 1, 0)]
 
 
-def age(faces: Faces) -> Ints:
-    return np.where(faces.last < 0, MEMORY, np.minimum(faces.at - faces.last, MEMORY))
+def age(track: Track, faces: Faces, pace: float) -> Floats:
+    """Paces from the last label to the face."""
+    places, before = along(track.chainage, pace), faces.at - 1
+    step = paces(faces.chainage - track.chainage[before], pace)
+    apart = (places[before] + step - places[faces.last]).clip(1, MEMORY)
+    return np.where((faces.last < 0) | (faces.at - faces.last >= MEMORY), MEMORY, apart)
 
 
 def terms(track: Track, faces: Faces, persistence: Persistence) -> Array:
     """(faces, classes, terms), in the order of `TERMS`."""
-    classes, ages = faces.evidence.shape[1], age(faces)
+    classes, ages = faces.evidence.shape[1], age(track, faces, persistence.pace)
     sums = np.vstack([np.zeros(classes), track.evidence.cumsum(axis=0)])
 
     def mean(end: Ints, span: int) -> Array:
@@ -122,32 +138,32 @@ class Fusion:
     persistence: Persistence
     weights: Array  # (ages, terms)
     learnt: Ints  # the classes that the classifier has seen
-    # Up to this age the last mapped class is repeated, since nothing beat that in validation.
+    delay: int  # samples by which labels lag. Only under an older one does the class need holding
+    # For so many samples the last mapped class is repeated, since nothing beat that in validation.
     repeat_until: int = 0
 
     def __call__(
         self, track: Track, faces: Faces, ahead: int = 0, design_ahead: Ints | None = None
     ) -> Array:
         """The track may have more classes than the run had, if they come after the run's."""
-        ages, classes = age(faces), faces.evidence.shape[1]
-        last = np.append(track.mapped, -1)[np.where(ages < MEMORY, faces.last, -1)]
+        classes, lags = faces.evidence.shape[1], faces.at - faces.last
+        last = np.append(track.mapped, -1)[np.where(lags < MEMORY, faces.last, -1)]
         strange = (last >= 0) & ~np.isin(last, self.learnt)
         known = track._replace(mapped=np.where(track.mapped < classes, track.mapped, -1))
         usable = faces._replace(last=np.where(strange, -1, faces.last))
         chances = self._weighed(known, usable, ahead, design_ahead)
         chances = np.pad(chances, [(0, 0), (0, max(0, last.max(initial=0) + 1 - classes))])
         # The machine cannot speak for a class that it has never seen: that lasts as ground does.
+        ages = age(track, faces, self.persistence.pace)
         lasting = self.persistence.lasting(ages[strange] + ahead)
         chances[strange] *= 1 - lasting[:, None]
         chances[strange, last[strange]] += lasting
-        # Raised only just to the top, so that the class is unsure where the machine disagrees.
-        behind = (ages <= self.repeat_until) & (last >= 0) & (chances.argmax(axis=1) != last)
-        chances[behind, last[behind]] = 1.05 * chances[behind].max(axis=1)
-        return chances / chances.sum(axis=1, keepdims=True)
+        chosen = held(chances, faces.at, (last >= 0) & (lags <= self.delay), self.persistence.run)
+        return put_first(chances, np.where((last >= 0) & (lags <= self.repeat_until), last, chosen))
 
     def _weighed(self, track: Track, faces: Faces, ahead: int, design_ahead: Ints | None) -> Array:
         """Ahead of the face, the ground changes as it has so far, or as the design expects."""
-        ages, classes = age(faces), faces.evidence.shape[1]
+        ages, classes = age(track, faces, self.persistence.pace), faces.evidence.shape[1]
         nearness = [np.interp(np.log(ages), np.log(AGES), knot) for knot in np.eye(len(AGES))]
         weights = np.transpose(nearness) @ self.weights
         chances = softmax(np.einsum("fct,ft->fc", terms(track, faces, self.persistence), weights))

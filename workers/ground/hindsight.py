@@ -1,4 +1,4 @@
-"""Learns the fusion from out-of-sample evidence, and replays it along the drive.
+"""Learns the fusion from out-of-sample evidence, for each fold of the drive.
 
 Whatever is predicted for a fold rests on the labels that its own classifier was trained on, and
 on later ones only once they are as old as the label delay.
@@ -8,8 +8,8 @@ import numpy as np
 
 from workers.ground.arrays import Array, Ints, one_hot, softmax
 from workers.ground.folds import Fold
-from workers.ground.fusion import AGES, TERMS, Faces, Fusion, Track, last_labelled, terms
-from workers.ground.persistence import Persistence
+from workers.ground.fusion import AGES, MEMORY, TERMS, Fusion, Track, last_labelled, terms
+from workers.ground.persistence import Persistence, along
 
 _SCALE_SPREAD = 0.5  # how far all weights may stray together, which sets the confidence
 _WORTH_OF_A_RUN = 2.0  # independent observations
@@ -17,17 +17,11 @@ _MOST_ROWS = 2000
 
 
 class Hindsight:
-    def __init__(self, track: Track, folds: list[Fold]) -> None:
+    def __init__(self, track: Track, folds: list[Fold], delay: int) -> None:
         self.track, self.folds, self.classes = track, folds, track.evidence.shape[1]
+        self.delay = delay
+        self._persistences: dict[int, Persistence] = {}
         self._lessons: dict[int | None, tuple[Ints, Array]] = {}
-
-    def faces(self, at: Ints, delay: int | None) -> Faces:
-        """With no `delay`, from the machine alone."""
-        nothing = np.full(len(at), -1)
-        if delay is None:
-            return Faces(at, self.track.evidence[at], nothing, nothing)
-        last = last_labelled(self.track.mapped, at - delay)
-        return Faces(at, self.track.evidence[at], last, self.track.design[at])
 
     def fusion(self, fold: Fold, alone: bool = False) -> Fusion:
         """From what the fold may know; if `alone`, for use with the machine alone."""
@@ -38,19 +32,22 @@ class Hindsight:
         )
         # A source that stands in for labels is taken to know every class.
         learnt = np.unique(self.track.mapped[fold.train]) if self.folds else np.arange(self.classes)
-        return Fusion(self._persistence(fold), np.array(weights), learnt)
+        return Fusion(self._persistence(fold), np.array(weights), learnt, self.delay)
 
     def _persistence(self, fold: Fold) -> Persistence:
-        return Persistence.fit(self.track.mapped[: fold.train[-1] + 1], self.classes)
+        if (end := fold.train[-1] + 1) not in self._persistences:
+            past = self.track.mapped[:end], self.track.chainage[:end]
+            self._persistences[end] = Persistence.fit(*past, self.classes)
+        return self._persistences[end]
 
-    def _weights(self, fold: Fold, delay: int | None) -> Array:
-        knot = AGES.index(delay) if delay else -1
+    def _weights(self, fold: Fold, age: int | None) -> Array:
+        knot = AGES.index(age or MEMORY)
         usual = np.array([weights[knot] for weights, _ in TERMS.values()])
         if not self.folds:
             return usual
-        if delay not in self._lessons:
-            self._lessons[delay] = self._lesson(delay)
-        rows, x = self._lessons[delay]
+        if age not in self._lessons:
+            self._lessons[age] = self._lesson(age)
+        rows, x = self._lessons[age]
         known = rows <= fold.train[-1]
         if not known.any():
             return usual
@@ -60,21 +57,23 @@ class Hindsight:
         pull = np.linalg.inv(spread + _SCALE_SPREAD**2 * np.outer(usual, usual))
         return _fit(x[known], y, worth, usual, pull)
 
-    def _lesson(self, delay: int | None) -> tuple[Ints, Array]:
+    def _lesson(self, age: int | None) -> tuple[Ints, Array]:
         """Samples to learn from, and their terms. A class new to its fold teaches nothing."""
         labels = self.track.mapped
         stride = 1 + np.count_nonzero(labels >= 0) // _MOST_ROWS
         rows = [f.test[np.isin(labels[f.test], labels[f.train])][::stride] for f in self.folds]
-        x = [
-            terms(self.track, self.faces(at, delay), self._persistence(fold))
-            for at, fold in zip(rows, self.folds, strict=True)
-        ]
+        x = [self._terms(at, fold, age) for at, fold in zip(rows, self.folds, strict=True)]
         return np.concatenate(rows), np.concatenate(x)
 
-
-def shifted(labels: Ints, at: Ints) -> Ints:
-    """The labels at these places, and -1 past the end."""
-    return np.append(labels, -1)[np.minimum(at, len(labels))]
+    def _terms(self, at: Ints, fold: Fold, age: int | None) -> Array:
+        """As if the newest label were `age` paces behind each of these samples."""
+        track, persistence = self.track, self._persistence(fold)
+        faces = track.faces(at, age)
+        if age and age < MEMORY:
+            places = along(track.chainage, persistence.pace)
+            behind = places.searchsorted(places[at] - age + 0.5) - 1
+            faces = faces._replace(last=last_labelled(track.mapped, behind))
+        return terms(track, faces, persistence)
 
 
 def _fit(x: Array, y: Ints, worth: float, usual: Array, pull: Array) -> Array:

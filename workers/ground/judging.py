@@ -1,6 +1,7 @@
 """Chooses the rule that goes live on the validation folds, and scores it on the last stretch."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from projects.columns import Floats, column
 from workers.ground.arrays import Array, Ints
 from workers.ground.folds import Fold
-from workers.ground.fusion import AGES, HORIZONS, Track, last_labelled
-from workers.ground.hindsight import Hindsight, shifted
+from workers.ground.fusion import AGES, HORIZONS, Fusion, Track
+from workers.ground.hindsight import Hindsight
 from workers.ground.plan import Plan
 from workers.ground.report import Calibration, Changes, Horizon, Rule, Scores
 from workers.ground.scores import calibration, changes, scores
@@ -37,7 +38,7 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
     def replay(age: int | None, repeat_until: int = 0) -> Array:
         return np.vstack(
             [
-                replace(fusion, repeat_until=repeat_until)(track, hindsight.faces(fold.test, age))
+                replace(fusion, repeat_until=repeat_until)(track, track.faces(fold.test, age))
                 for fold, fusion in zip(plan.forward, fusions if age else alone, strict=True)
             ]
         )
@@ -63,48 +64,54 @@ def judge(plan: Plan, hindsight: Hindsight) -> Verdict:
             break
         repeat_until = age
 
-    along, unit = _along(plan)
-    horizons = []
-    for ahead in HORIZONS:
-        later = shifted(track.mapped, last.test + ahead)
-        planned = shifted(track.design, last.test + ahead)
-        fused = fusions[-1](track, hindsight.faces(last.test, delay), ahead, planned)
-        by_machine = alone[-1](track, hindsight.faces(last.test, None), ahead)
-        commonest = _naive(track, last, None)
-        designed = np.where(planned < 0, commonest, planned)
-        horizons.append(
-            Horizon(
-                ahead=ahead,
-                metres=ahead * float(along[-1]) / (len(along) - 1) if unit == "m" else None,
-                machine=scores(later, by_machine.argmax(axis=1), classes),
-                fused=scores(later, fused.argmax(axis=1), classes),
-                commonest=scores(later, commonest, classes),
-                last_mapped=scores(later, _naive(track, last, delay), classes),
-                design=scores(later, designed, classes) if (planned >= 0).any() else None,
-            )
-        )
-    machine, mapped = replay(None), track.mapped[last.test]
-    tested = {"machine": machine[len(truth) :], "fused": replay(delay)[len(truth) :]}
-    guesses = {name: chances.argmax(axis=1) for name, chances in tested.items()}
-    guesses["last_mapped"] = _naive(track, last, delay)
-    window = max(delay, _NARROWEST_WINDOW)
+    machine, ruled = replay(None), replay(delay, repeat_until)
+    mapped, tested = track.mapped[last.test], slice(len(truth), None)
+    guesses = {
+        "machine": machine[tested].argmax(axis=1),
+        "fused": replay(delay)[tested].argmax(axis=1),
+        "last_mapped": _naive(track, last, delay),
+    }
+    (along, unit), window = _along(plan), max(delay, _NARROWEST_WINDOW)
     return Verdict(
         "last_mapped" if repeat_until else "fused",
         repeat_until,
         validation,
-        horizons,
+        [_horizon(track, last, fusions[-1], alone[-1], ahead) for ahead in HORIZONS],
         {name: changes(mapped, g, along[last.test], window, unit) for name, g in guesses.items()},
-        {name: calibration(mapped, chances) for name, chances in tested.items()},
+        {
+            "machine": calibration(mapped, machine[tested]),
+            "fused": calibration(mapped, ruled[tested]),
+        },
         machine,
-        replay(delay, repeat_until),
+        ruled,
+    )
+
+
+def _horizon(track: Track, fold: Fold, fusion: Fusion, alone: Fusion, ahead: int) -> Horizon:
+    later, planned = (_shifted(each, fold.test + ahead) for each in (track.mapped, track.design))
+    scored = partial(scores, later, classes=track.evidence.shape[1])
+    fused = fusion(track, track.faces(fold.test, fusion.delay), ahead, planned)
+    commonest, pace = _naive(track, fold, None), fusion.persistence.pace
+    return Horizon(
+        ahead=ahead,
+        metres=None if np.isnan(pace) else ahead * pace,
+        machine=scored(alone(track, track.faces(fold.test, None), ahead).argmax(axis=1)),
+        fused=scored(fused.argmax(axis=1)),
+        commonest=scored(commonest),
+        last_mapped=scored(_naive(track, fold, fusion.delay)),
+        design=scored(np.where(planned < 0, commonest, planned)) if (planned >= 0).any() else None,
     )
 
 
 def _naive(track: Track, fold: Fold, delay: int | None) -> Ints:
-    """The class mapped `delay` samples back, or with no delay the commonest so far."""
-    if delay is None:
-        return np.full(len(fold.test), np.bincount(track.mapped[fold.train]).argmax())
-    return track.mapped[last_labelled(track.mapped, fold.test - delay)]
+    """The class mapped `delay` samples back, or where there is none the commonest so far."""
+    commonest = np.bincount(track.mapped[fold.train]).argmax()
+    return np.append(track.mapped, commonest)[track.faces(fold.test, delay).last]
+
+
+def _shifted(labels: Ints, at: Ints) -> Ints:
+    """The labels at these places, and -1 past the end."""
+    return np.append(labels, -1)[np.minimum(at, len(labels))]
 
 
 def _along(plan: Plan) -> tuple[Floats, str]:

@@ -13,7 +13,7 @@ from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.blend import GroundBlend
 from workers.ground.fusion import (
     HORIZONS,
-    MEMORY,
+    REACH,
     Faces,
     Fusion,
     Track,
@@ -25,10 +25,12 @@ from workers.ground.lens import COMMON, SCORES, LensTrail
 from workers.ground.readings import ROUGHNESS, Grain
 from workers.ground.report import Ahead, Prediction
 from workers.ground.scores import SURE
-from workers.packing import Unloadable, pack, storable, unpack
+from workers.packing import pack, storable, unpack_model
 
 _LABELLED_BY = ("time", "ring", "chainage", "ground_class")
-_KEPT = MEMORY + 32
+# Labels can come at any time, so the class in force is worked out anew over so many samples.
+_REPLAYED = 128
+_KEPT = _REPLAYED + REACH
 
 
 @storable
@@ -100,7 +102,10 @@ class LiveGround:
     def predict(
         self, columns: Columns, classes: list[str], mapped: Labeller, design: Labeller | None
     ) -> list[Prediction]:
-        """A row of a stop or a start-up gets the answer of the last steady one."""
+        """A row of a stop or a start-up gets the answer of the last steady one.
+
+        `classes` is the list that the labellers index now. It is matched to the run's by name.
+        """
         return self._answers(columns, classes, mapped, design, (0,))[0][1:]
 
     def ahead(self, classes: list[str], mapped: Labeller, design: Labeller | None) -> list[Ahead]:
@@ -110,6 +115,17 @@ class LiveGround:
             for ahead, [answer] in zip(HORIZONS, answers, strict=True)
         ]
 
+    def recent(self) -> Columns:
+        """The latest finished samples: their places, and the class by the machine alone."""
+        places, seen = self.state.places, self.state.evidence
+        nothing = np.full(len(seen), -1)
+        track = Track(seen, nothing, nothing, places["chainage"])
+        chances = self.model.fusion(track, track.faces(np.arange(len(seen)), None))
+        return places | {
+            "predicted": chances.argmax(axis=1) * 1.0,
+            "confidence": chances.max(axis=1),
+        }
+
     def fitted_bytes(self) -> bytes:
         return pack(self.model)
 
@@ -118,10 +134,7 @@ class LiveGround:
 
     @classmethod
     def load(cls, fitted: bytes, state: bytes) -> Self:
-        model, memory = unpack(fitted), unpack(state)
-        if not (isinstance(model, GroundModel) and isinstance(memory, GroundState)):
-            raise Unloadable("This is not a ground model.")
-        return cls(model, memory)
+        return cls(*unpack_model(fitted, state, GroundModel, GroundState))
 
     def _step(self, columns: Columns) -> _Step:
         model, state = self.model, self.state
@@ -163,27 +176,47 @@ class LiveGround:
         # Only ground that has been bored can have been mapped.
         labels = look_up(mapped, step.places)
         labels[remembered + bool(self.state.under_way.tail) :] = -1
-        track = Track(seen, labels, look_up(design, step.places))
+        track = Track(seen, labels, look_up(design, step.places), step.places["chainage"])
         here = _places(gathered.means, slice(None))
-        faces = Faces(at, now, last_labelled(labels, at - 1), look_up(design, here))
+        last = last_labelled(labels, at - 1)
+        entries = Faces(at, now, last, look_up(design, here), here["chainage"])
+        past = self._replayed(labels)
+        faces, order = _interleaved(entries, track.faces(past, 1))
+        places = take(concatenate([here, take(step.places, past)]), order)
         doubtful = self._blind(gathered.means) | (not model.tested)
         read = [column(columns, name) for name in model.blend.lens.names]
         empty = np.r_[False, np.isnan(read).all(axis=0)]
         rows, answers = np.r_[0, gathered.entry], []
         for ahead in horizons:
-            planned = look_up(design, _moved(here, step.places, ahead)) if ahead else None
-            chances = model.fusion(track, faces, ahead, planned)
+            planned = look_up(design, _moved(places, step.places, ahead)) if ahead else None
+            chances = model.fusion(track, faces, ahead, planned)[order < len(at)]
             chances = np.pad(chances, [(0, 0), (0, len(names) - chances.shape[1])])
             unsure = doubtful | (chances.max(axis=1) < SURE)
             unsure = unsure[rows] | empty
             answers.append(list(map(partial(_prediction, names), chances[rows], unsure)))
         return answers
 
+    def _replayed(self, labels: Ints) -> Ints:
+        """The samples that lead up to the class in force: those since a label was last fresh."""
+        remembered = len(self.state.evidence)
+        [last] = last_labelled(labels, np.array([remembered - 1]))
+        fresh_until = last + self.model.fusion.delay if last >= 0 else 0
+        return np.arange(
+            max(0, remembered - _REPLAYED, min(fresh_until, remembered)), len(labels) - 1
+        )
+
     def _blind(self, means: Columns) -> Mask:
         """Where most channels are missing, or far outside all that the model has learnt from."""
         blend = self.model.blend
         familiar = np.abs(blend.lens.scale(means)[:, blend.channels]) < SCORES[-1]
         return familiar.mean(axis=1) < 0.5
+
+
+def _interleaved(entries: Faces, samples: Faces) -> tuple[Faces, Ints]:
+    """Each sample comes after its own entries. The order indexes the two, end to end."""
+    order = np.argsort(np.r_[entries.at, samples.at], kind="stable")
+    fields = zip(entries, samples, strict=True)
+    return Faces(*(np.concatenate(both)[order] for both in fields)), order
 
 
 def _places(samples: Columns, rows: slice | Ints) -> Columns:

@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from workers.ground import exports
-from workers.ground.arrays import Array, Ints, one_hot
+from workers.ground.arrays import Array, Ints, Tick, one_hot
 from workers.ground.fitted import Fitted, WindowNetwork, as_windows
 from workers.ground.lens import LONG, MEDIUM, NOW, SHORT, SLOW, WINDOW
+
+Fit = Callable[..., Fitted]
 
 
 class Range(NamedTuple):
@@ -29,12 +31,12 @@ class Rows(NamedTuple):
     weights: Array
     classes: int
     seed: int
-    tick: Callable[[], None]
+    tick: Tick
 
 
 class Model(NamedTuple):
     label: str
-    fit: Callable[..., Fitted]
+    fit: Fit
     space: dict[str, Range | list[Any]]  # the first of a list is tried first
     cost: float  # roughly, the seconds that a quick study spends on it
     views: tuple[int, ...]  # of each channel
@@ -48,7 +50,6 @@ class Model(NamedTuple):
 _NEAR, _FAR = (NOW, SHORT, MEDIUM, LONG), (NOW, SHORT, MEDIUM, LONG, SLOW)
 WINDOWED = tuple(range(WINDOW))
 CATALOGUE: dict[str, Model] = {}
-Fit = Callable[..., Fitted]
 
 
 def entry(

@@ -93,9 +93,9 @@ def plan(
     delay, count = min(settings.label_delay, max(1, len(labelled) // 10)), settings.effort.folds
     forward, shuffled = [], []
     if shortage:
-        _require_usable(read, whole.lens)
         theirs = (name for _, source in read for name in source.classes)
         classes = list(dict.fromkeys([*classes, *theirs]))
+        _require_usable(read, whole.lens, classes)
     elif not whole.kept:
         raise Refusal(
             "No channel of this log can tell ground apart: each is constant, mostly empty or a "
@@ -135,12 +135,12 @@ def _fold(
     return Fold(train, test, Lens.fit(past, names), len(channels["kept"])), channels
 
 
-def _require_usable(sources: list[tuple[str, Portable]], lens: Lens) -> None:
-    if not any(source.reads(lens) for _, source in sources):
-        name, source = sources[0]
+def _require_usable(sources: list[tuple[str, Portable]], lens: Lens, classes: list[str]) -> None:
+    objections = [source.objection(lens, classes) for _, source in sources]
+    if all(objections):
         raise Refusal(
-            f"The classifier of {name} needs {', '.join(source.channels)}, and this log lacks "
-            "some of them. Check how its columns are mapped."
+            f"The classifier of {sources[0][0]} cannot be used: {objections[0]}. Check how the "
+            "log's columns are mapped."
         )
 
 

@@ -21,7 +21,8 @@ from workers.packing import storable
 MOST_CLASSES = 30
 _VIEWS = (SHORT, MEDIUM, LEVEL)  # each is taken as a ratio to the last
 _RATIOS = len(_VIEWS) - 1
-_NAME = {"type": "string", "minLength": 1, "maxLength": 200}
+# Any text that the database can hold.
+_NAME = {"type": "string", "pattern": r"^[^\x00\ud800-\udfff]+$"}
 _BY_CLASS = array(number(-1e3, 1e3), 2, MOST_CLASSES)
 _FILE = KnowledgeFile(
     "ground classifier",
@@ -46,14 +47,16 @@ class Portable:
     weights: Array  # (channels × ratios, classes), on natural logs of the ratios
     bias: Array
 
-    def reads(self, lens: Lens) -> bool:
-        return set(self.channels) <= set(lens.names)
+    def objection(self, lens: Lens, classes: list[str]) -> str | None:
+        """Why it cannot serve a tunnel with these channels and classes."""
+        if lacking := [name for name in self.channels if name not in lens.names]:
+            return f"this log lacks {' and '.join(lacking)}"
+        if len(set(self.classes) & set(classes)) < 2:
+            return f"fewer than two of its classes ({', '.join(self.classes)}) are this tunnel's"
+        return None
 
-    def voter(self, lens: Lens, classes: list[str]) -> Voter | None:
-        """None if this tunnel lacks one of its channels, or shares fewer than two classes."""
+    def voter(self, lens: Lens, classes: list[str]) -> Voter:
         shared = [name for name in self.classes if name in classes]
-        if len(shared) < 2 or not self.reads(lens):
-            return None
         channels, logarithms = _logarithms(lens, self.channels)
         theirs = [self.classes.index(name) for name in shared]
         fitted = OnRatios(logarithms, LinearScores(self.weights[:, theirs], self.bias[theirs]))
@@ -97,8 +100,6 @@ def read(data: bytes) -> Portable:
     channels, classes, weights, bias = (
         found[part] for part in ("channels", "classes", "weights", "bias")
     )
-    if not all(name.isprintable() for name in classes):
-        raise _FILE.damaged("classes")
     widths = {len(row) for row in (*weights, bias)}
     if len(weights) != _RATIOS * len(channels) or widths != {len(classes)}:
         raise _FILE.damaged("weights")

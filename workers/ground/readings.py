@@ -1,6 +1,6 @@
 """What is read from each raw row, alike in a study and at the face."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import isnan
 
 import numpy as np
@@ -24,13 +24,9 @@ class Grain:
     by_cycle: bool  # False where a row is itself a cycle or ring
     rows: int  # a sample ends after this many, even within a cycle
     has_loads: bool  # False where nothing tells whether the machine is boring
-    machine: dict[str, float]
+    machine: Specification
     logged: list[str]  # the indices that the log has columns for
     start_up: int = 0  # rows that a cycle's start-up takes
-
-
-def describe(machine: Specification) -> dict[str, float]:
-    return {name: float(value) for name, value in asdict(machine).items()}
 
 
 def for_marking(rows: Columns, has_loads: bool) -> Columns:
@@ -56,9 +52,8 @@ def readings(rows: Columns, grain: Grain) -> Columns:
 
 def with_indices(means: Columns, grain: Grain) -> Columns:
     """Of a sample's means, since a single row's indices soar as the penetration nears zero."""
-    machine = Specification(**grain.machine)
     # Scaling removes a constant factor, so the thrust of the whole head serves as well.
-    machine = replace(machine, cutters=1) if isnan(machine.cutters) else machine
+    machine = replace(grain.machine, cutters=1) if isnan(grain.machine.cutters) else grain.machine
     # A site's own index stands, since it may be defined otherwise.
     return means | {
         name: values for name, values in indices(means, machine).items() if name not in grain.logged

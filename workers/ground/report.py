@@ -17,14 +17,6 @@ chosen. All other scores are of the last stretch, which took part in no choice.
     value:C                           the reading of channel C, for each of `Report.importance`
     shap:K:C                          for some hundreds of samples: C's share of the live
                                       classifier's probability of class index K
-
-`explain.explain(report, series, index, fitted=None)` gives "why this ring" as a list of sentences.
-With `fitted`, the model's `fitted_bytes()`, it explains any sample; without, it turns to the
-nearest sample that has SHAP values, and says so.
-
-`LiveGround.predict(columns, classes, mapped, design)` gives a `Prediction` for each row, and
-`LiveGround.ahead(classes, mapped, design)` an `Ahead` for the face and 1, 3 and 5 samples on.
-`classes` is the list that the labellers index *now*; it is matched to the run's by name.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
@@ -180,7 +172,7 @@ class Report(TypedDict):
     validation_accuracy: dict[str, float]  # the same keys; these decide `rule`
     horizons: list[Horizon]  # 0, 1, 3, 5; empty, as is `models`, where `rule` is "source"
     changes: dict[str, Changes]  # machine, fused, last_mapped; empty like `horizons`
-    calibration: dict[str, Calibration]  # machine, fused; empty like `horizons`
+    calibration: dict[str, Calibration]  # machine, fused (under `rule`); empty like `horizons`
     rule: Rule
     rule_sentence: str
     notes: list[str]

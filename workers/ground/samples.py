@@ -21,7 +21,6 @@ from workers.ground.readings import (
     HIGHEST,
     LOADS,
     Grain,
-    describe,
     finite,
     for_marking,
     readings,
@@ -191,7 +190,7 @@ def _grain(rows: Columns, machine: Specification) -> Grain:
     placed = any(not np.isnan(column(rows, name)).all() for name in ("time", "ring", "chainage"))
     by_cycle = placed and (state != State.STOPPED).sum() > 2 * opens.sum()
     logged = [name for name in DEFINITIONS if name in rows]
-    return Grain(bool(by_cycle), 1, has_loads, describe(machine), logged)
+    return Grain(bool(by_cycle), 1, has_loads, machine, logged)
 
 
 def _marks(rows: Columns, grain: Grain) -> tuple[Array, Mask]:

@@ -48,7 +48,7 @@ def explained(plan: Plan, model: GroundModel, views: Array) -> tuple[Columns, li
         for k, shares in enumerate(values[:, channel].T):
             series[f"shap:{k}:{name}"] = _spread(shares, rows, count)
         label, unit = label_and_unit(name)
-        if name == "fpi" and name not in grain.logged and np.isnan(grain.machine["cutters"]):
+        if name == "fpi" and name not in grain.logged and np.isnan(grain.machine.cutters):
             unit = "kN per mm/rev"
         importance.append(
             Importance(

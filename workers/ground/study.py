@@ -1,6 +1,6 @@
 """A ground study in three stages: `plan` once, `tune` for each model, and `finish`."""
 
-from collections.abc import Callable
+import sys
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from projects.columns import Columns
+from projects.columns import Columns, column
 from projects.errors import Refusal
 from projects.progress import Progress
 from workers.ground import portable, series, wording
+from workers.ground.arrays import Tick
 from workers.ground.blend import GroundBlend
 from workers.ground.choosing import Choice, choose, stand_ins
 from workers.ground.fusion import Track, evidence
@@ -29,6 +30,7 @@ __all__ = ["LIBRARIES", "Outcome", "Plan", "Trial", "finish", "plan", "tune"]
 
 # Those whose versions decide a study's numbers.
 LIBRARIES = ["scikit-learn", "imbalanced-learn", "lightgbm", "catboost", "jax", "optuna"]
+LIBRARIES.append("xgboost" if sys.platform == "darwin" else "xgboost-cpu")
 
 
 class Outcome(NamedTuple):
@@ -97,14 +99,15 @@ def fit(
     tail = np.arange(first + len(choice.forward), len(samples))
     chances = np.vstack([choice.forward, blend(views[tail])])
     seen = np.pad(evidence(chances), [(first, 0), (0, 0)])
-    hindsight = Hindsight(Track(seen, samples.mapped, samples.design), plan.forward)
+    track = Track(seen, samples.mapped, samples.design, column(samples.columns, "chainage"))
+    hindsight = Hindsight(track, plan.forward, plan.delay)
 
     progress(0.5, "Weighing the machine against the mapping")
     verdict = judge(plan, hindsight) if plan.forward else None
     fusion, alone = hindsight.fusion(plan.whole), hindsight.fusion(plan.whole, alone=True)
     fusion = replace(fusion, repeat_until=verdict.repeat_until if verdict else 0)
-    machine = alone(hindsight.track, hindsight.faces(tail, None))
-    ruled = fusion(hindsight.track, hindsight.faces(tail, plan.delay))
+    machine = alone(track, track.faces(tail, None))
+    ruled = fusion(track, track.faces(tail, plan.delay))
     if verdict:
         machine, ruled = np.vstack([verdict.machine, machine]), np.vstack([verdict.ruled, ruled])
     starts = background(views, np.r_[samples.mapped[:first], chances.argmax(axis=1)])
@@ -124,18 +127,18 @@ def _choice(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Choice:
     return choose(plan, trials)
 
 
-def _blend(plan: Plan, choice: Choice, tick: Callable[[], None]) -> GroundBlend:
+def _blend(plan: Plan, choice: Choice, tick: Tick) -> GroundBlend:
     params = {result["model"]: result["params"] for result in choice.models}
     voters = [Trainer(plan, plan.whole, name).fit(params[name], tick) for name in choice.weights]
     weights = list(choice.weights.values())
     for (_, source), result in zip(plan.sources, choice.sources, strict=True):
-        if result["weight"] and (voter := source.voter(plan.whole.lens, plan.classes)):
-            voters.append(voter)
+        if result["weight"]:
+            voters.append(source.voter(plan.whole.lens, plan.classes))
             weights.append(result["weight"])
     return GroundBlend(plan.whole.lens, voters, weights)
 
 
-def _smote(plan: Plan, winner: ModelResult, tick: Callable[[], None]) -> Smote:
+def _smote(plan: Plan, winner: ModelResult, tick: Tick) -> Smote:
     fold, labels, classes = plan.forward[-1], plan.samples.mapped, len(plan.classes)
     without, with_smote = (Trainer(plan, fold, winner["model"], how) for how in ("none", "smote"))
 

@@ -1,12 +1,11 @@
 """Fits one kind of model to one fold."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from workers.ground.arrays import Array, Ints, one_hot
+from workers.ground.arrays import Array, Ints, Tick, one_hot
 from workers.ground.balancing import Balance, balanced, by_run
 from workers.ground.blend import Voter, inputs
 from workers.ground.fitted import LinearScores
@@ -44,7 +43,7 @@ class Trainer:
         x, y, weights = balanced(x, self.y, weights, self.balance, most, settings.seed)
         return x, y, weights * max(1, _LEAST_WEIGHT / len(y))
 
-    def fit(self, params: dict[str, Any], tick: Callable[[], None]) -> Voter:
+    def fit(self, params: dict[str, Any], tick: Tick) -> Voter:
         tick()
         votes, classes = one_hot(self.seen, len(self.plan.classes)), len(self.seen)
         if classes == 1 or not self.fold.kept:
@@ -53,6 +52,6 @@ class Trainer:
         rows = Rows(*self.rows, classes, self.plan.settings.seed, tick)
         return Voter(self.model.fit(rows, **params), self.channels, self.taken, votes)
 
-    def predict(self, params: dict[str, Any], tick: Callable[[], None]) -> Array:
+    def predict(self, params: dict[str, Any], tick: Tick) -> Array:
         """The probabilities of the fold's test rows."""
         return self.fit(params, tick)(self.views[self.fold.test])

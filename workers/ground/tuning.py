@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from projects.progress import Progress
-from workers.ground.arrays import Array
+from workers.ground.arrays import Array, Tick
 from workers.ground.models import CATALOGUE, Range
 from workers.ground.plan import Plan
 from workers.ground.report import Trial
@@ -25,7 +25,6 @@ from workers.ground.training import Trainer
 _RANDOM_TRIALS = 4
 _SHARE_KEPT = 25  # percent: a trial goes on while it is among the best of the complete ones
 _TOO_CHEAP_TO_PRUNE = 3
-Tick = Callable[[], None]
 
 logger = logging.getLogger(__name__)
 

@@ -2,13 +2,12 @@
 
 import copy
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
-from workers.packing import Unloadable, pack, storable, unpack
+from workers.packing import Unloadable, pack, storable, unpack_model
 from workers.torque import default, transfer  # noqa: F401  (they declare what a blob may hold)
 from workers.torque.departures import Watch, Watcher
 from workers.torque.estimator import Estimator, Tick, quiet
@@ -155,10 +154,7 @@ class LiveModel:
 
     @classmethod
     def load(cls, fitted: bytes, state: bytes) -> Self:
-        parts = _parse_fitted(bytes(fitted)), unpack(bytes(state))
-        if not (isinstance(parts[0], Fitted) and isinstance(parts[1], State)):
-            raise Unloadable("These are not the two parts of a torque model.")
-        return cls(*parts)
+        return cls(*unpack_model(fitted, state, Fitted, State))
 
     def _estimator(self) -> Estimator:
         # The fitted part is shared between requests, so each works on its own shallow copy.
@@ -175,6 +171,3 @@ class LiveModel:
     def _interval(self, calibration: Calibration, predicted: Floats) -> tuple[Floats, Floats]:
         half = calibration.half_width(self._spread(predicted))
         return np.maximum(predicted - half, 0), predicted + half
-
-
-_parse_fitted = lru_cache(maxsize=16)(unpack)
