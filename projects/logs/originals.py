@@ -96,6 +96,8 @@ class _Original(io.BufferedIOBase):
             self._at += len(pieces[-1])
         return b"".join(pieces)
 
+    read1 = read
+
 
 def compact(log: Log) -> None:
     """Join the small parts at the end of a growing log. Call with the tunnel locked."""

@@ -1,14 +1,13 @@
 """A table as bare cells, before any of them is understood: what every file format comes down to."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-
-from projects.reading.limits import BATCH_CELLS
 
 # Rows posted as JSON are read from lists, so that the web server never has to load Polars.
 if TYPE_CHECKING:
@@ -43,10 +42,19 @@ class Layout:
         filled = [row for row in rows if filled_width(row.cells)]
         return len(filled) > len(self.above) and filled[: len(self.above)] == self.above
 
+    @property
+    def full(self) -> int:
+        """The cells of a row that lacks none, not even the empty ones at its end."""
+        return max(self.width, len(self.headers))
+
     def column(self, index: int) -> list[Cell]:
         """The filled cells at the head of a column."""
-        cells = (row.cells[index] for row in self.sample if index < len(row.cells))
+        cells = self._columns[index] if index < len(self._columns) else ()
         return [cell for cell in cells if cell is not None]
+
+    @cached_property
+    def _columns(self) -> list[tuple[Cell, ...]]:
+        return list(zip_longest(*(row.cells for row in self.sample)))
 
 
 @dataclass
@@ -70,7 +78,7 @@ class Block:
 class Grid(Protocol):
     name: str
     head: list[Row]
-    separator: str | None
+    separator: str  # empty for a sheet
 
     def blocks(self, layout: Layout, numeric: Collection[int], mark: str | None) -> Iterator[Block]:
         """The data rows. ``numeric`` columns may come parsed, where ``mark`` leaves no doubt."""
@@ -105,22 +113,3 @@ def listed(cells: Cells) -> list[str | None]:
 def filled_width(cells: list[Cell]) -> int:
     """The number of cells up to the last one that holds something."""
     return next((index for index in range(len(cells), 0, -1) if cells[index - 1] is not None), 0)
-
-
-def blocks_of(rows: Iterable[Row], layout: Layout) -> Iterator[Block]:
-    """Rows of any length, squared up to the header."""
-    width, remaining = len(layout.headers), iter(rows)
-    # Cells held as Python objects take several times the room of parsed ones.
-    while some := list(islice(remaining, max(1, BATCH_CELLS // 6 // width))):
-        square, lines, ragged = [], [], []
-        for row in some:
-            if not (filled := filled_width(row.cells)):
-                continue
-            # A spare cell at the end may be what a stray separator pushed along.
-            if len(row.cells) < layout.least or filled > width:
-                ragged.append(row)
-            else:
-                square.append((row.cells + [None] * (width - len(row.cells)))[:width])
-                lines.append(row.line)
-        columns: list[Cells] = [list(cells) for cells in zip(*square, strict=True)]
-        yield Block(columns or [[] for _ in range(width)], np.array(lines, np.int64), ragged)

@@ -15,7 +15,8 @@ from projects.reading.grid import Cell, Row, text
 from projects.reading.label_columns import LabelColumns, find_columns
 from projects.reading.numbers import halves, scaled
 from projects.reading.options import ColumnMap, Options
-from projects.reading.upload import File, Source, Upload, reading
+from projects.reading.packed import Opener
+from projects.reading.upload import Source, Upload, reading
 
 MAX_ROWS = 1_000_000
 _DAY = 86400
@@ -38,7 +39,7 @@ class LabelFile:
     notes: list[str] = field(default_factory=list)
 
 
-def read_labels(file: File, filename: str, given: ColumnMap, options: Options) -> LabelFile:
+def read_labels(file: Opener, filename: str, given: ColumnMap, options: Options) -> LabelFile:
     """The intervals of every table in the upload, with their classes as they are spelt."""
     result: LabelFile | None = None
     with Upload(file, filename, options.sheet, list(given)) as upload:

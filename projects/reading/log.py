@@ -13,10 +13,11 @@ from projects.reading.conventions import Conventions
 from projects.reading.grid import Layout, text
 from projects.reading.mapping import GIVEN, SAVED, Column, check_names, matches, resolve
 from projects.reading.options import ColumnMap, Options, Question
+from projects.reading.packed import Opener
 from projects.reading.plausibility import Evidence, is_judged
 from projects.reading.stored_names import name_columns
 from projects.reading.table import Plan, Table
-from projects.reading.upload import File, Source, Upload, reading
+from projects.reading.upload import Source, Upload, reading
 
 _PREVIEW_BLOCKS = 2
 _LISTED = 8
@@ -39,7 +40,7 @@ class Preview(TypedDict):
 
 
 def read_log(
-    file: File, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
+    file: Opener, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
 ) -> Iterator[Table]:
     """The tables of an upload. Read each one's batches before asking for the next.
 
@@ -70,7 +71,7 @@ def read_log(
 
 
 def preview(
-    file: File, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
+    file: Opener, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
 ) -> Preview:
     """How the first table would be read, judged by its first blocks."""
     result = Preview(columns=[], question=None, tables=[])

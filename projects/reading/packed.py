@@ -5,9 +5,14 @@ import io
 import zipfile
 from collections.abc import Callable
 from functools import partial
-from typing import IO, cast
+from typing import IO, TypeAlias, cast
 
 from projects.reading.limits import MAX_BYTES, check_size
+
+# Opens a file anew each time.
+Opener: TypeAlias = Callable[[], IO[bytes]]
+
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 
 _MEGABYTE = 1024**2
 _DEFLATE_AT_BEST = 1032
@@ -16,16 +21,18 @@ _DEFLATE_AT_BEST = 1032
 class Gunzipped(gzip.GzipFile):
     """A gzip stream that reports how far it has been unpacked."""
 
-    def __init__(self, opener: Callable[[], IO[bytes]], count: Callable[[int], None]) -> None:
+    def __init__(self, opener: Opener, count: Callable[[int], None]) -> None:
         self.source, self._count = opener(), count
         super().__init__(fileobj=self.source, mode="rb")
 
     def read(self, size: int | None = -1) -> bytes:
         if size is None or size < 0:
-            return b"".join(iter(partial(self.read, 1024**2), b""))
+            return b"".join(iter(partial(self.read, _MEGABYTE), b""))
         data = super().read(size)
         self._count(self.tell())
         return data
+
+    read1 = read
 
     def close(self) -> None:
         super().close()
@@ -33,7 +40,8 @@ class Gunzipped(gzip.GzipFile):
 
 
 def share_read(size: int, stream: IO[bytes]) -> float:
-    return (stream.source if isinstance(stream, Gunzipped) else stream).tell() / max(size, 1)
+    read = (stream.source if isinstance(stream, Gunzipped) else stream).tell()
+    return min(1.0, read / max(size, 1))
 
 
 def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
@@ -46,7 +54,7 @@ def open_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
         raise zipfile.BadZipFile(error) from error
 
 
-def check_gzip(opener: Callable[[], IO[bytes]], size: int) -> None:
+def check_gzip(opener: Opener, size: int) -> None:
     """Refuses at once what is sure to unpack too large. The rest is counted while it is read."""
     if size * _DEFLATE_AT_BEST <= MAX_BYTES:
         return

@@ -78,6 +78,11 @@ class Evidence:
                 counts["boring"] += _rows(loaded)
                 self._count(column, "small", sample, loaded & (size < floor))
 
+    def include(self, other: "Evidence") -> None:
+        for index, counts in other._counts.items():
+            self._counts[index].update(counts)
+        self._example |= other._example
+
     def _count(self, column: Column, fault: str, sample: Floats, found: Mask) -> None:
         if number := _rows(found):
             self._counts[column.index][fault] += number

@@ -54,14 +54,14 @@ class Table:
             for block in source.blocks(numeric, converter.numbers.mark):
                 self._keep_late_numbers(block)
                 batch, measured = converter.convert(block)
-                for evidence in (own, self._plan.evidence):
-                    evidence.add(measured.values, measured.words(block))
+                own.add(measured.values, measured.words(block))
                 batch.done = min(1.0, source.before + source.share * block.done)
                 self.rows += len(batch.lines)
                 self.first_rejected = self.first_rejected or next(iter(batch.rejected), None)
                 if len(batch.lines) or batch.rejected:
                     yield batch
             own.judge(may_yield=False, kinds=VITAL)
+        self._plan.evidence.include(own)
         self.read = True
 
     def _keep_late_numbers(self, block: Block) -> None:

@@ -113,20 +113,21 @@ class Times:
         """Two rows: microseconds on the wall clock, and the offset where one is written."""
         if isinstance(cells, list) or len(cells) < _FEW:
             return _each(cells, self._stamp)
+        result = self._in_bulk(cells)
+        if not (unread := np.isnan(result[0])).any():
+            return result
         written = texts(cells)
-        result = np.full((2, len(written)), np.nan)
-        left = np.flatnonzero(written.is_not_null().to_numpy())
+        left = np.flatnonzero(unread & written.is_not_null().to_numpy())
         # Each round takes the cells that are spelt like one of them; the rest go one by one.
         for _ in range(3):
             if len(left) >= _FEW:
                 result[:, left] = self._in_bulk(written.gather(left))
                 left = left[np.isnan(result[0, left])]
-        if len(left):
-            result[:, left] = _each(written.gather(left), self._stamp)
+        result[:, left] = _each(written.gather(left), self._stamp)
         return result
 
     def _in_bulk(self, cells: "pl.Series") -> Floats:
-        model = cells[len(cells) // 2]
+        model = text(cells[len(cells) // 2])
         wall, offset = self._stamp(model)
         if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14):
             numbers = cells.str.replace(",", ".", literal=True).cast(float, strict=False)
@@ -140,7 +141,7 @@ class Times:
         tail = ("%.f" if found["part"] else "") + (" %p" if found["half"] else "")
         layout = date + found["join"] + clock + tail + (found["zone"] or "")
         parsed = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
-        walls = parsed.to_physical().cast(float).to_numpy(writable=True)
+        walls = (parsed.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "us")
         # %Y also takes two digits, which may well be the day.
         walls[(walls < EPOCH_SECONDS[0] * MICRO) | (walls > EPOCH_SECONDS[1] * MICRO)] = np.nan
         return np.array([walls, np.full(len(cells), offset)])

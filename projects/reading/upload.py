@@ -6,29 +6,34 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple, TypeAlias
+from pathlib import PurePosixPath
+from typing import NamedTuple, cast
 
 from python_calamine import CalamineError, PasswordError
 
 from projects.errors import Refusal
-from projects.reading.delimited import TextGrid
+from projects.reading.delimited import HEAD_BYTES, TextGrid
 from projects.reading.grid import Block, Grid, Layout
 from projects.reading.layout import NoTable, find_layout
 from projects.reading.limits import MAX_MEMBERS, check_size
 from projects.reading.names import recognise
 from projects.reading.options import Question, header_key
-from projects.reading.packed import Gunzipped, check_gzip, open_member, share_read
+from projects.reading.packed import (
+    GZIP,
+    ZIP,
+    Gunzipped,
+    Opener,
+    check_gzip,
+    open_member,
+    share_read,
+)
 from projects.reading.suffixes import bare_column
-from projects.reading.workbook import check_sheet, sheets
+from projects.reading.workbook import sheets
 
-# A path, or a function that opens the file anew each time.
-File: TypeAlias = Path | str | Callable[[], IO[bytes]]
-
-GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}
 MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
 
@@ -77,8 +82,7 @@ def reading(name: str | None = None) -> Iterator[None]:
 class Upload:
     """``mapped`` lists the headers that the user has named, which helps to find their row."""
 
-    def __init__(self, file: File, filename: str, sheet: str | None, mapped: list[str]) -> None:
-        opener: Any = file if callable(file) else partial(Path(file).open, "rb")
+    def __init__(self, opener: Opener, filename: str, sheet: str | None, mapped: list[str]) -> None:
         self._sheet, self._stream = sheet, opener()
         self._mapped = set(map(header_key, mapped))
         self._unpacked: dict[str, int] = {}
@@ -128,7 +132,7 @@ class Upload:
             elif entry.flag_bits & 1:
                 raise Refusal("The zip has a password. Pack the files again without one.")
             else:
-                opener: Any = partial(open_member, archive, entry)
+                opener = partial(open_member, archive, entry)
                 self.members.append((entry.filename, entry.file_size, opener))
                 # zipfile gives no more than the declared size, and fails the checksum of a lie.
                 self._count(entry.filename, entry.file_size)
@@ -158,32 +162,33 @@ class Upload:
         if not found:
             raise Refusal("The zip holds no table with rows. Pack CSV, TSV or Excel files.")
 
-    def _table(self, name: str, size: int, opener: Callable[[], Any]) -> tuple[Grid, Layout]:
-        with opener() as stream:
-            packed = stream.read(2) == GZIP
-        if packed:
+    def _table(self, name: str, size: int, opener: Opener) -> tuple[Grid, Layout]:
+        if (start := _start(opener)).startswith(GZIP):
             if name not in self._weighed:
                 check_gzip(opener, size)
                 self._weighed.add(name)
-            opener = partial(Gunzipped, opener, partial(self._count, name))
-        with opener() as stream:
-            start = stream.read(262)
-        if start[257:] == b"ustar":
+            opener = cast(Opener, partial(Gunzipped, opener, partial(self._count, name)))
+            start = _start(opener)
+        if start[257:262] == b"ustar":
             raise Refusal("This is a tar archive. Pack the files as a zip instead.")
+        if len(start) < HEAD_BYTES:
+            opener = partial(io.BytesIO, start)
         if start.startswith((ZIP, OLD_EXCEL)):
-            with opener() as stream:
-                return self._chosen_sheet(name, io.BytesIO(stream.read()))
-        grid = TextGrid(name, opener, partial(share_read, size), self._last)
+            if self._archive or name in self._weighed:
+                # A workbook is read out of order, which a packed stream does by starting again.
+                with opener() as stream:
+                    opener = partial(io.BytesIO, stream.read())
+            if start.startswith(ZIP):
+                self._count_parts(name, opener)
+            return self._chosen_sheet(name, opener)
+        grid = TextGrid(name, start, opener, partial(share_read, size), self._last)
         self._last = grid, find_layout(grid, self._known, self._last and self._last[1])
         return self._last
 
-    def _chosen_sheet(self, name: str, stream: IO[bytes]) -> tuple[Grid, Layout]:
-        if stream.read(4) == ZIP:
-            self._check_workbook(name, stream)
-        stream.seek(0)
+    def _chosen_sheet(self, name: str, opener: Opener) -> tuple[Grid, Layout]:
         tables: dict[str, tuple[Grid, Layout]] = {}
         failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
-        for grid in sheets(stream, self._sheet):
+        for grid in sheets(opener, self._sheet):
             try:
                 tables[grid.name] = grid, find_layout(grid, self._known)
             except NoTable as error:
@@ -204,17 +209,18 @@ class Upload:
         chosen.name = f"{name} ({chosen.name})" if self._archive else chosen.name
         return chosen, layout
 
-    def _check_workbook(self, name: str, stream: IO[bytes]) -> None:
-        with zipfile.ZipFile(stream) as book:
+    def _count_parts(self, name: str, opener: Opener) -> None:
+        with opener() as stream, zipfile.ZipFile(stream) as book:
             if not _WORKBOOK_PARTS & set(book.namelist()):
                 raise Refusal(
                     "This is an archive inside an archive. Unpack it, and send its files."
                 )
             self._count(name, sum(entry.file_size for entry in book.infolist()))
-            # Calamine would unpack past the declared sizes; zipfile holds the parts to them.
-            for entry in book.infolist():
-                with open_member(book, entry) as part:
-                    check_sheet(iter(partial(part.read, 1024**2), b""))
+
+
+def _start(opener: Opener) -> bytes:
+    with opener() as stream:
+        return stream.read(HEAD_BYTES)
 
 
 def _is_cover(layout: Layout) -> bool:

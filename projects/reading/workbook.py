@@ -1,85 +1,93 @@
 """Sheets of Excel and OpenDocument workbooks."""
 
 import datetime as dt
-import re
+import io
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
-from typing import IO
+from types import NoneType
+from typing import IO, Any
 
+import numpy as np
+import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from projects.errors import Refusal
-from projects.reading.grid import HEAD_ROWS, Block, Cell, Layout, Row, blocks_of, filled_width
-from projects.reading.limits import MAX_COLUMNS, check_width
+from projects.reading import xlsx
+from projects.reading.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, filled_width
+from projects.reading.limits import BATCH_CELLS, check_width
+from projects.reading.packed import ZIP, Opener
 
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
-_LARGE_SHEET = 5_000_000
+# Cells held as Python objects take several times the room of parsed ones.
+_BLOCK_CELLS = BATCH_CELLS // 6
 
 
 class SheetGrid:
-    separator: str | None = None
+    """``first`` is the sheet as the workbook's first slice has it."""
 
-    def __init__(self, sheet: CalamineSheet) -> None:
-        check_width(sheet.width)
-        self.name, self._sheet = sheet.name, sheet
-        self.head = list(islice((r for r in self._rows() if filled_width(r.cells)), HEAD_ROWS))
+    separator = ""
 
-    def _rows(self) -> Iterator[Row]:
-        if self._sheet.height:
-            rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
-            for line, cells in enumerate(rows, 1):
-                yield Row(line, [cell if type(cell) is float else _cell(cell) for cell in cells])
+    def __init__(self, first: CalamineSheet, opener: Opener) -> None:
+        check_width(first.width)
+        self.name, self._first, self._open = first.name, first, opener
+        rows = (Row(line, list(map(_cell, cells))) for line, cells in self._rows(first, 0))
+        self.head = list(islice((row for row in rows if filled_width(row.cells)), HEAD_ROWS))
 
     def blocks(self, layout: Layout, numeric: Collection[int], mark: str | None) -> Iterator[Block]:
-        # No separator can slip in a sheet, so whatever stands beside the table is only a remark.
-        rows = (
-            Row(line, cells[: len(layout.headers)])
-            for line, cells in self._rows()
-            if line >= layout.sample[0].line
-        )
-        last = self._sheet.total_height + 1
-        for block in blocks_of(rows, layout):
-            block.done = min(1.0, block.lines.max(initial=0) / last)
-            yield block
+        width, line = len(layout.headers), 0
+        for sheet, share in chain([(self._first, 0.0)], self._later()):
+            rows = (row for row in self._rows(sheet, line) if row[0] >= layout.sample[0].line)
+            while some := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+                lines, cells = zip(*some, strict=True)
+                # No separator can slip in a sheet, so what stands beside the table is a remark.
+                columns = chain(zip(*cells, strict=True), [(None,) * len(lines)] * width)
+                line = lines[-1]
+                yield Block(list(map(_column, islice(columns, width))), np.array(lines), [], share)
+
+    def _later(self) -> Iterator[tuple[CalamineSheet, float]]:
+        with self._open() as stream:
+            for book, share in islice(_books(stream), 1, None):
+                yield _sheet(book, self._first.name), share
+
+    def _rows(self, sheet: CalamineSheet, after: int) -> Iterator[tuple[int, list[Any]]]:
+        """With their lines, and in the columns of the first slice."""
+        if sheet.start and self._first.start:
+            top, shift = sheet.start[0], sheet.start[1] - self._first.start[1]
+            rows = islice(sheet.iter_rows(preserve_errors=True, empty_as_none=True), top, None)
+            # Some programs do not number their rows, so that each slice starts at the first.
+            for line, cells in enumerate(rows, max(top, after) + 1):
+                yield line, [None] * shift + cells[max(-shift, 0) :]
 
 
-def sheets(stream: IO[bytes], wanted: str | None) -> Iterator[SheetGrid]:
+def sheets(opener: Opener, wanted: str | None) -> Iterator[SheetGrid]:
     """The wanted sheet if the workbook has it, or else every visible one."""
-    with CalamineWorkbook.from_filelike(stream) as book:
+    with opener() as stream:
+        book, _ = next(_books(stream))
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         for name in [wanted] if wanted and wanted in book.sheet_names else visible:
-            yield SheetGrid(book.get_sheet_by_name(name, load_merged_cells=False))
+            yield SheetGrid(_sheet(book, name), opener)
 
 
-def check_sheet(pieces: Iterator[bytes]) -> None:
-    """Reads a part of an xlsx file to its end.
-
-    Calamine makes room for every cell up to the last, so one stray cell can cost gigabytes.
-    """
-    start = next(pieces, b"")
-    claimed = _DIMENSION.search(start)
-    width, height = (_column(claimed[1]), int(claimed[2])) if claimed else (0, 0)
-    suspect = width > MAX_COLUMNS or width * height > _LARGE_SHEET
-    # The claim also covers cells that are only formatted, so it is no ground for refusing.
-    width = height = filled = 0
-    for piece in chain([start], pieces):
-        if suspect and (cells := _FILLED_CELL.findall(piece)):
-            width = max(width, *map(_column, {letters for letters, _ in cells}))
-            height, filled = max(height, int(cells[-1][1])), filled + len(cells)
-            check_width(width)
-    if width * height > max(_LARGE_SHEET, 20 * filled):
-        raise Refusal(
-            f"A sheet is nearly empty, yet reaches to column {width:,} and row {height:,}. "
-            "Delete the stray cells outside the table."
-        )
+def _books(stream: IO[bytes]) -> Iterator[tuple[CalamineWorkbook, float]]:
+    """The workbook a slice at a time, each with the share of the file that is read by then."""
+    zipped, size = stream.read(len(ZIP)) == ZIP, stream.seek(0, io.SEEK_END)
+    for part in xlsx.slices(stream) if zipped else [stream]:
+        part.seek(0)
+        yield CalamineWorkbook.from_filelike(part), stream.tell() / size
 
 
-def _column(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _column(values: Sequence[Any]) -> Cells:
+    if set(map(type, values)) <= {float, NoneType}:
+        return list(values)
+    cells = list(map(_cell, values))
+    return cells if float in map(type, cells) else pl.Series(cells, dtype=pl.String)
 
 
 def _cell(value: object) -> Cell:
+    if value is None or type(value) is float:
+        return value
     if isinstance(value, CellError):
         return value.value
     if isinstance(value, dt.timedelta):

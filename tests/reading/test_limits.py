@@ -29,7 +29,7 @@ for path in sys.argv[1:]:
     try:
         if path.endswith("batch"):
             read_records(json.load(open(path)), {}, Options())
-        for table in read_log(path, "log", {}, {}, Options()):
+        for table in read_log(lambda: open(path, "rb"), "log", {}, {}, Options()):
             list(table.batches())
     except Refusal as refusal:
         message = str(refusal)
