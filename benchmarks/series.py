@@ -63,6 +63,10 @@ class Series:
     def __getitem__(self, rows: slice) -> "Series":
         return Series(take(self.columns, rows), self.kinds)
 
+    @property
+    def inputs(self) -> list[str]:
+        return [name for name in self.columns if name != "torque"]
+
     def boring(self) -> "Series":
         return Series(take(self.columns, boring(self.columns)), self.kinds)
 

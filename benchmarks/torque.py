@@ -1,7 +1,7 @@
 """The accuracy of torque estimates, forecasts and intervals on the public drives.
 
 The yardstick is five windows of 5,000 rows on each of two drives. The last 1,000 rows of a window
-are replayed in batches of ten. The default was designed on other rows than any scored here.
+are replayed in batches of ten. Its inputs are named, so that every method gets the whole list.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,15 +30,15 @@ def measure() -> Iterator[Figure]:
             yield from other_drive(name, load().boring())
 
 
-def report(series: Series, method: str = "default", test_rows: int | None = None) -> Report:
-    settings = Settings(method=method, test_rows=test_rows)
+def report(series: Series, settings: Settings) -> Report:
     return run(series.columns, series.kinds, settings, lambda *news: None).report
 
 
 def windows(series: Series, starts: Iterable[int], history_rows: int, method: str) -> list[Report]:
     ends = [start + WINDOW_ROWS for start in starts]
     spans = [slice(max(end - TEST_ROWS - history_rows, 0), end) for end in ends]
-    return [report(series[span], method, TEST_ROWS) for span in spans]
+    settings = Settings(method=method, inputs=series.inputs, test_rows=TEST_ROWS)
+    return [report(series[span], settings) for span in spans]
 
 
 def error(reports: Sequence[Report], method: str) -> float:
@@ -84,7 +84,7 @@ def against_paper(what: str, reports: list[Report], paper: float, target: float 
 
 def other_drive(name: str, series: Series) -> Iterator[Figure]:
     """A run as a user would start it, which scores the last fifth, up to 3,000 rows."""
-    reports = [report(series)]
+    reports = [report(series, Settings())]
     own = error(reports, "default")
     rivals = {"trls-svr": "TRLS-SVR"} | BASELINES
     yield Figure(

@@ -58,7 +58,7 @@ def against_the_paper(window: Series) -> Iterator[Figure]:
         "at least 50x",
         dual >= 50 * primal,
     )
-    own, literal, rounds = seconds(lambda: report(window)), dual, 0
+    own, literal, rounds = seconds(lambda: report(window, Settings(inputs=window.inputs))), dual, 0
     for spent in kernel_svr_fcm(X, y, modes):
         literal, rounds = literal + spent, rounds + 1
         if literal > ENOUGH * own:
@@ -122,7 +122,7 @@ def growth() -> Iterator[Figure]:
 def cost(drive: Series, rows: int) -> tuple[float, float]:
     columns = take(drive.columns, np.arange(rows) % len(drive))
     with threadpool_limits(1):
-        spent = seconds(lambda: report(Series(columns, drive.kinds)))
+        spent = seconds(lambda: report(Series(columns, drive.kinds), Settings()))
     return spent, peak_bytes() / 1e9
 
 

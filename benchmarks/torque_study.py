@@ -46,7 +46,7 @@ def rivals(name: str, series: Series, starts: range) -> Iterator[Figure]:
     """Five windows end to end are cut by a study into exactly those five sections."""
     columns = concatenate([series[start : start + WINDOW_ROWS].columns for start in starts])
     start = time.process_time()
-    report = study(columns, series.kinds, Settings(), lambda *news: None)
+    report = study(columns, series.kinds, Settings(inputs=series.inputs), lambda *news: None)
     seconds = time.process_time() - start
     yield from _scores(name, report)
     yield Figure(f"Study, {name}: CPU time", f"{seconds:.0f} s", "", "120 s", seconds <= 120)

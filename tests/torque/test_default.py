@@ -1,4 +1,5 @@
 import copy
+from unittest import mock
 
 import lightgbm
 import numpy as np
@@ -72,7 +73,7 @@ def test_the_tracker_ends_the_same_however_rows_are_batched(fitted, cut):
         model = copy.copy(fitted)
         for part in parts:
             model.partial_fit(part.X, part.y, part.time)
-        return model.state_.own.position.belief
+        return model.state_.position.belief
 
     whole, split = belief(TEST[:100]), belief(TEST[:cut], TEST[cut:100])
     np.testing.assert_allclose(split.mean, whole.mean, atol=1e-8)
@@ -109,7 +110,8 @@ def test_the_filter_equals_the_gaussian_process_that_it_stands_for(seed):
     )
     by_process = K[20:, :20] @ np.linalg.solve(K[:20, :20] + 0.5 * np.eye(20), drift[:20])
     z = design @ tracker.w0 + drift
-    belief, _, _ = tracker.follow(tracker.start(), design[:20], ageing[:20], z[:20])
+    with mock.patch("workers.torque.tracker.ADAPTATION", 0):
+        belief, _, _ = tracker.follow(tracker.start(), design[:20], ageing[:20], z[:20])
     parts = tracker.parts(belief.mean, design[20:], age[20:] - age[19])
     np.testing.assert_allclose(parts[:, 1:].sum(axis=1), by_process, atol=1e-9)
 

@@ -80,7 +80,7 @@ def test_a_w0_holds_no_row_and_nothing_of_the_scale_of_its_source(good):
 def test_an_alike_source_helps_and_bad_ones_cost_at_most_two_per_cent(good, shuffled, backwards):
     targets = [by_law(330, seed) for seed in range(2, 6)]
     saved = np.array([gains(t, KINDS, MACHINE, [good, shuffled, backwards]) for t in targets])
-    assert saved[:, 0].mean() > 0.01
+    assert saved[:, 0].min() > 0
     assert saved.min() > -0.02
 
 
@@ -120,7 +120,7 @@ def test_with_a_source_fifteen_rows_are_enough(good):
 def test_penetration_stands_in_for_advance_speed(good):
     without = {name: values for name, values in TARGET.items() if name != "advance_speed"}
     signals = [Trial.at_start(c, KINDS, 30, Settings()) for c in (TARGET, without)]
-    designs = [trial.alone.audition(trial.history).design for trial in signals]
+    designs = [trial.alone.audition(trial.history).reading.design for trial in signals]
     np.testing.assert_allclose(*(np.diff(design, axis=0) for design in designs), atol=0.002)
 
 

@@ -1,7 +1,8 @@
-"""The default method: the tunnel's own model and one or two power laws, weighted by their errors.
+"""The default method: several estimates of torque, averaged by their recent errors.
 
-One law starts from nothing. It learns in a few rows what the larger model needs hundreds for. The
-other, if there are sources, starts from their pooled w0.
+The members are the four estimates of the tunnel's own model, and a power law that starts from
+nothing and learns in a few rows what the larger model needs hundreds for. If there are sources, a
+second law starts from their pooled w0.
 """
 
 import copy
@@ -15,31 +16,35 @@ import numpy as np
 from projects.columns import Floats
 from workers.packing import storable
 from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
-from workers.torque.law import SHAPE, Audition, Law, LogSignals, LogTrail
-from workers.torque.own import OwnModel, Standing
+from workers.torque.follower import MOST_ROWS, Position
+from workers.torque.law import SHAPE, Audition, Law, LogReading, LogSignals, LogTrail
+from workers.torque.own import OwnModel
 from workers.torque.rows import Rows, stamps
+from workers.torque.signals import Reading
 from workers.torque.tracker import Belief
 
 BLANK_DOUBT, SOURCED_DOUBT = 0.6, 0.04
 AUDITION_ROWS = 300
 # A member with a tenth more error than another gets about half its weight.
-SHARPNESS = 6
+SHARPNESS = 7
 MEMORY_ROWS = 100
 # One false reading counts as at most this many usual errors.
 _GLITCH = 100.0
-_PRIORS = (1.0, 0.5, 0.5)
-# The own model's errors on its history flatter it.
-_FLATTERY = 1.2
-# In usual errors: how far a law may stray from the own model, since it can extrapolate wildly, and
-# how far sources may move the answer, so that bad ones do little harm before their weight falls.
-LAW_REACH = 3.0
+# With trees, the tracker, the last value, its extension, the law from nothing, that from sources.
+_PRIORS = np.array([1.0, 0.4, 0.25, 0.25, 0.7, 0.3])
+_WITHOUT_SOURCES = slice(5)
+# The tracker's errors on the history that it was fitted to flatter it.
+_FLATTERY = np.array([0.2, 0.2, 0, 0])
+# In usual errors: how far a member may stray from the first, since a law can extrapolate wildly,
+# and how far sources may move the answer, so that bad ones do little harm until their weight falls.
+MEMBER_REACH = 4.0
 SOURCE_REACH = 0.4
 
 
 @storable
 @dataclass(frozen=True)
 class Sitting:
-    own: Standing
+    position: Position
     trail: LogTrail
     beliefs: list[Belief]
     losses: Floats  # each member's absolute errors, summed with forgetting
@@ -53,7 +58,10 @@ class Sitting:
 @storable
 @dataclass(eq=False, kw_only=True)
 class Default(Estimator):
-    """`kinds` holds the kind of each input, or any other name where that is unknown."""
+    """`kinds` holds the kind of each input, or any other name where that is unknown.
+
+    `errors_` are the tracker's errors on the latest batches of the history, to start intervals.
+    """
 
     kinds: Sequence[str] = ()
     batch_rows: int = 10
@@ -61,81 +69,83 @@ class Default(Estimator):
     own_: OwnModel = UNFITTED
     signals_: LogSignals = UNFITTED
     laws_: list[Law] = UNFITTED
+    errors_: Floats = UNFITTED
 
     def fit(self, X: Floats, y: Floats, time: Floats | None = None, tick: Tick = quiet) -> Self:
-        self.own_ = OwnModel(**self.get_params()).fit(X, y, time, tick)
-        history = Rows.of(X, y, time)
-        clock = self.own_.follower_.signals.clock
+        history = Rows.of(X, y, time)[-MOST_ROWS:].without_spikes()
+        self.own_, position, errors = OwnModel.fit(
+            history, self.kinds, self.batch_rows, self.seed, tick
+        )
+        self.errors_, clock = errors[0], self.own_.follower.signals.clock
         self.signals_ = LogSignals.of(X[-2 * AUDITION_ROWS :], self.kinds, clock)
         audition = self.audition(history)
-        errors = np.abs(self.own_.errors_[-len(audition.asked) :])
-        flattery = 1 + (_FLATTERY - 1) * min(AUDITION_ROWS / len(y), 1)
-        losses, rows = np.array([flattery * _remembered(errors)]), _remembered(np.ones(len(errors)))
-        self.laws_, self.state_ = [], Sitting(self.own_.state_, audition.trail, [], losses, rows)
+        heard = self._capped(np.abs(errors[:, -AUDITION_ROWS:]))
+        losses = (1 + _FLATTERY * min(AUDITION_ROWS / len(y), 1)) * _remembered(heard)
+        rows = _remembered(np.ones(heard.shape[1]))
+        self.laws_, self.state_ = [], Sitting(position, audition.reading.trail, [], losses, rows)
         return self._seat(Law.of(audition.rows.y, np.zeros(SHAPE), BLANK_DOUBT), audition)
 
     def audition(self, history: Rows) -> Audition:
         """The end of the history that this model was fitted on."""
-        ahead = np.arange(len(self.own_.errors_)) % self.batch_rows + 1
+        ahead = np.arange(len(self.errors_)) % self.batch_rows + 1
         return Audition.of(history[-2 * AUDITION_ROWS :], self.signals_, ahead[-AUDITION_ROWS:])
 
     def starting_from(self, w0: Floats, audition: Audition) -> Self:
         """A copy of this freshly fitted model that also has a law from other tunnels."""
         return copy.copy(self)._seat(Law.of(audition.rows.y, w0, SOURCED_DOUBT), audition)
 
-    @property
-    def weights(self) -> Floats:
-        """Of the own model, the law from nothing and the law from sources, as they stand now."""
-        losses = self.state_.losses + 1e-12
-        merits = np.maximum(losses.min() / losses, 1e-9) ** SHARPNESS
-        weights = merits * _PRIORS[: len(losses)]
-        return weights / weights.sum()
-
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
-        design, ageing, _ = self._read(X, time)
-        said, weights = self._said(self._own().predict(X, time), design, ageing), self.weights
-        alone = weights[:2] @ said[:2] / weights[:2].sum()
-        return _near(weights @ said, alone, SOURCE_REACH * self.state_.usual_errors.min())
+        return self._average(self._hear(X, time)[0])
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
-        old, own = self.state_, self._own()
-        design, ageing, trail = self._read(X, time)
-        errors = np.abs(self._said(own.step(X, y, time), design, ageing) - y)
-        errors = np.minimum(errors, _GLITCH * old.usual_errors[0] + 1e-3 * self.laws_[0].typical)
-        beliefs = [
-            law.follow(belief, design, ageing, y)[0]
-            for law, belief in zip(self.laws_, old.beliefs, strict=True)
-        ]
-        kept = np.exp(-len(y) / MEMORY_ROWS)
-        losses = kept * old.losses + _remembered(errors)
-        rows = kept * old.rows + _remembered(np.ones(len(y)))
-        self.state_ = Sitting(own.state_, trail, beliefs, losses, rows)
+        self.step(X, y, time)
         return self
 
+    def step(self, X: Floats, y: Floats, time: Floats | None = None) -> Floats:
+        old, follower = self.state_, self.own_.follower
+        said, reading, logs = self._hear(X, time)
+        predicted = self._average(said)
+        worst = _GLITCH * old.usual_errors[0] + 1e-3 * self.laws_[0].typical
+        kept = np.exp(-len(y) / MEMORY_ROWS)
+        pairs = zip(self.laws_, old.beliefs, strict=True)
+        self.state_ = Sitting(
+            follower.follow(old.position, reading, follower.z(y))[0],
+            logs.trail,
+            [law.follow(belief, logs, y)[0] for law, belief in pairs],
+            kept * old.losses + _remembered(np.minimum(np.abs(said - y), worst)),
+            kept * old.rows + _remembered(np.ones(len(y))),
+        )
+        return predicted
+
     def describe(self) -> dict[str, Any]:
-        return self.own_.describe()
+        return {"batch_rows": self.batch_rows, "seed": self.seed} | self.own_.describe()
 
     def _seat(self, law: Law, audition: Audition) -> Self:
         belief, errors = audition.hear(law)
         old, self.laws_ = self.state_, [*self.laws_, law]
-        losses = np.append(old.losses, _remembered(errors))
+        losses = np.append(old.losses, _remembered(self._capped(errors)))
         self.state_ = dataclasses.replace(old, beliefs=[*old.beliefs, belief], losses=losses)
         return self
 
-    def _own(self) -> OwnModel:
-        own = copy.copy(self.own_)
-        own.state_ = self.state_.own
-        return own
+    def _capped(self, sizes: Floats) -> Floats:
+        return np.minimum(sizes, _GLITCH * np.quantile(np.abs(self.errors_), 0.75))
 
-    def _read(self, X: Floats, time: Floats | None) -> tuple[Floats, Floats, LogTrail]:
-        return self.signals_.read(X, stamps(time, len(X)), self.state_.trail)
+    def _hear(self, X: Floats, time: Floats | None) -> tuple[Floats, Reading, LogReading]:
+        """Each member's estimate, shaped (members, rows), and the signals that they rest on."""
+        state, time = self.state_, stamps(time, len(X))
+        reading = self.own_.follower.signals.read(X, time, state.position.trail)
+        logs = self.signals_.read(X, time, state.trail)
+        aged, pairs = logs.ageing.cumsum(axis=0), zip(self.laws_, state.beliefs, strict=True)
+        by_laws = [law.torque(belief.mean, logs.design, aged) for law, belief in pairs]
+        said = np.vstack([self.own_.say(state.position, reading), by_laws])
+        return _near(said, said[0], MEMBER_REACH * state.usual_errors[0]), reading, logs
 
-    def _said(self, own: Floats, design: Floats, ageing: Floats) -> Floats:
-        """Each member's estimate, shaped (members, rows)."""
-        state, aged = self.state_, ageing.cumsum(axis=0)
-        pairs = zip(self.laws_, state.beliefs, strict=True)
-        said = np.array([own, *(law.torque(belief.mean, design, aged) for law, belief in pairs)])
-        return _near(said, own, LAW_REACH * state.usual_errors[0])
+    def _average(self, said: Floats) -> Floats:
+        errors = self.state_.usual_errors + 1e-12
+        weights = np.maximum(errors.min() / errors, 1e-9) ** SHARPNESS * _PRIORS[: len(errors)]
+        own = weights[_WITHOUT_SOURCES]
+        alone = own @ said[_WITHOUT_SOURCES] / own.sum()
+        return _near(weights @ said / weights.sum(), alone, SOURCE_REACH * errors.min())
 
 
 def _near(values: Floats, centre: Floats, reach: float) -> Floats:

@@ -52,6 +52,12 @@ class Estimator:
         """Take in the next rows, now that their torque is known."""
         raise NotImplementedError
 
+    def step(self, X: Floats, y: Floats, time: Floats | None = None) -> Floats:
+        """`predict`, then `partial_fit`. A model may override this to do shared work once."""
+        predicted = self.predict(X, time)
+        self.partial_fit(X, y, time)
+        return predicted
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         names = (field.name for field in dataclasses.fields(self))
         return {name: getattr(self, name) for name in names if not name.endswith("_")}

@@ -22,6 +22,8 @@ from workers.torque.tracker import SPANS, Tracker
 WINDOW_ROWS = 128
 WINDOWS_FOR_VARIANCES = 40
 ROUNDS = 4
+# Each round moves the variances further from their first guess, and a short history would overfit.
+_ROWS_PER_ROUND = 250
 MOST_STATES = 80
 # The first guess at each variance counts as this many observations of it.
 _PRIOR_WEIGHT = 0.1
@@ -112,8 +114,9 @@ def learn(
     windows, weights = _Windows(every[some], design, ages, z, families), np.ones(len(some))
     w0, doubt = np.zeros((2, design.shape[1]))
     prior = np.full(len(w0[effects]), _W0_GUESS * step)
-    for done in range(ROUNDS):
-        tick(done / (ROUNDS + 1))
+    rounds = min(ROUNDS, 1 + len(z) // _ROWS_PER_ROUND)
+    for done in range(rounds):
+        tick(done / (rounds + 1))
         precisions = windows.precisions(noise)
         equations = windows.normal_equations(precisions, weights, effects)
         w0[effects], doubt[effects], prior = _solve(equations, prior, step)

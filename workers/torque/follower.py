@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.packing import storable
@@ -22,7 +23,6 @@ from workers.torque.tracker import Belief, Tracker
 MOST_ROWS = 25_000
 # Torque of more than this many times what is usual for the drive is a false reading.
 _CEILING = 50.0
-CORRECTIONS = 6
 _LAGS = np.array([0, 1, 2, 4, 9])
 # Running means of z (three), of the one-step error (three), and of its size (two).
 _SPANS = np.array([5.0, 20, 100, 1, 5, 25, 30, 300])
@@ -47,21 +47,26 @@ class Known:
     def __getitem__(self, rows: Any) -> "Known":
         return Known(*(values[rows] for values in vars(self).values()))
 
-    def corrections(self, tracked: Floats, grown: Floats) -> tuple[Floats, Floats]:
-        """z by the tracker and the trees, and what a blend may add to it, in units of error.
+    @property
+    def last(self) -> Floats:
+        return self.torque[:, 0]
 
-        These are pulls towards the last value and running means, recent bias, and the trees' part.
-        """
-        z = tracked + grown * self.size[:, 0]
-        pulls = np.hstack([self.torque[:, [0, 5, 6]] - z[:, None], self.errors[:, 1:]])
-        return z, np.column_stack([pulls / self.size, grown])
+    @property
+    def slope(self) -> Floats:
+        """Of z, by the row."""
+        return (self.torque[:, 0] - self.torque[:, 2]) / _LAGS[2]
 
-    def compared(self, parts: Floats) -> Floats:
+    @property
+    def smoothed(self) -> Floats:
+        """The mean z of the last few rows."""
+        return self.torque[:, len(_LAGS)]
+
+    def compared(self, parts: Floats, ahead: NDArray[Any]) -> Floats:
         """Features for trees: the tracker's answer against the recent past, in units of error."""
         z = parts.sum(axis=1, keepdims=True)
-        relative = np.hstack(
-            [self.torque - z, parts[:, :1] - self.lasting, parts[:, 1:4], parts[:, 5:], self.errors]
-        )
+        trends = (self.torque[:, :1] - self.torque[:, 1:4]) / _LAGS[1:4] * ahead[:, None]
+        moved = [parts[:, :1] - self.lasting, parts[:, 1:4], parts[:, 5:]]
+        relative = np.hstack([self.torque - z, trends, *moved, self.errors])
         return np.hstack([relative / self.size, z, self.size])
 
 

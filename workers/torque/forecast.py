@@ -12,7 +12,7 @@ from projects.columns import Columns, Floats, concatenate, take
 from workers.packing import storable
 from workers.torque.blend import Blend
 from workers.torque.estimator import Tick, portion, quiet
-from workers.torque.follower import CORRECTIONS, MOST_ROWS, Follower, Known, Position, tuned_clock
+from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock
 from workers.torque.intervals import COVERAGE
 from workers.torque.report import Horizon
 from workers.torque.rows import Rows
@@ -24,8 +24,17 @@ NEXT_ROWS = 10
 LONGER_SECONDS = (30, 60, 120, 300)
 _FURTHEST_ROWS = 3000
 _QUANTILES = 101
+_CORRECTIONS = 6
 # How far a hit or a miss moves the logarithm of a horizon's interval.
 _WIDTH_STEP = 0.06
+# Forecasts that overlap share their errors, so a history holds only as many independent trials of
+# a horizon as it is times longer. With fewer than these, none need fall outside a 90 % interval.
+FEWEST_TRIALS = 10
+# With so many trials a forecast beyond the next rows goes halfway from the latest torque to
+# what the model says.
+_TRIALS_FOR_HALF_TRUST = 12
+# A few trials understate the tails: an interval is widened by this over their number.
+_WIDENING = 4
 
 
 @storable
@@ -48,6 +57,7 @@ class Forecaster:
     inputs: NDArray[np.intp]
     follower: Follower
     horizons: NDArray[np.intp]  # in boring rows
+    trust: Floats  # by horizon, 0-1
     trees: Trees
     quantiles: Floats  # (horizons, quantiles) of error, in units of the recent one-step error
 
@@ -57,29 +67,30 @@ class Forecaster:
     ) -> tuple[Self, Outlook]:
         main = [kind for kind in MAIN_KINDS if kind in kinds]
         inputs = np.array([kinds.index(kind) for kind in main], np.intp)
-        rows = history[-MOST_ROWS:].only(inputs)
+        rows = history[-MOST_ROWS:].only(inputs).without_spikes()
         clock = tuned_clock(rows, main)
         follower, position, _, known = Follower.fit(rows, main, clock, True, portion(tick, 0, 0.6))
         horizons, z = _horizons(clock.step, len(rows)), follower.z(rows.y)
-        untrained = cls(inputs, follower, horizons, Trees.of([]), np.empty(0))
-
-        def rehearse(origins: NDArray[np.intp], ahead: NDArray[np.intp]) -> tuple[Floats, Floats]:
-            tracked, features = untrained._carry(known[origins], ahead)
-            return features, (z[origins + ahead] - tracked) / features[:, -1]
-
+        trials = len(rows) / horizons
+        trust = np.where(horizons > NEXT_ROWS, trials / (trials + _TRIALS_FOR_HALF_TRUST), 1)
+        bare = cls(inputs, follower, horizons, trust, Trees.of([]), np.empty(0))
         tick(0.7)
         random = np.random.default_rng(seed)
         ahead = random.choice(horizons, min(8 * len(z), MOST_ROWS))
-        trees = Trees.grow(*rehearse(random.integers(len(z) - ahead), ahead), len(z), seed)
+        origins = random.integers(len(z) - ahead)
+        tracked, features = bare._carry(known[origins], ahead)
+        trees = Trees.grow(features, (z[origins + ahead] - tracked) / features[:, -1], len(z), seed)
         quantiles = []
-        for step in horizons:
+        for place, step in enumerate(horizons):  # without the trees, which have seen these rows
             origins = np.arange(len(z) - step)[-5000 :: 1 + len(z) // 5000]
-            errors = rehearse(origins, np.full(len(origins), step))[1]
-            # A few errors understate the tails.
+            then = known[origins]
+            said = _trusted(bare._carry(then, np.full(len(origins), step))[0], then, trust[place])
+            errors = (z[origins + step] - said) / then.size[:, 0]
             errors = (errors - np.median(errors)) * (1 + 10 / (len(errors) + 10))
-            quantiles.append(np.quantile(errors, np.linspace(0, 1, _QUANTILES)))
-        forecaster = dataclasses.replace(untrained, trees=trees, quantiles=np.array(quantiles))
-        outlook = Outlook(position, Blend.start(CORRECTIONS), np.ones(len(horizons)), {})
+            widened = errors * (1 + _WIDENING / max(trials[place], FEWEST_TRIALS))
+            quantiles.append(np.quantile(widened, np.linspace(0, 1, _QUANTILES)))
+        forecaster = dataclasses.replace(bare, trees=trees, quantiles=np.array(quantiles))
+        outlook = Outlook(position, Blend.start(_CORRECTIONS), np.ones(len(horizons)), {})
         return forecaster, forecaster._file(outlook, rows.y[-1])
 
     @property
@@ -148,9 +159,12 @@ class Forecaster:
         """Quantiles of z by horizon, and the forecast with its interval and its makings."""
         known = outlook.position.known[np.zeros(len(self.horizons), np.intp)]
         tracked, features = self._carry(known, self.horizons)
-        plain, corrections = known.corrections(tracked, self.trees.predict(features))
-        size = known.size[:, 0]
-        z = plain + corrections @ outlook.blend.weights * size
+        grown, size = self.trees.predict(features), known.size[:, 0]
+        plain = tracked + grown * size
+        # Pulls towards the last value and running means, recent bias, and the trees' part.
+        pulls = np.hstack([known.torque[:, [0, 5, 6]] - plain[:, None], known.errors[:, 1:]])
+        corrections = np.column_stack([pulls / known.size, grown])
+        z = _trusted(plain + corrections @ outlook.blend.weights * size, known, self.trust)
         spread = z[:, None] + self.quantiles * (size * outlook.widths)[:, None]
         tail = round((_QUANTILES - 1) * (1 - COVERAGE) / 2)
         torque, low, high = self.follower.torque(np.array([z, *spread.T[[tail, -1 - tail]]]))
@@ -165,13 +179,17 @@ class Forecaster:
             np.column_stack([ahead, known.since_break]),
             known.levels,
             known.changes.reshape(len(ahead), -1),
-            known.compared(parts),
+            known.compared(parts, ahead),
         ]
         return parts.sum(axis=1), np.hstack(features)
+
+
+def _trusted(z: Floats, known: Known, trust: Floats | float) -> Floats:
+    return known.smoothed + trust * (z - known.smoothed)
 
 
 def _horizons(step: float, rows: int) -> NDArray[np.intp]:
     """The next rows, and the longer times that this much history can teach."""
     longer = np.round(np.array(LONGER_SECONDS) / step)
-    taught = longer[(longer > NEXT_ROWS) & (longer <= min(rows / 4, _FURTHEST_ROWS))]
+    taught = longer[(longer > NEXT_ROWS) & (longer <= min(rows / FEWEST_TRIALS, _FURTHEST_ROWS))]
     return np.union1d(np.arange(1, min(NEXT_ROWS, rows // 2) + 1), taught).astype(np.intp)

@@ -8,7 +8,7 @@ weights of any two tunnels mean the same and can be pooled.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ SHAPE = (1 + len(CHANGE_SPANS), len(CHANNELS))
 FIRST_WEIGHT = 1 + 2 * HARMONICS  # its column in the design, after the constant and the ripple
 _FOLLOWED_HARMONICS = 6
 _WIDEST_RATIO = 50.0
+_AGE_OF_A_GAP = 30.0
 
 
 @storable
@@ -35,6 +36,12 @@ class LogTrail:
     logs: Floats
     changes: Floats
     phase: Phase
+
+
+class LogReading(NamedTuple):
+    design: Floats
+    ageing: Floats
+    trail: LogTrail  # after the last row
 
 
 @storable
@@ -69,8 +76,7 @@ class LogSignals:
         changes = np.zeros((len(CHANGE_SPANS), len(CHANNELS)))
         return LogTrail(self._logs(first[None])[0], changes, Phase())
 
-    def read(self, X: Floats, time: Floats, trail: LogTrail) -> tuple[Floats, Floats, LogTrail]:
-        """The design, the ageing, and the trail after these rows."""
+    def read(self, X: Floats, time: Floats, trail: LogTrail) -> LogReading:
         logs = self._logs(X)
         steps = soften(logs - np.vstack([trail.logs, logs[:-1]]), 0.3)
         changes = leak(steps, np.array(CHANGE_SPANS)[:, None], trail.changes)
@@ -78,7 +84,9 @@ class LogSignals:
         gaps, turns, phase = self.clock.follow(time, rpm, trail.phase)
         waves = np.zeros((len(X), 2 * HARMONICS)) if rpm is None else ripple(turns)
         design = np.hstack([np.ones((len(X), 1)), waves, logs, changes.reshape(len(X), -1)])
-        return design, ageing(gaps, gaps), LogTrail(logs[-1], changes[-1], phase)
+        return LogReading(
+            design, ageing(gaps, gaps, _AGE_OF_A_GAP), LogTrail(logs[-1], changes[-1], phase)
+        )
 
     def _logs(self, X: Floats) -> Floats:
         ratios = np.clip(X[:, self.places] / self.typical, 1 / _WIDEST_RATIO, _WIDEST_RATIO)
@@ -111,11 +119,11 @@ class Law:
         w0 = np.append(np.zeros(FIRST_WEIGHT), weights)
         return cls(float(np.median(y)), Tracker(w0, 0.1 * step, *map(np.concatenate, states)))
 
-    def follow(
-        self, belief: Belief, design: Floats, ageing: Floats, y: Floats
-    ) -> tuple[Belief, Floats]:
+    def follow(self, belief: Belief, reading: LogReading, y: Floats) -> tuple[Belief, Floats]:
         """The belief after these rows, and its mean after each."""
-        return self.tracker.follow(belief, design, ageing, np.log(y / self.typical))[:2]
+        return self.tracker.follow(
+            belief, reading.design, reading.ageing, np.log(y / self.typical)
+        )[:2]
 
     def torque(self, means: Floats, design: Floats, aged: Floats) -> Floats:
         z = self.tracker.parts(means, design, aged).sum(axis=1)
@@ -127,9 +135,7 @@ class Audition:
     """The end of a history, on which laws are tried before they are trusted."""
 
     rows: Rows
-    design: Floats
-    ageing: Floats
-    trail: LogTrail
+    reading: LogReading
     asked: NDArray[np.intp]
     last: NDArray[np.intp]  # the last known row, for each that is asked
 
@@ -138,12 +144,12 @@ class Audition:
         """The last rows are asked about, each from so many rows back."""
         asked = np.arange(len(rows) - len(ahead), len(rows))
         reading = signals.read(rows.X, rows.time, signals.start(rows.X[0]))
-        return cls(rows, *reading, asked, np.maximum(asked - ahead, 0))
+        return cls(rows, reading, asked, np.maximum(asked - ahead, 0))
 
     def hear(self, law: Law) -> tuple[Belief, Floats]:
         """The law's belief at the end of the history, and the size of its errors."""
-        belief, means = law.follow(law.tracker.start(), self.design, self.ageing, self.rows.y)
-        ages = np.cumsum(self.ageing, axis=0)
+        belief, means = law.follow(law.tracker.start(), self.reading, self.rows.y)
+        ages = np.cumsum(self.reading.ageing, axis=0)
         aged = ages[self.asked] - ages[self.last]
-        said = law.torque(means[self.last], self.design[self.asked], aged)
+        said = law.torque(means[self.last], self.reading.design[self.asked], aged)
         return belief, np.abs(said - self.rows.y[self.asked])

@@ -16,9 +16,7 @@ def batches(
     for start in range(0, len(rows), batch_rows):
         tick(start / len(rows))
         batch = rows[start : start + batch_rows]
-        predicted = np.maximum(model.predict(batch.X, batch.time), 0)
-        model.partial_fit(batch.X, batch.y, batch.time)
-        yield batch, predicted
+        yield batch, np.maximum(model.step(batch.X, batch.y, batch.time), 0)
 
 
 def replay(model: Estimator, rows: Rows, batch_rows: int, tick: Tick = quiet) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask, column, length
@@ -11,6 +12,7 @@ from workers.drive.boring import boring
 
 # PLCs write the largest float they have for a failed sensor. No real reading comes near this.
 LARGEST_READING = 1e15
+_SPIKE = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Rows:
 
     def only(self, inputs: NDArray[np.intp]) -> "Rows":
         return Rows(self.X[:, inputs], self.y, self.time)
+
+    def without_spikes(self) -> "Rows":
+        """For fitting, which one false reading of torque would spoil."""
+        around = np.median(sliding_window_view(np.pad(self.y, 2, "reflect"), 5), axis=1)
+        false = self.y > _SPIKE * np.maximum(around, np.median(self.y))
+        return Rows(self.X, np.where(false, around, self.y), self.time)
 
 
 def stamps(time: Floats | None, rows: int) -> Floats:

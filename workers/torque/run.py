@@ -81,7 +81,7 @@ def run(
     if settings.method == "default":
         estimator = Default(kinds=drive.kinds, batch_rows=batch_rows, seed=settings.seed)
         estimator.fit(history.X, history.y, history.time, stage(0.3, 0.5, "Learning the drive"))
-        errors, rivals["trls-svr"] = estimator.own_.errors_, paper
+        errors, rivals["trls-svr"] = estimator.errors_, paper
         if offered:
             estimator, ranked = with_sources(estimator, history, machine, offered)
             tick = stage(0.5, 0.6, "Trying other tunnels' knowledge")

@@ -16,16 +16,19 @@ MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
 # The ages by which a filter's states fade. All count rows. A break in the drive also ages the
 # level, and a gap in time loses the cutterhead's angle for good.
 LEVEL, RIPPLE, SLOPE = range(3)
-_AGE_OF_A_BREAK = 30.0
+_AGE_OF_A_BREAK = 200.0
 _AGE_OF_A_LOST_ANGLE = 1e4
 _LONG_SINCE_A_BREAK = 1000.0
 # Changes are summed over about this many rows: the ordinary ones, and the sudden ones.
 _ORDINARY_SPANS = (1, 2, 4, 10, 40)
 _SUDDEN_SPANS = (1, 4, 30)
+# Torque lags behind the main channels, so their running means over these spans are signals too.
+_MEAN_SPANS = np.array([[3.0], [10.0]])
 # How much smaller the effect of any other channel is expected to be than that of a main one.
 _OTHER_CHANGE = 0.2
 _OTHER_LEVEL = 0.03
-_PRODUCT = 0.3
+_PRODUCT = 0.15
+_MEAN = 1.0
 
 
 def soften(values: Floats, limit: float) -> Floats:
@@ -39,9 +42,9 @@ def mean_step(values: Floats) -> float:
     return float(np.mean(np.minimum(steps, 20 * np.quantile(steps, 0.9) or np.inf)))
 
 
-def ageing(breaks: Mask, gaps: Mask) -> Floats:
+def ageing(breaks: Mask, gaps: Mask, age_of_a_break: float) -> Floats:
     """How much each of the three ages grows on each row."""
-    extra = [_AGE_OF_A_BREAK * breaks, _AGE_OF_A_LOST_ANGLE * gaps, np.zeros(len(gaps))]
+    extra = [age_of_a_break * breaks, _AGE_OF_A_LOST_ANGLE * gaps, np.zeros(len(gaps))]
     return 1 + np.column_stack(extra)
 
 
@@ -61,6 +64,7 @@ class Trail:
     inputs: Floats
     ordinary: Floats
     sudden: Floats
+    means: Floats
     phase: Phase
     since_break: float = 0.0
 
@@ -117,7 +121,8 @@ class Signals:
 
     def start(self, first: Floats) -> Trail:
         sudden = np.zeros((len(_SUDDEN_SPANS), len(self.main)))
-        return Trail(first, np.zeros(self.swing.shape), sudden, Phase())
+        means = np.tile(self._levels(first)[self.main], (len(_MEAN_SPANS), 1))
+        return Trail(first, np.zeros(self.swing.shape), sudden, means, Phase())
 
     def carrier(self, turns: Floats) -> Floats:
         """The columns of the design that need no input but the angle."""
@@ -140,13 +145,25 @@ class Signals:
         breaks, count = gaps | jumps, np.arange(rows, dtype=float)
         since_break = count - np.maximum.accumulate(np.where(breaks, count, -1 - trail.since_break))
         since_break = np.minimum(since_break, _LONG_SINCE_A_BREAK)
-        levels = soften((X - self.centre) / self.spread, 6)
+        levels = self._levels(X)
+        means = leak(levels[:, None, self.main] / _MEAN_SPANS, _MEAN_SPANS, trail.means)
         changes = soften(ordinary / self.swing, 4)
-        design = np.hstack([self.carrier(turns), *self._effects(levels, changes, sudden)])
-        trail = Trail(X[-1], ordinary[-1], sudden[-1], phase, since_break[-1])
+        effects = self._effects(levels, changes, sudden)
+        design = np.hstack([self.carrier(turns), *effects, _MEAN * means.reshape(rows, -1)])
+        trail = Trail(X[-1], ordinary[-1], sudden[-1], means[-1], phase, since_break[-1])
         return Reading(
-            design, ageing(breaks, gaps), levels, changes, turns, pace, since_break, trail
+            design,
+            ageing(breaks, gaps, _AGE_OF_A_BREAK),
+            levels,
+            changes,
+            turns,
+            pace,
+            since_break,
+            trail,
         )
+
+    def _levels(self, X: Floats) -> Floats:
+        return soften((X - self.centre) / self.spread, 6)
 
     def _split(self, steps: Floats, gaps: Mask) -> tuple[Floats, Floats, Mask]:
         """Each step's ordinary part, the rest for main channels, and where two of those jump."""

@@ -17,11 +17,14 @@ from workers.torque.signals import LEVEL, RIPPLE, SLOPE
 
 # Spans in rows. The level's states come first in a filter, in this order.
 SPANS = {LEVEL: (1.5, 6.0, 40.0, 1500.0), RIPPLE: (25.0, 150.0), SLOPE: (60.0, 1500.0)}
-# An error of over three standard deviations is mostly a step in this state, and partly noise.
-_OUTLIER = 9.0
+# An error of over four standard deviations is mostly a step in this state, and partly noise.
+_OUTLIER = 16.0
 # Errors are reported up to this many variances, so one false reading is soon forgotten.
 _GLITCH = 400.0
 _STEPPING_STATE, _STEP_SHARE = 2, 0.8
+# In rough ground the noise, the level and the ripple all vary more, while the weights drift as
+# before. Their variances follow this power of the roughness, which is taken within these bounds.
+ADAPTATION, _CALMEST, _ROUGHEST = 0.7, 0.02, 30.0
 
 
 @storable
@@ -29,7 +32,7 @@ _STEPPING_STATE, _STEP_SHARE = 2, 0.8
 class Belief:
     mean: Floats
     covariance: Floats  # its upper triangle, which halves the stored state
-    roughness: float = 1.0  # recent squared error over what the filter expected
+    roughness: float = 1.0  # recent squared error over what the fitted variances lead one to expect
 
 
 @storable
@@ -59,14 +62,15 @@ class Tracker:
         means, errors = np.empty((len(z), len(mean))), np.empty(len(z))
         targets = (z - design @ self.w0).tolist()
         for row, h in enumerate(design[:, self.columns]):
-            kept, kept_pairs, renewed = self._fading(ageing[row]) if broken[row] else usual
+            kept, kept_pairs, steady, rough = self._fading(ageing[row]) if broken[row] else usual
+            scale = min(max(roughness, _CALMEST), _ROUGHEST) ** ADAPTATION
             mean = mean * kept
             P *= kept_pairs
-            diagonal += renewed
+            diagonal += steady + scale * rough
             gain = P @ h
-            variance = max(float(gain @ h), 0) + self.noise
+            variance = max(float(gain @ h), 0) + scale * self.noise
             error = targets[row] - float(h @ mean)
-            surprise = error * error / (variance * roughness)
+            surprise = error * error * scale / (variance * roughness)
             errors[row] = error if surprise < _GLITCH else error * (_GLITCH / surprise) ** 0.5
             if surprise > _OUTLIER:
                 extra = variance * (surprise / _OUTLIER - 1)
@@ -88,9 +92,11 @@ class Tracker:
         grouped = each @ (self.ages[:, None] == (RIPPLE, SLOPE))
         return np.column_stack([design @ self.w0, each[:, : len(SPANS[LEVEL])], grouped])
 
-    def _fading(self, ageing: Floats) -> tuple[Floats, Floats, Floats]:
+    def _fading(self, ageing: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """What is kept of each state and pair, and the new variance of slopes and of the rest."""
         kept = np.exp(-ageing[self.ages] / self.spans)
-        return kept, np.outer(kept, kept), self.variances * (1 - kept * kept)
+        renewed, slopes = self.variances * (1 - kept * kept), self.ages == SLOPE
+        return kept, np.outer(kept, kept), renewed * slopes, renewed * ~slopes
 
     def _upper(self) -> NDArray[np.bool_]:
         order = np.arange(len(self.spans))
