@@ -50,6 +50,24 @@ def totals(columns: Mapping[str, Any], tunnel: Tunnel) -> pl.DataFrame:
     return frame(columns, tunnel, ("start_time", "end_time"), counts)
 
 
+def predictions(series: Columns, tunnel: Tunnel, classes: list[str]) -> pl.DataFrame:
+    """A run's series, with its ground classes by name where it holds them by number."""
+    shown = {name: values for name, values in series.items() if name not in (POSITION, "row")}
+    table = frame(shown, tunnel, counts=("ring", "unsure", "last_stretch"))
+    if not classes:
+        return table
+    named = table.with_columns(_spelt(("mapped", "design", "predicted", "fused"), classes))
+    numbered = re.compile(r"^(probability|shap):(\d+)")
+    return named.rename(
+        lambda name: numbered.sub(lambda found: f"{found[1]}:{classes[int(found[2])]}", name)
+    )
+
+
+def _spelt(columns: Iterable[str], words: list[str]) -> pl.Expr:
+    codes = pl.col(columns).cast(pl.Int64)
+    return codes.replace_strict(dict(enumerate(words)), default=None, return_dtype=pl.String)
+
+
 def _is_whole(values: pl.Series) -> bool:
     return bool(((values % 1 == 0) & (values.abs() < 2**53)).all())
 
@@ -76,11 +94,7 @@ def _rows(
         {name: block[name] for name in names}, tunnel, counts=[] if one_schema else ["ring"]
     )
     if "ground_class" in names:
-        spelt = dict(enumerate(tunnel.ground_spellings))
-        codes = pl.col("ground_class").cast(pl.Int64)
-        table = table.with_columns(
-            codes.replace_strict(spelt, default=None, return_dtype=pl.String)
-        )
+        table = table.with_columns(_spelt(["ground_class"], tunnel.ground_spellings))
     if states:
         marked = np.empty(0, dtype=np.int8)
         if length(block):

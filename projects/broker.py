@@ -15,7 +15,10 @@ def _client() -> Redis:
 def count(key: str, seconds: int) -> tuple[int, int]:
     """Add one to a count that lasts `seconds` from its first. Returns it, and the seconds left."""
     steps = _client().pipeline()
-    _, counted, left = steps.set(key, 0, ex=seconds, nx=True).incr(key).ttl(key).execute()
+    steps.set(key, 0, ex=seconds, nx=True)
+    steps.incr(key)
+    steps.ttl(key)
+    _, counted, left = steps.execute()
     return counted, left
 
 

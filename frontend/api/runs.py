@@ -138,7 +138,8 @@ class Runs(Listed):
     def series(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """What the run predicted for each row or sample that it was scored on."""
         run = self.get_object()
-        if not (results.of(run) and (series := results.series_of(run.pk).get(run.task))):
+        result = results.of(run)
+        if not (result and (series := results.series_of(run.pk).get(run.task))):
             raise NotReady("Only a torque or ground run that has succeeded has predictions.")
-        shown = {name: v for name, v in series.items() if name not in ("_position", "row")}
-        return exports.download([exports.frame(shown, run.tunnel)], str(run), kind)
+        table = exports.predictions(series, run.tunnel, result.report.get("classes", []))
+        return exports.download([table], str(run), kind)

@@ -13,9 +13,10 @@ class RequestRate(UserRateThrottle):
     DRF's own count rewrites a list of every recent request, so a busy account would slow itself.
     """
 
+    num_requests: int
+    duration: int
+
     def allow_request(self, request: Request, view: Any) -> bool:
-        assert self.num_requests is not None
-        assert self.duration is not None
         try:
             counted, self.left = broker.count(str(self.get_cache_key(request, view)), self.duration)
         except RedisError:

@@ -4,6 +4,7 @@ from datetime import date, datetime
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Figure
@@ -79,14 +80,26 @@ def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
     return f.nothing("To show energy, the logs need torque and rpm, or power, every few minutes.")
 
 
+def _rings_over_time(tunnel: Tunnel) -> Figure:
+    ended = tunnel.rings.exclude(end_time=None).order_by("end_time").values_list("end_time", "ring")
+    if len(ended) < 2:
+        return f.nothing("For distance, the logs need chainage, advance speed or ring.")
+    times, rings = np.array(ended)[_thinned(len(ended))].T
+    data = [f.line("Ring", rings, f.BLUE, 2.5, x=f.clock(tunnel, times))]
+    caption = "For metres and the plan, the logs need chainage, or advance speed every few minutes."
+    return f.figure(data, f.axis("Date", type="date"), f.axis("Ring")) | {"caption": caption}
+
+
+def _thinned(count: int) -> NDArray[np.intp]:
+    return np.unique(np.linspace(0, count - 1, 150).astype(np.intp))
+
+
 def against_plan(tunnel: Tunnel) -> Figure:
     drive = summaries.current(tunnel).drive
     times, bored = advance.curve(tunnel, drive)
     if not len(times):
-        return f.nothing(
-            "For distance, the logs need chainage, or advance speed every few minutes."
-        )
-    kept = np.unique(np.linspace(0, len(times) - 1, 150).astype(int))
+        return _rings_over_time(tunnel)
+    kept = _thinned(len(times))
     data = [f.line("Bored", bored[kept], f.BLUE, 2.5, x=f.clock(tunnel, times[kept]))]
     if plan := advance.plan_of(tunnel):
         x = f.clock(tunnel, [plan.start, plan.finish])

@@ -1,5 +1,6 @@
 """A tunnel's ground labels: uploaded, typed, merged and in conflict."""
 
+import math
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,7 @@ from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import uploads
 from projects.models import GroundInterval, Job, Role, Tunnel
+from projects.reading.numbers import readings
 
 
 class LabelFileForm(forms.Form):
@@ -28,7 +30,8 @@ class IntervalForm(forms.Form):
     spelling = forms.CharField(label="Class", max_length=100)
     axis = forms.ChoiceField(label="By", choices=GroundInterval.Axis.choices)
     start = forms.CharField(
-        label="From", help_text="A chainage in metres, a ring, or a time such as 2026-03-01 14:30."
+        label="From",
+        help_text="A chainage (1200.5 or K1+200.5), a ring, or a time (2026-03-01 14:30).",
     )
     end = forms.CharField(label="To")
     source = forms.ChoiceField(label="This is", choices=GroundInterval.Source.choices)
@@ -66,10 +69,13 @@ def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:
     def place(text: str) -> float:
         if sent["axis"] == GroundInterval.Axis.TIME:
             return tunnel.moment(text)
-        try:
-            return float(forms.FloatField().clean(text) or 0)
-        except forms.ValidationError:
-            raise Refusal(f"“{text}” cannot be read as a {sent['axis']}.") from None
+        read = readings(text)
+        if read.ambiguous and "," in text:
+            raise Refusal(f"“{text}” may mean {read.point:g} or {read.comma:g}. Use no comma.")
+        value = read.comma if read.point is None else read.point
+        if value is None or not math.isfinite(value):
+            raise Refusal(f"“{text}” cannot be read as a {sent['axis']}.")
+        return value
 
     return GroundInterval(
         tunnel=tunnel, **sent | {edge: place(sent[edge]) for edge in ("start", "end")}

@@ -3,6 +3,7 @@ from dataclasses import replace
 from html import unescape
 
 from projects.columns import take
+from tests.api.calls import table
 from workers.demo import ground_csv, log_csv
 from workers.drive.simulator import simulate
 
@@ -29,7 +30,9 @@ def test_a_refresh_sends_only_what_has_changed(browse, owner, tunnel, upload):
     assert client.get(refresh).headers["HX-Refresh"] == "true"
 
 
-def test_the_predicted_strip_goes_on_past_the_study(browse, owner, tunnel, upload, finished):
+def test_predicted_classes_are_exported_by_name_and_drawn_past_the_study(
+    api, browse, owner, tunnel, upload, finished
+):
     drive = simulate(rings=70, step=120)
     early = drive.columns["ring"] <= 55
 
@@ -45,7 +48,15 @@ def test_the_predicted_strip_goes_on_past_the_study(browse, owner, tunnel, uploa
 
     upload(tunnel, log_csv(replace(drive, columns=take(drive.columns, early))))
     upload(tunnel, ground_csv(drive), kind="mapped")
-    finished(tunnel, "ground", models=["logistic"], trials=1, label_delay=2)
+    run = finished(tunnel, "ground", models=["logistic"], trials=1, label_delay=2)
+    exported, classes = (
+        table(api(owner).get(f"/api/v1/runs/{run.pk}/series.csv")),
+        run.result.report["classes"],
+    )
+    assert set(exported["mapped"].drop_nulls()) >= set(exported["predicted"].drop_nulls()) > set()
+    assert exported["mapped"][0] in classes
+    last = exported.row(-1, named=True)
+    assert last[f"probability:{last['predicted']}"] == last["confidence"]
     assert abs(predicted_up_to() - drive.columns["chainage"][early][-1]) < 3
     upload(tunnel, log_csv(replace(drive, columns=take(drive.columns, ~early))))
     assert abs(predicted_up_to() - drive.columns["chainage"][-1]) < 3

@@ -120,9 +120,10 @@ def test_rings_before_the_logs_count_as_bored(browse, owner, project, upload, fi
     assert ("600 m are counted before them" in page) == bool(before)
 
 
-def test_a_row_a_ring_draws_no_distance_and_no_empty_columns(browse, owner, tunnel, upload):
+def test_a_row_a_ring_draws_rings_for_metres_and_no_empty_columns(browse, owner, tunnel, upload):
     upload(tunnel, "Time,Ring,Torque\n2026-06-01 08:00,1,100\n2026-06-01 11:10,2,110\n")
-    assert "nothing" in browse(owner).get(f"/tunnels/{tunnel.pk}/charts/plan.json").json()
+    [drawn] = browse(owner).get(f"/tunnels/{tunnel.pk}/charts/plan.json").json()["data"]
+    assert (drawn["name"], drawn["y"]) == ("Ring", [1, 2])
     page = browse(owner).get(tunnel.get_absolute_url()).text
     assert "Rings begun" in page
     assert "Bored (m)" not in page

@@ -42,3 +42,17 @@ def test_labels_with_unknown_headers_are_read_once_their_columns_are_named(
         ("design", 10, 20, "II"),
         ("design", 20, 35, "IV"),
     ]
+
+
+def test_an_interval_is_typed_as_a_file_would_have_it(browse, editor, tunnel):
+    def send(start, end):
+        typed = {"spelling": "III", "axis": "chainage", "source": "mapped"}
+        typed |= {"start": start, "end": end}
+        sent = {f"typed-{name}": value for name, value in typed.items()}
+        return browse(editor).post(f"/tunnels/{tunnel.pk}/ground/labels/", sent)
+
+    assert "may mean 1200 or 1.2" in send("1,200", "1300").text
+    assert "cannot be read as a chainage" in send("nan", "1300").text
+    assert send("1e999", "1300").status_code == 200
+    send("K1+200", "1250,5")
+    assert list(tunnel.ground.values_list("start", "end")) == [(1200, 1250.5)]
