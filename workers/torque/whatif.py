@@ -10,23 +10,18 @@ Within those bounds torque rises with advance speed and never with rpm, and ener
 never rises with advance speed, whatever the log seems to say.
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask
-from workers.drive import cycles
 from workers.drive.indices import Specification
-from workers.torque.rows import readings
 from workers.torque.scores import coverage, mae
+from workers.torque.spells import Spells, pairs, spells_of
 
 AXIS_VALUES = 25
-SPELL_SECONDS, SPELL_ROWS_UNTIMED = 60, 10
-# How many spells apart two may be and still count as the same ground.
-LAGS_IN_A_CYCLE, LAGS_BETWEEN_RINGS = (1, 2, 4, 8), (1, 2)
-FEWEST_SPELLS, MOST_SPELLS, FEWEST_SCORED = 10, 15_000, 20
+FEWEST_SCORED = 20
 # A smaller move (as a log ratio) is the machine's own scatter.
 PENETRATION_STEP, RPM_STEP, THRUST_STEP = 0.15, 0.05, 0.1
 # A disc's rolling force grows about as this power of penetration. A short log stays near it.
@@ -66,18 +61,6 @@ class WhatIf(TypedDict):
     score: ForwardScore | None
 
 
-@dataclass(frozen=True)
-class Spells:
-    """Means over about a minute of boring each, or the rows of a log that is coarser than that."""
-
-    rpm: Floats
-    speed: Floats
-    torque: Floats
-    thrust: Floats
-    steady: Mask
-    cycle: NDArray[np.intp] | None  # None in a log of one row per ring
-
-
 class Changes(NamedTuple):
     """Moves from one setting to another, as log ratios, and the torque they started from."""
 
@@ -95,11 +78,11 @@ class Changes(NamedTuple):
 
 def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
     """None if the log lacks torque, rpm or advance, or shows too little boring."""
-    spells = _spells(columns)
+    spells = spells_of(columns)
     if spells is None:
         return None
     idle = machine.idle_torque if machine.idle_torque > 0 else 0.0
-    before, after = _pairs(spells)
+    before, after = pairs(spells)
     changes = _changes(spells, before, spells.rpm[after], spells.speed[after])
     measured = spells.torque[after]
     moved = (np.abs(changes.penetration) > PENETRATION_STEP) | (np.abs(changes.rpm) > RPM_STEP)
@@ -155,60 +138,6 @@ def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
         ),
         score=_score(measured, predicted, changes.torque, margins),
     )
-
-
-def _spells(columns: Columns) -> Spells | None:
-    log = {name: readings(columns, name) for name in (*cycles.NEEDED, "rpm")}
-    if not np.any(log["advance_speed"] > 0):
-        log["advance_speed"] = log["penetration"] * log["rpm"]
-    if not np.any(log["thrust"] > 0):  # a gauge stuck at zero would stop every row
-        log["thrust"] = np.full_like(log["thrust"], np.nan)
-    state, opens_cycle = cycles.mark(log)
-    read = np.all([log[name] > 1e-3 for name in ("torque", "rpm", "advance_speed")], axis=0)
-    rows = np.flatnonzero(read & (state != cycles.State.STOPPED))
-    if len(rows) < FEWEST_SPELLS:
-        return None
-    cycle = np.cumsum(opens_cycle, dtype=np.intp)[rows]
-    span = _spell_rows(log["time"][rows], log["rpm"][rows], cycle)
-    rows, cycle = (values[-MOST_SPELLS * (span or 1) :] for values in (rows, cycle))
-    in_cycle = np.arange(len(rows)) - np.searchsorted(cycle, cycle)
-    starts = np.flatnonzero(in_cycle % (span or 1) == 0)
-    counts = np.diff(starts, append=len(rows))
-    whole = counts > (span or 1) / 2
-
-    def mean(values: NDArray[Any]) -> Floats:
-        return (np.add.reduceat(values[rows].astype(float), starts) / counts)[whole]
-
-    steady = mean(state == cycles.State.STEADY) == 1 if span else np.ones(len(rows), dtype=bool)
-    if len(steady) < FEWEST_SPELLS or not steady.any():
-        return None
-    means = (mean(log[name]) for name in ("rpm", "advance_speed", "torque", "thrust"))
-    rpm, speed, torque, thrust = means
-    return Spells(rpm, speed, torque, thrust, steady, cycle[starts][whole] if span else None)
-
-
-def _spell_rows(time: Floats, rpm: Floats, cycle: NDArray[np.intp]) -> int | None:
-    """How many rows make a spell, or None if each row is a ring or cycle of its own."""
-    if np.mean(np.diff(cycle) > 0) > 0.25:
-        return None
-    steps = np.diff(time)
-    if len(steps := steps[(steps >= 0) & (steps <= cycles.PAUSE_SECONDS)]) and steps.any():
-        # Rows may share a time stamp, which a median would take for a step of zero.
-        step = np.median(steps[steps > 0]) * np.mean(steps > 0)
-        return max(round(float(SPELL_SECONDS / step)), 1)
-    # Without a clock: rpm is held within a cycle, and set anew for the next.
-    return None if np.mean(np.abs(np.diff(np.log(rpm))) > 0.01) > 0.3 else SPELL_ROWS_UNTIMED
-
-
-def _pairs(spells: Spells) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The earlier and the later spell of each pair in the same ground, in order of the later."""
-    lags = LAGS_BETWEEN_RINGS if spells.cycle is None else LAGS_IN_A_CYCLE
-    after = np.repeat(np.arange(len(spells.torque)), len(lags))
-    before = after - np.tile(lags, len(spells.torque))
-    near = before >= 0
-    if spells.cycle is not None:
-        near &= spells.cycle[before] == spells.cycle[after]
-    return before[near], after[near]
 
 
 def _changes(spells: Spells, start: Any, rpm: Floats, speed: Floats) -> Changes:
