@@ -9,7 +9,7 @@ from redis import Redis
 @cache
 def _client() -> Redis:
     address = settings.CELERY_BROKER_URL.replace("redis+socket://", "unix://")
-    return Redis.from_url(address, socket_timeout=1)
+    return Redis.from_url(address.replace("virtual_host=", "db="), socket_timeout=1)
 
 
 def count(key: str, seconds: int) -> tuple[int, int]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
+from django.utils.log import log_response
 from redis import RedisError
 
 from projects import broker, jobs, sql
@@ -18,4 +19,9 @@ def health(request: HttpRequest) -> JsonResponse:
         answers["database"] = True
     with suppress(RedisError):
         answers |= {"broker": True, "worker": broker.are_served(jobs.SHORT, jobs.LONG)}
-    return JsonResponse(answers, status=200 if all(answers.values()) else 503)
+    if not (missing := [name for name, answered in answers.items() if not answered]):
+        return JsonResponse(answers)
+    response = JsonResponse(answers, status=503)
+    # Django would log an error, though every start passes through this state.
+    log_response("No answer from: %s", ", ".join(missing), response=response, level="warning")
+    return response
