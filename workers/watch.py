@@ -105,11 +105,13 @@ def _torque_model(tunnel: Tunnel) -> Iterator[Finding]:
     with suppress(Refusal):
         model = live.model_of(tunnel, Task.TORQUE)[1]
         if now := model.departure():
+            higher = now["measured"] > now["expected"]
             text = (
-                f"Torque is {now['measured']:,.0f} kN·m, where {now['expected']:,.0f} was expected."
+                f"Torque has stayed at about {now['measured']:,.0f} kN·m, where the same thrust "
+                f"and speeds took {now['expected']:,.0f} before. Look for "
+                + ("clogging, wear or harder ground." if higher else "softer ground or a void.")
             )
-            advice = " Look for clogging, wear or a change of ground."
-            yield Finding(Kind.DEPARTURE, "", text + advice, True)
+            yield Finding(Kind.DEPARTURE, "", text, True)
         if limit := tunnel.machine and tunnel.machine.max_torque:
             chance = float(np.fmax.reduce(model.forecast(limit)["over_limit"], initial=0))
             text = f"Torque has a {chance:.0%} chance of passing {limit:,.0f} kN·m shortly."

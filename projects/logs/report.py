@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TypedDict
 
 import numpy as np
@@ -12,6 +13,7 @@ from projects.logs.matching import Clash
 from projects.logs.store import POSITION
 from projects.models import Order
 from projects.reading.channels import CHANNELS, kind_of
+from projects.reading.limits import MAX_COLUMNS
 
 # The line of the file that each row came from. It travels with the rows, and is not stored.
 LINE = "_line"
@@ -87,6 +89,7 @@ class Tally:
         self.conflicts: list[Conflict] = []
         self.stuck: list[Stuck] = []
         self.unreadable: Counter[str] = Counter()
+        self.impossible: Counter[str] = Counter()
         self.notes: dict[str, None] = {}
         self.ranges: dict[str, tuple[float, float]] = {}
         # Stretches without a gap, as (first, last) positions, and the step that counts as one.
@@ -125,10 +128,13 @@ class Tally:
         """Look over rows that are in drive order."""
         for name, values in rows.items():
             least, greatest = self.ranges.get(name, (math.nan, math.nan))
-            self.ranges[name] = (
+            self.ranges[name] = least, greatest = (
                 float(np.fmin.reduce(values, initial=least)),
                 float(np.fmax.reduce(values, initial=greatest)),
             )
+            low, high = _possible(name)
+            if least < low or greatest > high:
+                self.impossible[name] += int(np.count_nonzero((values < low) | (values > high)))
         position = rows[POSITION]
         steps = np.diff(position)
         usual = float(np.median(steps)) if len(steps) and order != Order.RING else 0
@@ -169,12 +175,13 @@ class Tally:
 
     def _spikes(self) -> Iterator[str]:
         """Too few impossible values to doubt a column are kept, and may sway its means."""
-        for name, (least, greatest) in self.ranges.items():
-            if (kind := kind_of(name)) and (channel := CHANNELS[kind]).range:
-                low, high = channel.range
-                if least < low or greatest > high:
-                    amount = f"{least if least < low else greatest:,.6g} {channel.unit}".strip()
-                    yield f"“{name}” reaches {amount}, which no TBM does. It is stored as logged."
+        for name, rows in self.impossible.items():
+            channel, (least, greatest) = CHANNELS[str(kind_of(name))], self.ranges[name]
+            amount = f"{least if least < channel.range[0] else greatest:,.6g} {channel.unit}"
+            yield (
+                f"{channel.label} (“{name}”) is beyond any TBM in {rows:,} row{'s' * (rows > 1)}, "
+                f"reaching {amount.strip()}. It is stored as logged."
+            )
 
     def report(self) -> Report:
         gaps = self._gaps()
@@ -196,6 +203,12 @@ class Tally:
             unreadable=dict(self.unreadable),
             notes=[*self._spikes(), *self.notes][:LISTED],
         )
+
+
+@lru_cache(maxsize=MAX_COLUMNS)
+def _possible(name: str) -> Sequence[float]:
+    kind = kind_of(name)
+    return (kind and CHANNELS[kind].range) or (-math.inf, math.inf)
 
 
 def combined(earlier: Report | None, batch: Report) -> Report:

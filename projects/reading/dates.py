@@ -183,7 +183,7 @@ class DayOrder:
         first, second = (f"{dates[order].day} {dates[order]:%B %Y}" for order in ("dmy", not_day))
         raise Question(
             f"The date {written} may be {first} or {second}, and no other date shows whether the "
-            "day or the month comes first. Give “day_first” as true or false.",
+            "day or the month comes first. Say which (“day_first” in the API).",
             "day_first",
             [(True, f"{written} is {first}"), (False, f"{written} is {second}")],
         )

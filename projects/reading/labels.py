@@ -96,8 +96,8 @@ def _read_table(
     if len(ends) == 1 and columns.axis != "ring":
         end = _following(start)
         result.notes.append("Each class is taken to hold from its own position to the next one.")
-    elif turned := np.count_nonzero(start > end):
-        result.notes.append(f"Reversed intervals were turned round: {turned}.")
+    elif turned := min(np.count_nonzero(start > end), np.count_nonzero(start < end)):
+        result.notes.append(f"Intervals that run against the rest were turned round: {turned}.")
     start, end = np.minimum(start, end), np.maximum(start, end)
     if columns.axis == "time" and times.shape(written[-1]) == "date":
         end = _through_last_day(start, end)

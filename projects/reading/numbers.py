@@ -190,7 +190,8 @@ class Numbers:
             return mark
         raise Question(
             f"{cell} in “{header}” may mean {both.point:g} or {both.comma:g}, and no other number "
-            "shows whether the decimal mark is a point or a comma. Give “decimal” as “.” or “,”.",
+            "shows whether the decimal mark is a point or a comma. "
+            "Say which (“decimal” in the API).",
             "decimal",
             [
                 (".", f"Decimal point: {cell} is {both.point:g}"),

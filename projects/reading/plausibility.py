@@ -134,8 +134,8 @@ class Evidence:
                 continue
             column.note, column.questioned = doubt, True
             question = question or Question(
-                f"{doubt} In the mapping, give its unit or another channel (null for none), or "
-                'add "confirmed": true if the values are right.'
+                f"{doubt} In the mapping, correct its unit or channel, or confirm that the values "
+                'are right ("confirmed": true in the API).'
             )
         if question:
             raise question

@@ -199,7 +199,7 @@ class Upload:
         if len(tables) > 1:
             raise Question(
                 f"The workbook has data on several sheets: {', '.join(tables)}. "
-                "Give the name of the one to read as “sheet”.",
+                "Choose one (“sheet” in the API).",
                 "sheet",
                 [(title, title) for title in tables],
             )

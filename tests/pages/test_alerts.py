@@ -117,6 +117,7 @@ def test_clogging_is_a_departure_and_a_forecast_over_the_limit(
     )
     sweep()
     assert {alert.kind for alert in tunnel.alerts.all()} == {"near_limit", "departure", "forecast"}
+    assert "clogging" in tunnel.alerts.get(kind="departure").message
 
 
 def test_only_a_sure_change_of_ground_is_an_alert(feed, api, owner, project, tunnel, monkeypatch):

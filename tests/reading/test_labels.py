@@ -33,6 +33,12 @@ def test_intervals_of_chainage_are_read_however_they_are_written(content):
     assert [i[:3] for i in found.intervals] == [(1200, 1250.5, "III"), (1250.5, 1300, "IV")]
 
 
+def test_only_intervals_against_the_drive_s_direction_are_remarked_on():
+    falling = "From (m),To (m),Class\n900,800,II\n800,700,III\n"
+    assert not any("turned" in note for note in labels(falling).notes)
+    assert labels(falling + "600,700,IV\n").notes[-1].endswith("turned round: 1.")
+
+
 def test_rings_are_read_singly_or_in_runs():
     assert labels("Ring,Ground\n5,rock\n6,soil\n").intervals[1][:3] == (6, 6, "soil")
     runs = labels("From ring,To ring,Ground\n1,9,rock\n10,20,soil\n")

@@ -94,6 +94,10 @@ def test_confirmed_values_are_taken():
     assert read(log(Torque=1.5, Thrust=9000, RPM=3), mapping)["torque"][0] == 1.5
 
 
+def test_a_set_point_in_per_cent_is_not_taken_for_rpm():
+    assert "rpm_setpoint" not in read(log(刀盘速度设置=70, 刀盘转速=7)).columns
+
+
 def test_an_impossible_speed_gives_way_to_a_possible_one():
     result = read(log(刀盘转速=700, 刀盘速度=4, 推进速度=40, 贯入度=10))
     assert (result["rpm"][0], result["刀盘转速"][0], result["penetration"][0]) == (4, 700, 10)

@@ -87,7 +87,7 @@ def test_the_report_accounts_for_every_row_and_sensor(tunnel, upload):
     assert report["gaps"] == [{"start": START + 1490, "end": START + 2500}]
     assert [(stuck["column"], stuck["line"]) for stuck in report["stuck"]] == [("thrust", 2)]
     assert (report["constant"], report["empty"]) == (["thrust"], ["spare"])
-    assert "“torque” reaches 250,000" in report["notes"][0]
+    assert "(“torque”) is beyond any TBM in 1 row, reaching 250,000" in report["notes"][0]
 
 
 @pytest.mark.parametrize("left_out", [(), ("time", "chainage")])
