@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-# Raise this whenever a stored class, or the meaning of its numbers, changes.
+# Raise this whenever a stored class, or the meaning of its numbers, changes. Models are then
+# fitted again, while blobs of arrays alone, such as a run's series, still open.
 FORMAT = 1
 _HEADER = struct.Struct("<4sIII")  # mark, format, checksum, length of the outline
 _MARK = b"CHMD"
@@ -60,14 +61,16 @@ def unpack(blob: bytes) -> Any:
             count = math.prod(shape)
             return np.frombuffer(body, dtype, count, length + start).reshape(shape)
         if "$class" in part:
+            if version != FORMAT:
+                raise Unloadable(f"This is not a model of format {FORMAT}.")
             return _STORABLE[part.pop("$class")](**part)
         return part
 
     try:
         mark, version, checksum, length = _HEADER.unpack_from(blob)
         body = memoryview(blob)[_HEADER.size :]
-        if (mark, version) != (_MARK, FORMAT):
-            raise Unloadable(f"This is not a model of format {FORMAT}.")
+        if mark != _MARK or version > FORMAT:
+            raise Unloadable(f"This is not a blob of format {FORMAT} or earlier.")
         if zlib.crc32(body) != checksum:
             raise Unloadable("The stored model is damaged.")
         return json.loads(bytes(body[:length]), object_hook=rebuild)

@@ -117,6 +117,16 @@ def test_a_damaged_or_foreign_blob_is_unloadable(blobs, monkeypatch):
         LiveModel.load(fitted, state)
 
 
+def test_a_run_s_series_outlive_a_change_of_the_models_format(monkeypatch):
+    stored = packing.pack({"torque": np.arange(3.0)})
+    monkeypatch.setattr(packing, "FORMAT", packing.FORMAT + 1)
+    assert packing.unpack(stored)["torque"].tolist() == [0, 1, 2]
+    later = packing.pack({})
+    monkeypatch.undo()
+    with pytest.raises(Unloadable):
+        packing.unpack(later)
+
+
 def test_serving_imports_nothing_heavy():
     code = "import sys, workers.torque.live; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import lru_cache
 from importlib.metadata import version
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from projects import sharing
+from projects import sharing, sql
 from projects.columns import Columns, Floats
 from projects.models import Result, Run, Tunnel
 from workers.packing import pack, unpack
@@ -94,4 +95,11 @@ def of(run: Run) -> Result | None:
 
 
 def series_of(run_id: int) -> dict[str, Columns]:
-    return dict(unpack(bytes(Result.objects.values_list("series", flat=True).get(run=run_id))))
+    return dict(unpack(_series(run_id)))
+
+
+@lru_cache(maxsize=4)
+def _series(run_id: int) -> bytes:
+    """Up to 20 MB, which each of a run's charts and every ring's page asks for."""
+    [(blob,)] = sql.execute("SELECT series FROM projects_result WHERE run_id = %s", [run_id])
+    return bytes(blob)
