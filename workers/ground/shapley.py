@@ -12,6 +12,7 @@ import numpy as np
 from workers.ground.arrays import Array, Ints
 
 _BACKGROUND = 8
+_ROWS_A_CALL = 4000
 
 
 def background(views: Array, classes: Ints) -> Array:
@@ -29,18 +30,23 @@ def shap_values(
 ) -> Array:
     """(samples, channels, classes). Every second walk takes the one before it backwards."""
     random, (samples, channels, _) = np.random.default_rng(0), views.shape
-    base, full = classify(starts), classify(views)
-    values = np.zeros((samples, channels, full.shape[1]))
+    walks, steps = np.arange(rounds * len(starts)), np.arange(len(players) + 1)
+    # Each round pairs the backgrounds with the directions the other way.
+    begun = starts[(walks + walks // len(starts)) % len(starts)]
+    turns = np.full((len(walks), channels), len(players))
     order = players
-    for walk in range(rounds * len(starts)):
-        # Each round pairs the backgrounds with the directions the other way.
-        start = (walk + walk // len(starts)) % len(starts)
+    for walk in walks:
         order = order[::-1] if walk % 2 else random.permutation(players)
-        turn = np.full(channels, len(order))
-        turn[order] = np.arange(len(order))
-        taken = turn < np.arange(1, len(order))[:, None]
-        mixed = np.where(taken[:, None, :, None], views, starts[start])
-        between = classify(mixed.reshape(-1, *views.shape[1:])).reshape(-1, *full.shape)
-        path = np.concatenate([np.broadcast_to(base[start], full.shape)[None], between, full[None]])
-        values[:, order] += np.diff(path, axis=0).swapaxes(0, 1)
-    return values / (rounds * len(starts))
+        turns[walk, order] = steps[:-1]
+    taken = turns[:, None, :] < steps[:, None]
+    values = []
+    at_once = max(1, _ROWS_A_CALL // (len(walks) * len(steps)))
+    for first in range(0, samples, at_once):
+        mixed = np.where(
+            taken[..., None], views[first : first + at_once, None, None], begun[:, None]
+        )
+        paths = classify(mixed.reshape(-1, *views.shape[1:])).reshape(*mixed.shape[:3], -1)
+        # A channel that is no player takes the last turn, on which nothing changes.
+        gains = np.diff(paths, axis=2, append=paths[:, :, -1:])
+        values.append(gains[:, walks[:, None], turns].mean(axis=1))
+    return np.concatenate(values)
