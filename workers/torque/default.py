@@ -1,8 +1,9 @@
 """The default method: several estimates of torque, averaged by their recent errors.
 
-The members are the four estimates of the tunnel's own model, and a power law that starts from
-nothing and learns in a few rows what the larger model needs hundreds for. If there are sources, a
-second law starts from their pooled w0.
+The members are the four estimates of the tunnel's own model; a kernel fit to the fresh rows, which
+finds torque where the machine was lately worked alike; and a power law that starts from nothing and
+learns in a few rows what the own model needs hundreds for. If there are sources, a second law
+starts from their pooled w0.
 """
 
 import copy
@@ -19,9 +20,11 @@ from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
 from workers.torque.follower import MOST_ROWS, Position
 from workers.torque.law import SHAPE, Audition, Law, LogReading, LogSignals, LogTrail
 from workers.torque.own import OwnModel
+from workers.torque.replay import replay
 from workers.torque.rows import Rows, stamps
 from workers.torque.signals import Reading
 from workers.torque.tracker import Belief
+from workers.torque.transfer import FreshRows, OnlineLsSvr
 
 BLANK_DOUBT, SOURCED_DOUBT = 0.6, 0.04
 AUDITION_ROWS = 300
@@ -30,11 +33,12 @@ SHARPNESS = 7
 MEMORY_ROWS = 100
 # One false reading counts as at most this many usual errors.
 _GLITCH = 100.0
-# With trees, the tracker, the last value, its extension, the law from nothing, that from sources.
-_PRIORS = np.array([1.0, 0.4, 0.25, 0.25, 0.7, 0.3])
-_WITHOUT_SOURCES = slice(5)
+# In the order above.
+_PRIORS = np.array([1.0, 0.4, 0.25, 0.25, 0.7, 0.7, 0.3])
+_WITHOUT_SOURCES = slice(len(_PRIORS) - 1)
+_KERNEL_GAMMA = 3.0
 # The tracker's errors on the history that it was fitted to flatter it.
-_FLATTERY = np.array([0.2, 0.2, 0, 0])
+_FLATTERY = np.array([0.2, 0.2, 0, 0, 0])
 # In usual errors: how far a member may stray from the first, since a law can extrapolate wildly,
 # and how far sources may move the answer, so that bad ones do little harm until their weight falls.
 MEMBER_REACH = 4.0
@@ -45,6 +49,7 @@ SOURCE_REACH = 0.4
 @dataclass(frozen=True)
 class Sitting:
     position: Position
+    fresh: FreshRows
     trail: LogTrail
     beliefs: list[Belief]
     losses: Floats  # each member's absolute errors, summed with forgetting
@@ -67,6 +72,7 @@ class Default(Estimator):
     batch_rows: int = 10
     seed: int = 0
     own_: OwnModel = UNFITTED
+    kernel_: OnlineLsSvr = UNFITTED
     signals_: LogSignals = UNFITTED
     laws_: list[Law] = UNFITTED
     errors_: Floats = UNFITTED
@@ -79,10 +85,15 @@ class Default(Estimator):
         self.errors_, clock = errors[0], self.own_.follower.signals.clock
         self.signals_ = LogSignals.of(X[-2 * AUDITION_ROWS :], self.kinds, clock)
         audition = self.audition(history)
-        heard = self._capped(np.abs(errors[:, -AUDITION_ROWS:]))
+        asked = len(audition.asked)
+        errors = np.vstack([errors[:, -asked:], self._fit_kernel(history, asked)])
+        heard = self._capped(np.abs(errors))
         losses = (1 + _FLATTERY * min(AUDITION_ROWS / len(y), 1)) * _remembered(heard)
-        rows = _remembered(np.ones(heard.shape[1]))
-        self.laws_, self.state_ = [], Sitting(position, audition.reading.trail, [], losses, rows)
+        rows, trail = _remembered(np.ones(asked)), audition.reading.trail
+        self.laws_, self.state_ = (
+            [],
+            Sitting(position, self.kernel_.state_, trail, [], losses, rows),
+        )
         return self._seat(Law.of(audition.rows.y, np.zeros(SHAPE), BLANK_DOUBT), audition)
 
     def audition(self, history: Rows) -> Audition:
@@ -110,6 +121,7 @@ class Default(Estimator):
         pairs = zip(self.laws_, old.beliefs, strict=True)
         self.state_ = Sitting(
             follower.follow(old.position, reading, follower.z(y))[0],
+            self.kernel_.at(old.fresh).partial_fit(X[:, follower.signals.main], y).state_,
             logs.trail,
             [law.follow(belief, logs, y)[0] for law, belief in pairs],
             kept * old.losses + _remembered(np.minimum(np.abs(said - y), worst)),
@@ -119,6 +131,14 @@ class Default(Estimator):
 
     def describe(self) -> dict[str, Any]:
         return {"batch_rows": self.batch_rows, "seed": self.seed} | self.own_.describe()
+
+    def _fit_kernel(self, history: Rows, asked: int) -> Floats:
+        """Returns the errors of a like fit on the last rows, which it has not learnt from."""
+        rows = history.only(self.own_.follower.signals.main)
+        blank = OnlineLsSvr(kernel_gamma=_KERNEL_GAMMA, batch_rows=self.batch_rows)
+        understudy = copy.copy(blank).fit(rows.X[:-asked], rows.y[:-asked])
+        self.kernel_ = blank.fit(rows.X, rows.y)
+        return rows.y[-asked:] - replay(understudy, rows[-asked:], self.batch_rows)
 
     def _seat(self, law: Law, audition: Audition) -> Self:
         belief, errors = audition.hear(law)
@@ -137,7 +157,8 @@ class Default(Estimator):
         logs = self.signals_.read(X, time, state.trail)
         aged, pairs = logs.ageing.cumsum(axis=0), zip(self.laws_, state.beliefs, strict=True)
         by_laws = [law.torque(belief.mean, logs.design, aged) for law, belief in pairs]
-        said = np.vstack([self.own_.say(state.position, reading), by_laws])
+        by_kernel = self.kernel_.at(state.fresh).predict(X[:, self.own_.follower.signals.main])
+        said = np.vstack([self.own_.say(state.position, reading), by_kernel, by_laws])
         return _near(said, said[0], MEMBER_REACH * state.usual_errors[0]), reading, logs
 
     def _average(self, said: Floats) -> Floats:

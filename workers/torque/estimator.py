@@ -1,5 +1,6 @@
 """What every torque model can do, and the simplest one."""
 
+import copy
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -57,6 +58,12 @@ class Estimator:
         predicted = self.predict(X, time)
         self.partial_fit(X, y, time)
         return predicted
+
+    def at(self, state: Any) -> Self:
+        """A copy in this state. It shares the fitted part, so requests can each have their own."""
+        model = copy.copy(self)
+        model.state_ = state
+        return model
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         names = (field.name for field in dataclasses.fields(self))

@@ -1,6 +1,5 @@
 """A fitted model at work on a tunnel's incoming rows."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
 from workers.packing import Unloadable, pack, storable, unpack_model
-from workers.torque import default, transfer  # noqa: F401  (they declare what a blob may hold)
+from workers.torque import default  # noqa: F401  (it declares what a blob may hold)
 from workers.torque.departures import Watch, Watcher
 from workers.torque.estimator import Estimator, Tick, quiet
 from workers.torque.forecast import Forecaster, Outlook
@@ -157,10 +156,7 @@ class LiveModel:
         return cls(*unpack_model(fitted, state, Fitted, State))
 
     def _estimator(self) -> Estimator:
-        # The fitted part is shared between requests, so each works on its own shallow copy.
-        estimator = copy.copy(self.fitted.estimator)
-        estimator.state_ = self.state.estimator
-        return estimator
+        return self.fitted.estimator.at(self.state.estimator)
 
     def _recent(self, name: str) -> Floats:
         return column(self.state.recent, name).astype(float)

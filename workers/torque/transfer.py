@@ -49,6 +49,7 @@ class FreshRows:
     mu: float
 
 
+@storable
 @dataclass(eq=False, kw_only=True)
 class OnlineLsSvr(Estimator):
     """An LS-SVR fitted anew to the last `fresh_rows` rows (m_t): the case μ = 0.
