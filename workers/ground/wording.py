@@ -6,7 +6,6 @@ from projects.reading.channels import CHANNELS
 from workers.drive.indices import DEFINITIONS
 from workers.ground.judging import Verdict
 from workers.ground.plan import Plan
-from workers.ground.tuning import noise
 
 _FEW = 10
 UNTESTED = (
@@ -75,12 +74,6 @@ def notes(plan: Plan, verdict: Verdict) -> list[str]:
         found.append("The last stretch is all of one class, so its scores say little.")
     if verdict.validation["machine"]["f1"] <= verdict.validation["commonest"]["f1"]:
         found.append("In validation, machine data did no better than naming the commonest class.")
-    if not plan.settings.as_paper and plan.settings.effort.trials > 1:
-        found.append(
-            "A model keeps its starting parameters unless a trial beats them by "
-            f"{noise(plan):.2f} in validation. With this many changes of ground, a smaller lead "
-            "is likely to be chance."
-        )
     if plan.settings.as_paper:
         found.append(
             "Scores on the random split are optimistic: each test row's neighbours, in the same "
