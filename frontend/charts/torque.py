@@ -9,9 +9,8 @@ from frontend.charts.figure import Figure
 from projects.columns import Columns, Floats, column, length, take
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
-from workers.runs import live, predictions, results
+from workers.runs import live, results
 
-QUANTITIES = {"torque": "Torque", "power": "Power", "energy_per_metre": "Energy per metre"}
 _MOST_POINTS = 3_000
 _LIVE_ROWS = 200
 _BANDS = "The band about the line is the 90 % interval."
@@ -58,77 +57,6 @@ def now(tunnel: Tunnel) -> Figure:
         trace["x"] = f.values(np.array(trace.get("x", past)) * scale)
     xaxis = f.axis(f"From the latest boring row ({unit})", zeroline=True)
     return f.figure(data, xaxis, f.axis(f.TORQUE)) | {"caption": _BANDS}
-
-
-def what_if(tunnel: Tunnel, quantity: str) -> Figure:
-    if (found := predictions.what_if(tunnel)) is None:
-        return f.nothing(predictions.NO_WHAT_IF)
-    grids: dict[str, Any] = dict(found)
-    unit = {"torque": "kN·m", "power": "kW", "energy_per_metre": "kWh/m"}[quantity]
-    place = {"x": found["rpm"], "y": found["advance_speed"]}
-    shown = ("torque", "low", "high", "power", "energy_per_metre")
-    data = [
-        place
-        | {
-            "type": "heatmap",
-            "z": grids[quantity],
-            "customdata": [
-                list(zip(*row, strict=True)) for row in zip(*(grids[n] for n in shown), strict=True)
-            ],
-            "colorscale": "Cividis",
-            "reversescale": True,
-            "colorbar": {"title": {"text": unit}, "thickness": 12},
-            "hoverongaps": False,
-            "hovertemplate": "%{x:.2f} rpm, %{y:.1f} mm/min<br>%{customdata[0]:,.0f} kN·m "
-            "(%{customdata[1]:,.0f} to %{customdata[2]:,.0f})<br>%{customdata[3]:,.0f} kW, "
-            "%{customdata[4]:,.0f} kWh/m<extra></extra>",
-        },
-        f.line(
-            "Now", [found["now"]["advance_speed"]], f.RED, x=[found["now"]["rpm"]], mode="markers"
-        )
-        | {"marker": {"color": "white", "size": 13, "line": {"color": f.RED, "width": 3}}},
-    ]
-    caption = ""
-    if limit := tunnel.machine and tunnel.machine.max_torque:
-        reached = [
-            (n, w, d)
-            for n, w, d in (
-                ("torque", "Machine's limit", "solid"),
-                ("high", "Limit within the interval", "dot"),
-            )
-            if np.nanmax(np.array(grids[n], dtype=float)) > limit
-        ]
-        caption = "" if reached else f"No setting shown reaches the limit of {limit:,.0f} kN·m. "
-        for name, words, dash in reached:
-            contours = {"coloring": "none", "start": limit, "end": limit, "size": 1}
-            style = {"color": f.RED, "width": 3, "dash": dash}
-            data.append(
-                place
-                | {
-                    "type": "contour",
-                    "z": grids[name],
-                    "name": words,
-                    "contours": contours,
-                    "line": style,
-                    "hoverinfo": "skip",
-                    "connectgaps": False,
-                }
-            )
-    if score := found["score"]:
-        caption += (
-            f"On {score['rows']:,} past changes of setting, this was off by {score['mae']:,.0f} "
-            f"kN·m on average, against {score['naive_mae']:,.0f} for assuming no change."
-        )
-    else:
-        caption += "The drive has had too few changes of setting to test this on."
-    drawn = f.figure(
-        data,
-        f.axis("Cutterhead speed (rpm)"),
-        f.axis("Advance speed (mm/min)"),
-        hovermode="closest",
-        showlegend=True,
-    )
-    return drawn | {"caption": caption}
 
 
 def replay(result: Result) -> Figure:

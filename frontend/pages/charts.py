@@ -8,7 +8,7 @@ from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from frontend.charts import explorer, ground, progress, section, torque
+from frontend.charts import explorer, ground, progress, section, torque, whatif
 from frontend.charts.figure import Figure, nothing
 from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.compare import chosen_results
@@ -19,7 +19,7 @@ from projects.models import Result, Task, Tunnel
 
 
 class OptionsForm(forms.Form):
-    quantity = forms.ChoiceField(choices=list(torque.QUANTITIES.items()), initial="torque")
+    quantity = forms.ChoiceField(choices=list(whatif.QUANTITIES.items()), initial="torque")
     of = forms.IntegerField(initial=0)
 
 
@@ -35,7 +35,7 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
             "energy": lambda: progress.energy(tunnel, **period),
             "plan": lambda: progress.against_plan(tunnel),
             "torque": lambda: torque.now(tunnel),
-            "what-if": lambda: torque.what_if(tunnel, asked(request, OptionsForm)["quantity"]),
+            "what-if": lambda: whatif.what_if(tunnel, asked(request, OptionsForm)["quantity"]),
             "section": lambda: section.as_it_stands(tunnel),
             "channels": lambda: _channels(request, tunnel),
         },

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frontend.charts.torque import QUANTITIES
+from frontend.charts.whatif import QUANTITIES
 from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
 from frontend.pages.run_forms import GroundForm, RunForm, TorqueForm
 from projects.ground import Ground
