@@ -13,12 +13,12 @@ from benchmarks.data import DATA
 # These score the public drives. They use one thread each and count processor time, so they can run
 # side by side. The others time a whole installation, and need the machine to themselves.
 SCORING = [
-    "ground_models",
     "ground_search",
+    "ground_models",
+    "ground",
     "torque",
     "transfer",
     "torque_study",
-    "ground",
     "ground_transfer",
     "torque_speed",
 ]

@@ -1,11 +1,9 @@
 """The default ground model on the yardstick, through the same calls that a site's requests make.
 
 For each of six blocks, a study is run on everything up to 30 cycles before it, and its live model
-is then fed the block. To save time the hyperparameters are tuned once, before the first block;
-`--full` tunes them again for each.
+is then fed the block.
 """
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
 
@@ -28,29 +26,24 @@ TARGETS = {"hardrock": 0.68, "yinsong": 0.45}
 MARGIN = 0.03
 
 
-def measure(full: bool = False) -> Iterator[Figure]:
+def measure() -> Iterator[Figure]:
     for load in DRIVES:
-        yield from _yardstick(load(), full)
+        yield from _yardstick(load())
 
 
-def _yardstick(drive: Drive, full: bool) -> Iterator[Figure]:
-    done: list[study.Trial] = []
+def _yardstick(drive: Drive) -> Iterator[Figure]:
     alone, fused, rules = [], [], Counter[str]()
     for start, end in drive.blocks:
         plan = drive.plan(Settings(), start - DELAY)
-        trials = tuned(plan, done)
-        done = [] if full else [trial for trial in trials if trial["state"] != "final"]
-        live, verdict, _ = study.fit(plan, choose(plan, trials), silent)
+        live, verdict, _ = study.fit(plan, choose(plan, tuned(plan)), silent)
         assert verdict is not None
         rules[verdict.rule] += 1
         alone.append(replayed(drive, live, start, end, None))
         fused.append(replayed(drive, live, start, end, DELAY))
-    yield from _figures(drive, np.vstack(alone), np.vstack(fused), rules, full)
+    yield from _figures(drive, np.vstack(alone), np.vstack(fused), rules)
 
 
-def _figures(
-    drive: Drive, alone: Array, fused: Array, rules: Counter[str], full: bool
-) -> Iterator[Figure]:
+def _figures(drive: Drive, alone: Array, fused: Array, rules: Counter[str]) -> Iterator[Figure]:
     name, truth = drive.name, drive.labels[-len(alone) :]
     repeated = drive.labels[-len(alone) - DELAY : -DELAY]
     commonest = np.concatenate(
@@ -58,8 +51,7 @@ def _figures(
     )
     machine, ruled = drive.f1(alone.argmax(axis=1)), drive.f1(fused.argmax(axis=1))
     yield Figure(
-        f"{name}: macro-F1 forward, machine data alone"
-        + ("" if full else " (tuned once, before the first block)"),
+        f"{name}: macro-F1 forward, machine data alone",
         f"{machine:.3f}",
         f"the paper's recipe {drive.f1(_recipe(drive)):.3f}; commonest class "
         f"{drive.f1(commonest):.3f}",
@@ -113,4 +105,4 @@ def _recipe(drive: Drive) -> Array:
 
 
 if __name__ == "__main__":
-    show(measure("--full" in sys.argv))
+    show(measure())

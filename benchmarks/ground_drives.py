@@ -60,8 +60,8 @@ class Drive:
         return scores(self.labels[-len(predicted) :], predicted, len(CLASSES))["f1"]
 
 
-def tuned(plan: study.Plan, done: list[study.Trial] | None = None) -> list[study.Trial]:
-    trials = list(done or [])
+def tuned(plan: study.Plan) -> list[study.Trial]:
+    trials: list[study.Trial] = []
     for model in plan.models:
         study.tune(plan, model, trials, trials.append, silent)
     return trials

@@ -1,9 +1,5 @@
-"""All ten classifiers on both tunnels, forward along the drive and on the paper's random split.
+"""All ten classifiers on both tunnels, forward along the drive and on the paper's random split."""
 
-`--full` gives the paper's protocol its 100 trials for each model, which takes hours.
-"""
-
-import sys
 import time
 from collections.abc import Iterator
 
@@ -13,21 +9,17 @@ from benchmarks.figures import Figure, show
 from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_plan, quick_study
 from projects.progress import silent
 from workers.ground import study
-from workers.ground.models import CATALOGUE
 from workers.ground.report import Scores
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
-from workers.ground.training import Trainer
-
-PAPER_TRIALS = 1
 
 
-def measure(full: bool = False) -> Iterator[Figure]:
+def measure() -> Iterator[Figure]:
     for load in DRIVES:
-        yield from _both_protocols(load(), None if full else PAPER_TRIALS)
+        yield from _both_protocols(load())
 
 
-def _both_protocols(drive: Drive, trials: int | None) -> Iterator[Figure]:
+def _both_protocols(drive: Drive) -> Iterator[Figure]:
     plan = quick_plan(drive)
     done, seconds = quick_study(drive, plan.models)
     began = time.process_time()
@@ -49,8 +41,7 @@ def _both_protocols(drive: Drive, trials: int | None) -> Iterator[Figure]:
             f"{horizon['fused']['f1']:.3f}",
             f"last mapped {horizon['last_mapped']['f1']:.3f}",
         )
-    paper = drive.plan(Settings("paper", trials=trials))
-    count = paper.settings.effort.trials
+    paper = drive.plan(Settings("paper"))
     yield Figure(
         f"{drive.name}, random split (optimistic): the row number alone",
         _pair(_nearest_row(paper)),
@@ -59,16 +50,11 @@ def _both_protocols(drive: Drive, trials: int | None) -> Iterator[Figure]:
         yield Figure(
             f"{drive.name}, last stretch: {result['label']}",
             _pair(result["scores"]),
-            f"random split (optimistic; {count} of the paper's 100 trials): "
-            f"{_pair(_on_random_split(paper, result['model']))}",
+            f"random split (optimistic): {_pair(_on_random_split(paper, result['model']))}",
         )
 
 
 def _on_random_split(plan: study.Plan, model: str) -> Scores:
-    if plan.settings.effort.trials == 1:  # there is nothing for the five folds to choose
-        fold = plan.shuffled[-1]
-        chances = Trainer(plan, fold, model).predict(CATALOGUE[model].first_guess, lambda: None)
-        return scores(plan.samples.mapped[fold.test], chances.argmax(axis=1), len(CLASSES))
     trials: list[study.Trial] = []
     study.tune(plan, model, [], trials.append, silent)
     return trials[-1]["random_split"]
@@ -85,4 +71,4 @@ def _pair(found: Scores) -> str:
 
 
 if __name__ == "__main__":
-    show(measure("--full" in sys.argv))
+    show(measure())
