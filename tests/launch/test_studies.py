@@ -34,7 +34,8 @@ def test_a_killed_study_goes_on_from_its_last_trial(installation, contractor, ma
 def test_an_endless_study_gives_way_to_another_project_and_stops_when_cancelled(
     installation, contractor, mapped_tunnel
 ):
-    study = contractor.start(mapped_tunnel, **QUICK_STUDY | {"trials": 500})
+    slowest = {"models": ["random_forest", "lstm"], "trials": 500}
+    study = contractor.start(mapped_tunnel, **QUICK_STUDY | slowest)
     eventually(lambda: parts(installation, study, "status") == ["running"] * 2, 120)
 
     rival = contractor.add_tunnel("Rival", drive(rings=6)[0], project=contractor.add_project("B"))
