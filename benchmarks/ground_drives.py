@@ -67,22 +67,10 @@ def tuned(plan: study.Plan) -> list[study.Trial]:
     return trials
 
 
-@cache
-def quick_plan(drive: Drive) -> study.Plan:
-    return drive.plan(Settings())
-
-
-@cache
-def _quick_trials(drive: Drive, model: str) -> tuple[list[study.Trial], float]:
-    plan, trials, began = quick_plan(drive), list[study.Trial](), time.process_time()
-    study.tune(plan, model, [], trials.append, silent)
-    return trials, time.process_time() - began
-
-
-def quick_study(drive: Drive, models: list[str]) -> tuple[list[study.Trial], float]:
-    """The trials of these models on the whole drive, and the CPU time that they took."""
-    parts = [_quick_trials(drive, model) for model in models]
-    return [trial for trials, _ in parts for trial in trials], sum(spent for _, spent in parts)
+def timed_study(plan: study.Plan) -> tuple[list[study.Trial], float]:
+    """Its trials, and the CPU time that they took."""
+    began = time.process_time()
+    return tuned(plan), time.process_time() - began
 
 
 def replayed(drive: Drive, live: LiveGround, start: int, end: int, delay: int | None) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_plan, quick_study
+from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.report import Scores
@@ -20,8 +20,8 @@ def measure() -> Iterator[Figure]:
 
 
 def _both_protocols(drive: Drive) -> Iterator[Figure]:
-    plan = quick_plan(drive)
-    done, seconds = quick_study(drive, plan.models)
+    plan = drive.plan(Settings())
+    done, seconds = timed_study(plan)
     began = time.process_time()
     report = study.finish(plan, done, {}, silent).report
     finishing, face = time.process_time() - began, report["horizons"][0]

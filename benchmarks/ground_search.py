@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import CLASSES, DRIVES, Drive, quick_plan, quick_study, tuned
+from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study, tuned
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.arrays import Array, Ints
@@ -30,22 +30,21 @@ def measure() -> Iterator[Figure]:
 
 
 def _compare(drive: Drive) -> Iterator[Figure]:
-    plan = quick_plan(drive)
-    models = plan.models
+    plan = drive.plan(Settings())
     # One short study first, so that neither side is charged for importing the libraries.
-    tuned(drive.plan(Settings(models=models, trials=1), end=600))
-    trials, seconds = quick_study(drive, models)
+    tuned(drive.plan(Settings(trials=1), end=600))
+    trials, seconds = timed_study(plan)
     ours = choose(plan, trials)
     validation, last = max(trial["score"] or 0 for trial in trials), plan.forward[-1].test
     tested = macro_f1(drive.labels[last], ours.forward[-len(last) :])
 
     longer = replace(plan, options=plan.options | {"trials": PLAIN_TRIALS})
     plain, began = list[study.Trial](), time.process_time()
-    for model in models:
+    for model in plan.models:
         study.tune(longer, model, [], plain.append, silent, plain=True)
     plain_seconds, rival = time.process_time() - began, choose(longer, plain).models[0]
     yield Figure(
-        f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(models)} models",
+        f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(plan.models)} models",
         f"{validation:.3f} in {seconds:.0f} s "
         f"(winner on the last stretch {ours.models[0]['scores']['f1']:.3f})",
         f"plain TPE, {PLAIN_TRIALS} trials: {rival['validation']:.3f} in "

@@ -44,7 +44,7 @@ class SheetGrid:
 
     def _later(self) -> Iterator[tuple[CalamineSheet, float]]:
         with self._open() as stream:
-            for book, share in islice(_books(stream), 1, None):
+            for book, share in _books(stream, first=1):
                 yield _sheet(book, self._first.name), share
 
     def _rows(self, sheet: CalamineSheet, after: int) -> Iterator[tuple[int, list[Any]]]:
@@ -66,10 +66,10 @@ def sheets(opener: Opener, wanted: str | None) -> Iterator[SheetGrid]:
             yield SheetGrid(_sheet(book, name), opener)
 
 
-def _books(stream: IO[bytes]) -> Iterator[tuple[CalamineWorkbook, float]]:
+def _books(stream: IO[bytes], first: int = 0) -> Iterator[tuple[CalamineWorkbook, float]]:
     """The workbook a slice at a time, each with the share of the file that is read by then."""
     zipped, size = stream.read(len(ZIP)) == ZIP, stream.seek(0, io.SEEK_END)
-    for part in xlsx.slices(stream) if zipped else [stream]:
+    for part in islice(xlsx.slices(stream) if zipped else [stream], first, None):
         part.seek(0)
         yield CalamineWorkbook.from_filelike(part), stream.tell() / size
 

@@ -20,7 +20,7 @@ from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
 from workers.torque.follower import MOST_ROWS, Position
 from workers.torque.law import SHAPE, Audition, Law, LogReading, LogSignals, LogTrail
 from workers.torque.own import OwnModel
-from workers.torque.replay import replay
+from workers.torque.replay import rehearse
 from workers.torque.rows import Rows, stamps
 from workers.torque.signals import Reading
 from workers.torque.tracker import Belief
@@ -85,15 +85,15 @@ class Default(Estimator):
         self.errors_, clock = errors[0], self.own_.follower.signals.clock
         self.signals_ = LogSignals.of(X[-2 * AUDITION_ROWS :], self.kinds, clock)
         audition = self.audition(history)
-        asked = len(audition.asked)
-        errors = np.vstack([errors[:, -asked:], self._fit_kernel(history, asked)])
-        heard = self._capped(np.abs(errors))
+        asked, main = len(audition.asked), history.only(self.own_.follower.signals.main)
+        kernel = OnlineLsSvr(kernel_gamma=_KERNEL_GAMMA, batch_rows=self.batch_rows)
+        by_kernel = rehearse(copy.copy(kernel), main, asked, self.batch_rows)
+        self.kernel_ = kernel.fit(main.X, main.y)
+        heard = self._capped(np.abs(np.vstack([errors[:, -asked:], by_kernel])))
         losses = (1 + _FLATTERY * min(AUDITION_ROWS / len(y), 1)) * _remembered(heard)
-        rows, trail = _remembered(np.ones(asked)), audition.reading.trail
-        self.laws_, self.state_ = (
-            [],
-            Sitting(position, self.kernel_.state_, trail, [], losses, rows),
-        )
+        rows = _remembered(np.ones(asked))
+        self.laws_ = []
+        self.state_ = Sitting(position, kernel.state_, audition.reading.trail, [], losses, rows)
         return self._seat(Law.of(audition.rows.y, np.zeros(SHAPE), BLANK_DOUBT), audition)
 
     def audition(self, history: Rows) -> Audition:
@@ -131,14 +131,6 @@ class Default(Estimator):
 
     def describe(self) -> dict[str, Any]:
         return {"batch_rows": self.batch_rows, "seed": self.seed} | self.own_.describe()
-
-    def _fit_kernel(self, history: Rows, asked: int) -> Floats:
-        """Returns the errors of a like fit on the last rows, which it has not learnt from."""
-        rows = history.only(self.own_.follower.signals.main)
-        blank = OnlineLsSvr(kernel_gamma=_KERNEL_GAMMA, batch_rows=self.batch_rows)
-        understudy = copy.copy(blank).fit(rows.X[:-asked], rows.y[:-asked])
-        self.kernel_ = blank.fit(rows.X, rows.y)
-        return rows.y[-asked:] - replay(understudy, rows[-asked:], self.batch_rows)
 
     def _seat(self, law: Law, audition: Audition) -> Self:
         belief, errors = audition.hear(law)

@@ -22,3 +22,9 @@ def batches(
 def replay(model: Estimator, rows: Rows, batch_rows: int, tick: Tick = quiet) -> Floats:
     """A fitted model's estimate of every row. The model ends up having seen them all."""
     return np.concatenate([predicted for _, predicted in batches(model, rows, batch_rows, tick)])
+
+
+def rehearse(understudy: Estimator, history: Rows, held: int, batch_rows: int) -> Floats:
+    """Fits it to all but the last `held` rows, and returns its errors on those."""
+    understudy.fit(history.X[:-held], history.y[:-held])
+    return history.y[-held:] - replay(understudy, history[-held:], batch_rows)

@@ -21,7 +21,7 @@ from workers.torque.history import Drive
 from workers.torque.intervals import Calibration, error_growth
 from workers.torque.live import Fitted, LiveModel, State
 from workers.torque.ranking import with_sources
-from workers.torque.replay import replay
+from workers.torque.replay import rehearse, replay
 from workers.torque.report import Departure, Mode, Report
 from workers.torque.rows import Rows, advancing, readings, usable, working_gauges
 from workers.torque.scores import coverage, score
@@ -145,8 +145,7 @@ def _rehearse(paper: TrlsSvr, history: Rows) -> Floats:
     """The errors of a like model on the end of the history, which it has not learnt from."""
     held = min(len(history) // 3, 1000)
     understudy = copy.copy(paper).set_params(kernel_gamma=paper.kernel_gamma_, modes=1)
-    understudy.fit(history.X[:-held], history.y[:-held])
-    return history.y[-held:] - replay(understudy, history[-held:], paper.batch_rows)
+    return rehearse(understudy, history, held, paper.batch_rows)
 
 
 def _stopped_torque(columns: Columns, gauges: list[str]) -> Floats:

@@ -28,7 +28,6 @@ _MEAN_SPANS = np.array([[3.0], [10.0]])
 _OTHER_CHANGE = 0.2
 _OTHER_LEVEL = 0.03
 _PRODUCT = 0.15
-_MEAN = 1.0
 
 
 def soften(values: Floats, limit: float) -> Floats:
@@ -149,7 +148,7 @@ class Signals:
         means = leak(levels[:, None, self.main] / _MEAN_SPANS, _MEAN_SPANS, trail.means)
         changes = soften(ordinary / self.swing, 4)
         effects = self._effects(levels, changes, sudden)
-        design = np.hstack([self.carrier(turns), *effects, _MEAN * means.reshape(rows, -1)])
+        design = np.hstack([self.carrier(turns), *effects, means.reshape(rows, -1)])
         trail = Trail(X[-1], ordinary[-1], sudden[-1], means[-1], phase, since_break[-1])
         return Reading(
             design,
