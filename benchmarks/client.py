@@ -6,8 +6,8 @@ from typing import Any
 import httpx
 import polars as pl
 
+from projects.drive.simulator import simulate
 from tests.installation import Installation
-from workers.drive.simulator import simulate
 
 QUICK_STUDY = {"task": "ground", "models": ["logistic", "lightgbm"], "trials": 2, "label_delay": 5}
 

@@ -12,14 +12,14 @@ from python_calamine import load_workbook
 from benchmarks import series
 from benchmarks.data import DATA
 from projects.columns import Columns, take
+from projects.drive.indices import Specification
 from projects.progress import silent
-from workers.drive.indices import Specification
 from workers.ground import study
 from workers.ground.arrays import Array, Ints
 from workers.ground.live import LiveGround
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
-from workers.knowledge_file import Source
+from workers.ml.knowledge_file import Source
 
 CLASSES = ["II", "III", "IV", "V"]
 DELAY = 30

@@ -13,7 +13,7 @@ from projects.progress import silent
 from workers.ground import study
 from workers.ground.scores import scores
 from workers.ground.settings import Settings
-from workers.knowledge_file import Source
+from workers.ml.knowledge_file import Source
 
 SETTINGS = Settings(models=["logistic", "lightgbm"], trials=3)
 KNOWN, SCORED = (100, 300, 600), 1500

@@ -11,7 +11,7 @@ import polars as pl
 
 from benchmarks.data import DATA
 from projects.columns import Columns, length, take
-from workers.drive.boring import boring
+from projects.drive.boring import boring
 
 YARDSTICK_TAGS = [
     *(100002, 100003, 100005, 100395, 101876, *range(101401, 101405), 860424, 101465),

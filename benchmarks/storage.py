@@ -20,8 +20,8 @@ import psycopg
 from scipy.signal import lfilter
 
 from benchmarks.figures import Figure, show
+from projects.drive.simulator import simulate
 from tests.installation import Installation
-from workers.drive.simulator import simulate
 
 ROWS, COLUMNS = 1_000_000, 45
 _SPACE = """

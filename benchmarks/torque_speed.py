@@ -20,7 +20,7 @@ from workers.torque.live import LiveModel
 from workers.torque.modes import SvrFcm, memberships
 from workers.torque.run import run
 from workers.torque.settings import Settings
-from workers.torque.transfer import TrlsSvr
+from workers.torque.trls_svr.model import TrlsSvr
 
 KERNEL_GAMMA = 0.3
 # Kernel SVR-FCM takes minutes to converge, so it is stopped at this many times a default run.

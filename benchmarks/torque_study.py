@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.figures import Figure, show
 from benchmarks.series import SERIES, Series, hardrock, slurry
 from projects.columns import concatenate
-from workers.drive.indices import Specification
+from projects.drive.indices import Specification
 from workers.torque.settings import Settings
 from workers.torque.study.report import Study
 from workers.torque.study.run import study

@@ -12,12 +12,12 @@ import numpy as np
 
 from benchmarks.figures import Figure, show
 from benchmarks.series import SERIES, Series
-from workers.drive.indices import Specification
-from workers.torque import portable
+from projects.drive.indices import Specification
 from workers.torque.follower import tuned_clock
 from workers.torque.history import Drive
 from workers.torque.rows import usable, working_gauges
 from workers.torque.settings import Settings
+from workers.torque.transfer import knowledge
 from workers.torque.w0 import W0
 
 STARTS = 6
@@ -37,7 +37,7 @@ def measure() -> Iterator[Figure]:
                 point = trial.point(UNKNOWN_MACHINE, [(other, w0(other)) for other in others])
                 ratios[name] = [*ratios.get(name, []), point["with"] / point["without"]]
                 naive.append(point["without"] / point["last_value"])
-                if known == portable.KNOWN_ROWS:
+                if known == knowledge.KNOWN_ROWS:
                     point = trial.point(UNKNOWN_MACHINE, [(o, w0(o, True)) for o in others])
                     shuffled.append(point["with"] / point["without"])
         yield from figures(label, ratios, float(np.mean(naive)))
@@ -53,7 +53,7 @@ def measure() -> Iterator[Figure]:
 
 def figures(known: int, ratios: dict[str, list[float]], naive: float) -> Iterator[Figure]:
     means = {name: float(np.mean(own)) for name, own in ratios.items()}
-    mean, judged = float(np.mean(list(means.values()))), known == portable.KNOWN_ROWS
+    mean, judged = float(np.mean(list(means.values()))), known == knowledge.KNOWN_ROWS
     yield Figure(
         f"Transfer, {known:,} rows known: MAE over the next 300",
         f"{mean:.3f}x that without transfer",
@@ -81,11 +81,11 @@ def publisher(name: str) -> str:
     return name.split()[0]
 
 
-def trials(series: Series, known: int) -> Iterator[portable.Trial]:
-    room = len(series) - known - portable.SCORED_ROWS
+def trials(series: Series, known: int) -> Iterator[knowledge.Trial]:
+    room = len(series) - known - knowledge.SCORED_ROWS
     for start in np.linspace(0, room, STARTS).astype(int) if room >= 0 else ():
         rest = series[start:]
-        if trial := portable.Trial.at_start(rest.columns, rest.kinds, known, Settings()):
+        if trial := knowledge.Trial.at_start(rest.columns, rest.kinds, known, Settings()):
             yield trial
 
 
@@ -97,7 +97,7 @@ def w0(name: str, shuffled: bool = False) -> W0:
         columns["torque"] = np.random.default_rng(0).permutation(columns["torque"])
     places = np.flatnonzero(usable(columns, working_gauges(columns)))
     drive = Drive.of(columns, series.kinds, places, len(places))
-    exported = portable.export(drive, tuned_clock(drive.rows, drive.kinds), UNKNOWN_MACHINE)
+    exported = knowledge.export(drive, tuned_clock(drive.rows, drive.kinds), UNKNOWN_MACHINE)
     assert exported is not None
     return W0.read(exported)
 

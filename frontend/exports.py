@@ -12,11 +12,10 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from projects.columns import Columns, length
+from projects.drive import cycles, summaries
 from projects.logs import store
 from projects.logs.store import POSITION, Span
 from projects.models import Tunnel
-from workers import summaries
-from workers.drive import cycles
 
 TYPES = {
     "csv": "text/csv; charset=utf-8",

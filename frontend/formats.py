@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 from django.template import Library
 from django.utils.timesince import timesince
 
+from projects.drive.ground_ahead import Prediction
 from projects.logs import store
 from projects.models import Tunnel
 from projects.reading.channels import CHANNELS, kind_of
-from workers.ground.report import Prediction
 
 register = Library()
 

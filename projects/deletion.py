@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
-from projects import access, audit, jobs
+from projects import audit, jobs
+from projects.accounts import access
 from projects.models import Job, Project, Role, Tunnel, User
 
 KEPT = timedelta(days=30)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, column, length
 from projects.models import GroundInterval, Tunnel
-from projects.reading.classes import SCHEMES, classify, guess_scheme
+from projects.reading.labels.classes import SCHEMES, classify, guess_scheme
 
 Source = GroundInterval.Source
 Classes = NDArray[np.intp]

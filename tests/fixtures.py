@@ -18,7 +18,7 @@ def owner(cast_member):
 
 @pytest.fixture
 def project(owner):
-    from projects.members import add_project
+    from projects.accounts.members import add_project
 
     return add_project(owner, "Harbour link")
 
@@ -46,7 +46,7 @@ def tunnel(project):
 @pytest.fixture
 def work(transactional_db):
     """Do every queued job in this process, as a worker would."""
-    from workers import runner
+    from workers.jobs import runner
 
     def until_idle():
         while runner.work("short") or runner.work("long"):
@@ -90,7 +90,7 @@ def api():
 @pytest.fixture
 def drive():
     """A short simulated drive."""
-    from workers.drive.simulator import simulate
+    from projects.drive.simulator import simulate
 
     return simulate(rings=6, step=20)
 
@@ -122,7 +122,7 @@ def finished(work):
 @pytest.fixture
 def sweep(transactional_db):
     """What a worker does between jobs."""
-    from workers import upkeep
+    from workers.jobs import upkeep
 
     return upkeep.sweep
 

@@ -10,7 +10,7 @@ from drf_spectacular.generators import SchemaGenerator
 from rest_framework.test import APIClient
 
 from projects import deletion
-from projects.members import add_project
+from projects.accounts.members import add_project
 from projects.models import Project, Tunnel
 from tests.world import HOSTILE, furnish
 

@@ -3,10 +3,10 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from projects import accounts, sharing
-from projects.members import add_project
+from projects.accounts.members import add_project
+from projects.drive.simulator import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
-from workers.drive.simulator import simulate
 from workers.runs import gains, sources
 
 HOSTILE = '=cmd|"<b>private</b>'

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 @shared_task
 def take_job(queue: str) -> None:
-    from workers import runner
+    from workers.jobs import runner
 
     with _until_the_next_sweep():
         jobs.rescue()
@@ -28,7 +28,7 @@ def sweep() -> None:
         jobs.rescue()
         jobs.wake_workers()
         # Only the short queue's worker has a use for it.
-        from workers import upkeep
+        from workers.jobs import upkeep
 
         upkeep.sweep()
 

@@ -14,7 +14,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from projects import access, changes
+from projects import changes
+from projects.accounts import access
 from projects.models import Role, User
 
 LARGEST_ID = 2**53

@@ -12,10 +12,11 @@ from rest_framework.response import Response
 from frontend.api.base import Finite, Guarded
 from frontend.api.schema import typed
 from frontend.formats import Channel, channels_of
+from projects.drive import advance, summaries
 from projects.ground import Ground
 from projects.models import Tunnel
-from workers import advance, explorer, portfolio, summaries
-from workers.runs.predictions import as_records
+from projects.reports import explorer, portfolio
+from workers.serving.predictions import as_records
 
 
 class PeriodsSerializer(serializers.Serializer):

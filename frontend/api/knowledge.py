@@ -14,7 +14,8 @@ from rest_framework.response import Response
 from frontend import exports
 from frontend.api.base import Guarded, Id, Listed, Reachable, filters
 from frontend.api.logs import BINARY
-from projects import access, sharing
+from projects import sharing
+from projects.accounts import access
 from projects.models import Gain, Knowledge, Project, Role, Share, Task
 from workers.runs import gains, sources
 

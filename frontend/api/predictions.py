@@ -10,7 +10,7 @@ from frontend.api.rows import RowsSerializer
 from frontend.api.schema import typed
 from projects.errors import NotReady
 from projects.ground import Ground
-from workers.runs import predictions
+from workers.serving import predictions
 from workers.torque.whatif import WhatIf
 
 

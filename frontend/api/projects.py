@@ -9,7 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import Edited, Listed, Reachable, Record, filters
-from projects import deletion, members
+from projects import deletion
+from projects.accounts import members
 from projects.models import Event, Machine, Membership, Project, Role
 
 

@@ -15,13 +15,13 @@ from rest_framework.response import Response
 from frontend import exports
 from frontend.api.base import Guarded
 from frontend.api.schema import typed
+from projects.drive import summaries
 from projects.errors import Refusal
 from projects.logs import store
 from projects.logs.report import Report
 from projects.logs.store import POSITION, Span
 from projects.models import Order, Ring, Tunnel
-from workers import summaries
-from workers.runs import predictions
+from workers.serving import predictions
 
 RING_FIGURES = [
     field.name

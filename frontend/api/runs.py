@@ -16,9 +16,10 @@ from frontend.api.schema import typed
 from projects.errors import NotReady
 from projects.models import Result, Run, Task
 from workers.ground import settings as ground
-from workers.runs import findings, live, results
+from workers.runs import findings, results
 from workers.runs.sources import MOST_SOURCES
 from workers.runs.start import bounds, start_run
+from workers.serving import live
 from workers.torque import settings as torque
 
 

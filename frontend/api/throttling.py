@@ -4,7 +4,7 @@ from redis import RedisError
 from rest_framework.request import Request
 from rest_framework.throttling import UserRateThrottle
 
-from projects import broker
+from projects.jobs import broker
 
 
 class RequestRate(UserRateThrottle):

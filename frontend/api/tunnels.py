@@ -12,7 +12,7 @@ from frontend.api.rows import RowCalls
 from frontend.api.runs import RunCalls
 from projects.models import Machine, Project, Role, Tunnel
 from projects.models.tunnels import on_quarter
-from projects.reading.classes import SCHEMES
+from projects.reading.labels.classes import SCHEMES
 
 
 @extend_schema_field({"type": "string", "pattern": "^([01][0-9]|2[0-3]):(00|15|30|45)(:00)?$"})

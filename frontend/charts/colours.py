@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from frontend.charts.figure import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
-from projects.reading.classes import GRADES
+from projects.reading.labels.classes import GRADES
 
 # The style sheet has these as `ground-0` to `ground-7`.
 PALETTE = (BLUE, SKY, GREEN, YELLOW, ORANGE, RED, PINK, GREY)

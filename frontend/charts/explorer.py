@@ -9,7 +9,7 @@ from frontend.charts import figure as f
 from frontend.charts.figure import Figure
 from frontend.formats import unit
 from projects.models import Tunnel
-from workers import explorer
+from projects.reports import explorer
 
 
 def channels(

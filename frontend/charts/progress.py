@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Figure
+from projects.drive import advance, site, summaries
+from projects.drive.advance import By, Period
 from projects.models import Tunnel
-from workers import advance, site, summaries
-from workers.advance import By, Period
 
 
 def name_of(tunnel: Tunnel, period: Period, by: By) -> str:

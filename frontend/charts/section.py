@@ -14,9 +14,10 @@ from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
-from workers import explorer
-from workers.runs import live, results
-from workers.runs.predictions import PLACES
+from projects.reports import explorer
+from workers.runs import results
+from workers.serving import live
+from workers.serving.predictions import PLACES
 
 _CELLS = 600
 

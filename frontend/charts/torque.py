@@ -9,7 +9,8 @@ from frontend.charts.figure import Figure
 from projects.columns import Columns, Floats, column, length, take
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
-from workers.runs import live, results
+from workers.runs import results
+from workers.serving import live
 
 _MOST_POINTS = 3_000
 _LIVE_ROWS = 200

@@ -7,7 +7,7 @@ import numpy as np
 from frontend.charts import figure as f
 from frontend.charts.figure import Figure
 from projects.models import Tunnel
-from workers.runs import predictions
+from workers.serving import predictions
 
 QUANTITIES = {"torque": "Torque", "power": "Power", "energy_per_metre": "Energy per metre"}
 

@@ -15,7 +15,8 @@ from django.views.decorators.cache import never_cache
 
 from frontend.guards import failure
 from frontend.pages.base import button, offer, posted, submit, user_of
-from projects import access, accounts
+from projects import accounts
+from projects.accounts import access
 from projects.models import Project
 
 

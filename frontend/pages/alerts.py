@@ -5,9 +5,10 @@ from django.shortcuts import redirect
 
 from frontend.formats import unit
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from projects import access, alerts, changes
+from projects import alerts, changes
+from projects.accounts import access
 from projects.models import Alert, Role, Threshold
-from workers import explorer
+from projects.reports import explorer
 
 
 class ThresholdForm(forms.ModelForm):

@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from projects import access
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Project, Role, Tunnel, User
 

@@ -13,7 +13,7 @@ from frontend.charts.figure import Figure, nothing
 from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.compare import chosen_results
 from frontend.pages.periods import PeriodForm
-from projects import access
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Result, Task, Tunnel
 

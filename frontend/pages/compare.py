@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from frontend.pages.base import asked, button, paged, tunnel_of, user_of
-from projects import access
+from projects.accounts import access
 from projects.models import Job, Project, Result, Role, Run, Task, Tunnel, User
 from workers.runs import comparison, gains
 from workers.runs.start import start_run

@@ -5,7 +5,7 @@ from django.views.decorators.http import require_safe
 
 from frontend.formats import unit
 from frontend.pages.base import show, tunnel_of
-from workers import explorer
+from projects.reports import explorer
 
 _AT_FIRST = ("torque", "thrust", "advance_speed")
 

@@ -12,7 +12,8 @@ from frontend.pages.base import (
     tunnel_of,
     user_of,
 )
-from projects import access, jobs
+from projects import jobs
+from projects.accounts import access
 from projects.models import Job, Role, Task
 from workers.runs import findings
 

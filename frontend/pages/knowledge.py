@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from frontend.pages.base import button, needed, offer, posted, show, submit, user_of
-from projects import access, sharing
+from projects import sharing
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Knowledge, Project, Role, Share, Task
 from workers.runs import sources

@@ -9,12 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from projects import access, changes
+from projects import changes
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import uploads
 from projects.models import GroundInterval, Job, Role, Tunnel
-from projects.reading.numbers import readings
+from projects.reading.values.numbers import readings
 
 
 class LabelFileForm(forms.Form):

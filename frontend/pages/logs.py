@@ -14,7 +14,8 @@ from django.views.decorators.http import require_safe
 from frontend.formats import channels_of
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
 from frontend.pages.preview import answers_of
-from projects import access, jobs
+from projects import jobs
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import uploads
 from projects.models import Job, Log, Role, Task, Tunnel, User

@@ -9,7 +9,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
 from frontend.pages.base import button, posted, show, submit, user_of
-from projects import access, changes
+from projects import changes
+from projects.accounts import access
 from projects.models import Machine, Project, Role
 
 

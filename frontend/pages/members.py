@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from frontend.pages.base import button, needed, posted, show, submit, user_of
-from projects import access, members
+from projects.accounts import access, members
 from projects.models import Membership, Project, Role
 
 

@@ -12,9 +12,10 @@ from frontend.pages.base import (
     tunnel_of,
 )
 from frontend.pages.periods import PERIODS, PeriodForm, table_of
+from projects.drive import advance, summaries
 from projects.models import Job, Task, Tunnel
-from workers import advance, portfolio, summaries
-from workers.runs import predictions
+from projects.reports import portfolio
+from workers.serving import predictions
 
 
 @require_safe

@@ -6,8 +6,8 @@ from django import forms
 
 from frontend.charts.progress import name_of
 from frontend.formats import number
+from projects.drive import advance
 from projects.models import Tunnel
-from workers import advance
 
 PERIODS = ("shift", "day", "week")
 # Each figure's title, and its decimals.

@@ -11,7 +11,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from frontend.pages.base import show, user_of
-from projects import access
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import uploads
 from projects.models import Log, Role

@@ -10,9 +10,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from frontend.pages.base import button, paged, posted, show, submit, user_of
-from projects import access, changes, deletion, members
+from projects import changes, deletion
+from projects.accounts import access, members
 from projects.models import Project, Role, Tunnel
-from workers import portfolio
+from projects.reports import portfolio
 
 
 class ProjectForm(forms.ModelForm):

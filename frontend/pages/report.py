@@ -11,10 +11,11 @@ from frontend.pages.base import (
     tunnel_of,
 )
 from frontend.pages.periods import PeriodForm, table_of
+from projects.drive import advance, site, summaries
 from projects.ground import Ground
 from projects.models import Tunnel
-from workers import advance, explorer, site, summaries
-from workers.runs.predictions import PLACES
+from projects.reports import explorer
+from workers.serving.predictions import PLACES
 
 
 @require_safe

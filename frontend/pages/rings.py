@@ -8,14 +8,14 @@ from django.views.decorators.http import require_safe
 
 from frontend.formats import moment, number, plain
 from frontend.pages.base import paged, show, tunnel_of
+from projects.drive import summaries
+from projects.drive.indices import DEFINITIONS
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import store
 from projects.models import Order, Ring, Task, Tunnel
-from workers import summaries
-from workers.drive.indices import DEFINITIONS
 from workers.runs import findings
-from workers.runs.predictions import PLACES
+from workers.serving.predictions import PLACES
 
 COLUMNS = {
     "ring": "Ring",

@@ -9,7 +9,7 @@ from frontend.pages.base import (
 )
 from projects import sharing
 from projects.models import Task, Tunnel
-from workers import explorer
+from projects.reports import explorer
 from workers.ground import settings as ground
 from workers.runs import sources
 from workers.runs.start import bounds

@@ -13,11 +13,13 @@ from frontend.pages.base import (
     show,
     user_of,
 )
-from projects import access, sharing
+from projects import sharing
+from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Job, Role, Run
 from workers.ground import settings as ground
-from workers.runs import findings, live, results
+from workers.runs import findings, results
+from workers.serving import live
 
 RULES = {
     "fused": "With mapping",

@@ -11,8 +11,9 @@ from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, 
 from frontend.pages.run_forms import GroundForm, RunForm, TorqueForm
 from projects.ground import Ground
 from projects.models import Result, Task, Tunnel
-from workers.runs import findings, predictions
+from workers.runs import findings
 from workers.runs.start import start_run
+from workers.serving import predictions
 
 
 def torque(request: HttpRequest, pk: int) -> HttpResponse:

@@ -15,9 +15,10 @@ from frontend.pages.base import (
     tunnel_of,
     user_of,
 )
-from projects import access, changes
+from projects import changes
+from projects.accounts import access
 from projects.models import Project, Role, Tunnel
-from projects.reading.classes import SCHEMES
+from projects.reading.labels.classes import SCHEMES
 
 
 class NewTunnelForm(forms.ModelForm):

@@ -25,8 +25,7 @@ app.set_default()
 def _call_workers() -> None:
     from redis import RedisError
 
-    from projects import broker
-    from projects.jobs import LONG, SHORT, send
+    from projects.jobs import LONG, SHORT, broker, send
 
     with suppress(RedisError):
         for queue in app.amqp.queues.consume_from:

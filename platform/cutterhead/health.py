@@ -8,7 +8,8 @@ from django.http import HttpRequest, JsonResponse
 from django.utils.log import log_response
 from redis import RedisError
 
-from projects import broker, jobs, sql
+from projects import jobs, sql
+from projects.jobs import broker
 
 
 @login_not_required

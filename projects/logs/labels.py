@@ -8,7 +8,7 @@ from projects.logs import originals, uploads
 from projects.logs.report import LISTED, Tally
 from projects.logs.uploads import Answers
 from projects.models import GroundInterval, Log
-from projects.reading.labels import read_labels
+from projects.reading.labels.intervals import read_labels
 from projects.reading.options import ColumnMap
 
 MAX_INTERVALS = 50_000

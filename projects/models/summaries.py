@@ -19,7 +19,7 @@ class Summary(models.Model):
     watched_position = models.FloatField(null=True)
     # The live classifier's latest word on the ground at the face and ahead.
     ground_ahead = models.JSONField(default=list)
-    # What the `Outline` rows cover: see `workers.outline`.
+    # What the `Outline` rows cover: see `projects.reports.outline`.
     outlined = models.JSONField(default=dict)
 
     def __str__(self) -> str:
@@ -51,7 +51,7 @@ class Stretch(models.Model):
     )
     position = models.FloatField()
     ring = models.FloatField(null=True)
-    # `workers.drive.stretches.FIGURES`, as float64.
+    # `projects.drive.stretches.FIGURES`, as float64.
     figures = models.BinaryField()
 
     class Meta:

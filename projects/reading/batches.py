@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from projects.columns import Columns, Floats, Mask
-from projects.reading import dates
-from projects.reading.cells import (
+from projects.reading.files.grid import Block, Layout, Lines, Row, listed, text
+from projects.reading.headers.mapping import Column
+from projects.reading.options import header_key
+from projects.reading.values import dates
+from projects.reading.values.cells import (
     Measured,
     class_spellings,
     distinct_texts,
@@ -16,11 +19,8 @@ from projects.reading.cells import (
     measure,
     repeats_the_top,
 )
-from projects.reading.grid import Block, Layout, Lines, Row, listed, text
-from projects.reading.mapping import Column
-from projects.reading.numbers import Numbers
-from projects.reading.options import header_key
-from projects.reading.times import Times
+from projects.reading.values.numbers import Numbers
+from projects.reading.values.times import Times
 
 _TOTAL = r"(grand|sub)?totals?|sum|summe|gesamt|合计|总计|小计|合計"
 _SUMMARY = re.compile(rf"({_TOTAL}|average|avg|mean|mittel(wert)?|平均值?|(min|max)(imum)?):?")

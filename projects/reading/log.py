@@ -7,17 +7,17 @@ from typing import Any, TypedDict
 
 from projects.errors import Refusal
 from projects.reading.batches import Converter
-from projects.reading.cells import is_numeric, measure
 from projects.reading.channels import CHANNELS
-from projects.reading.conventions import Conventions
-from projects.reading.grid import Layout, text
-from projects.reading.mapping import GIVEN, SAVED, Column, check_names, matches, resolve
+from projects.reading.files.grid import Layout, text
+from projects.reading.files.packed import Opener
+from projects.reading.files.upload import Source, Upload, reading
+from projects.reading.headers.mapping import GIVEN, SAVED, Column, check_names, matches, resolve
+from projects.reading.headers.plausibility import Evidence, is_judged
+from projects.reading.headers.stored_names import name_columns
 from projects.reading.options import ColumnMap, Options, Question
-from projects.reading.packed import Opener
-from projects.reading.plausibility import Evidence, is_judged
-from projects.reading.stored_names import name_columns
 from projects.reading.table import Plan, Table
-from projects.reading.upload import Source, Upload, reading
+from projects.reading.values.cells import is_numeric, measure
+from projects.reading.values.conventions import Conventions
 
 _PREVIEW_BLOCKS = 2
 _LISTED = 8

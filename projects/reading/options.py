@@ -10,7 +10,7 @@ from typing import Any, NotRequired, TypeAlias, TypedDict, cast
 from projects.errors import Refusal
 from projects.reading.channels import CHANNELS
 from projects.reading.limits import MAX_COLUMNS, MAX_NAME
-from projects.reading.units import factor
+from projects.reading.values.units import factor
 
 IGNORE = "ignore"
 LABEL_CHANNELS = ("from", "to", "ground_class", "chainage", "ring", "time")

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from projects.errors import Refusal
-from projects.reading import dates
 from projects.reading.batches import Batch, Converter
-from projects.reading.cells import Measured
 from projects.reading.channels import CHANNELS
-from projects.reading.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, text
-from projects.reading.layout import distinct, is_text
+from projects.reading.files.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, text
+from projects.reading.headers.layout import distinct, is_text
+from projects.reading.headers.mapping import RECOGNISED, VITAL, Column, check_names, resolve
+from projects.reading.headers.plausibility import Evidence, is_judged
+from projects.reading.headers.stored_names import name_columns
 from projects.reading.limits import BATCH_CELLS, check_width
-from projects.reading.mapping import RECOGNISED, VITAL, Column, check_names, resolve
-from projects.reading.numbers import Numbers, is_number, proven_mark
 from projects.reading.options import ColumnMap, Options
-from projects.reading.plausibility import Evidence, is_judged
-from projects.reading.stored_names import name_columns
-from projects.reading.times import Times
-from projects.reading.zones import Zone
+from projects.reading.values import dates
+from projects.reading.values.cells import Measured
+from projects.reading.values.numbers import Numbers, is_number, proven_mark
+from projects.reading.values.times import Times
+from projects.reading.values.zones import Zone
 
 # Columns by headers and saved mapping, for the headers whose reading no value can change.
 _settled: dict[tuple[tuple[str, ...], str], list[Column]] = {}

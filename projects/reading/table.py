@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from projects.reading.batches import Batch, Converter
-from projects.reading.cells import is_numeric
-from projects.reading.grid import Block, texts
-from projects.reading.mapping import VITAL, Column
+from projects.reading.files.grid import Block, texts
+from projects.reading.files.upload import Source, reading
+from projects.reading.headers.mapping import VITAL, Column
+from projects.reading.headers.plausibility import Evidence
+from projects.reading.headers.stored_names import own_name
 from projects.reading.options import ColumnMap, Options
-from projects.reading.plausibility import Evidence
-from projects.reading.stored_names import own_name
-from projects.reading.upload import Source, reading
+from projects.reading.values.cells import is_numeric
 
 # A column of text is taken for one of numbers once a block holds this many, or more than half.
 _MANY_NUMBERS = 20

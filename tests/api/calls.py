@@ -6,7 +6,7 @@ import polars as pl
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from projects.columns import take
-from workers.runs.predictions import as_records
+from workers.serving.predictions import as_records
 
 QUICK_GROUND = {"models": ["logistic"], "trials": 1, "label_delay": 2}
 

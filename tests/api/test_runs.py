@@ -5,11 +5,11 @@ import pytest
 from django.db import IntegrityError
 
 from projects.columns import take
+from projects.drive.boring import boring
+from projects.drive.simulator import simulate
 from projects.models import Result, Run
 from tests.api.calls import QUICK_GROUND, records, send_file, table
 from workers.demo import ground_csv, log_csv
-from workers.drive.boring import boring
-from workers.drive.simulator import simulate
 
 
 def only(drive, rows):

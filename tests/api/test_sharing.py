@@ -1,10 +1,10 @@
 import polars as pl
 import pytest
 
-from projects.members import add_project
+from projects.accounts.members import add_project
+from projects.drive.simulator import simulate
 from tests.api.calls import body, send_file, table
 from workers.demo import log_csv
-from workers.drive.simulator import simulate
 from workers.runs import gains
 
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 from rest_framework.test import APIClient
 
 from frontend.api.throttling import RequestRate
-from projects.members import add_project
+from projects.accounts.members import add_project
 from projects.models import Token
 
 

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from projects.drive.calendar import Calendar
 from tests.reading.files import utc
-from workers.drive.calendar import Calendar
 
 BERLIN = Calendar(ZoneInfo("Europe/Berlin"), time(6), 3)
 

@@ -1,8 +1,8 @@
 import numpy as np
 
 from projects.columns import length, take
-from workers.drive.cycles import CONTEXT, State, mark
-from workers.drive.simulator import simulate
+from projects.drive.cycles import CONTEXT, State, mark
+from projects.drive.simulator import simulate
 
 
 def loaded(load, step=10.0, **more):

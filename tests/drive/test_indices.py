@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from workers.drive.indices import Specification, indices
+from projects.drive.indices import Specification, indices
 
 MACHINE = Specification(diameter=7, cutters=50, cutter_radius=241.3, idle_torque=180)
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from projects.columns import column, length, take
+from projects.drive.indices import Specification
+from projects.drive.simulator import GROUND
 from projects.progress import silent
-from workers.drive.indices import Specification
-from workers.drive.simulator import GROUND
 from workers.ground import study
 from workers.ground.settings import Settings
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.ground.drives import CLASSES, cycles, runs_of, studied
-from workers.ground.explain import explain
+from workers.ground.explanations import explain
 from workers.ground.shapley import shap_values
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from projects.errors import Refusal
 from tests.ground.drives import CLASSES, by_ring, cycles, nothing, runs_of, studied
-from workers.ground import portable
-from workers.ground.explain import explain
-from workers.knowledge_file import Source
+from workers.ground import transfer
+from workers.ground.explanations import explain
+from workers.ml.knowledge_file import Source
 
 
 def sound(outcome):
@@ -131,12 +131,12 @@ def test_a_source_with_other_classes_is_left_out_and_they_are_named(outcome):
 def test_a_class_may_be_named_as_a_spreadsheet_cell_has_it():
     classes = ["hard\u00a0rock", "软\u3000岩", "fault\nzone", "clay"]
     exported = studied(cycles(runs_of(200)), classes=classes).portable
-    assert portable.check(exported)["classes"] == classes
+    assert transfer.check(exported)["classes"] == classes
 
 
 def test_a_portable_classifier_is_too_small_to_hold_rows(outcome):
     assert len(outcome.portable) < 1000
-    assert portable.check(outcome.portable) == {
+    assert transfer.check(outcome.portable) == {
         "format": 1,
         "channels": ["thrust", "torque", "penetration", "rpm"],
         "rows": 600,
@@ -164,10 +164,10 @@ def test_a_portable_classifier_is_too_small_to_hold_rows(outcome):
 )
 def test_an_altered_classifier_is_refused(outcome, change):
     with pytest.raises(Refusal):
-        portable.check(json.dumps(json.loads(outcome.portable) | change).encode())
+        transfer.check(json.dumps(json.loads(outcome.portable) | change).encode())
 
 
 @pytest.mark.parametrize("data", [b"", b"\x80\x04K\x01.", b"[" * 50_000, b" " * 200_000], ids=len)
 def test_other_bytes_are_refused(data):
     with pytest.raises(Refusal, match="not a ground classifier"):
-        portable.check(data)
+        transfer.check(data)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from projects.columns import length, take
+from projects.drive.cycles import State, mark
+from projects.drive.simulator import simulate
 from tests.ground.drives import (
     CLASSES,
     SIMULATED,
@@ -13,12 +15,10 @@ from tests.ground.drives import (
     runs_of,
     studied,
 )
-from workers.drive.cycles import State, mark
-from workers.drive.simulator import simulate
 from workers.ground.fusion import Track, evidence
 from workers.ground.holding import held
 from workers.ground.live import LiveGround
-from workers.packing import Unloadable, pack
+from workers.ml.packing import Unloadable, pack
 
 LABELS = runs_of(2600)
 

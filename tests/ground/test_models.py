@@ -8,8 +8,8 @@ from tests.ground.drives import cycles, nothing, planned, runs_of, studied
 from workers.ground import exports
 from workers.ground.models import CATALOGUE
 from workers.ground.training import Trainer
-from workers.knowledge_file import Source
-from workers.packing import pack, unpack
+from workers.ml.knowledge_file import Source
+from workers.ml.packing import pack, unpack
 
 
 @pytest.mark.parametrize("model", CATALOGUE)
@@ -73,8 +73,8 @@ def test_boosted_trees_predict_the_same_as_arrays(table):
 def test_a_network_gives_the_same_outputs_without_jax(kind):
     import jax
 
-    from workers import networks
-    from workers.network_weights import Weights
+    from workers.ml import networks
+    from workers.ml.network_weights import Weights
 
     network = networks._KINDS[kind](3, 4, 2, jax.random.key(0))
     window = np.random.default_rng(0).normal(size=(8, 3)).astype("f4")
@@ -89,7 +89,7 @@ def test_a_model_is_served_without_any_learning_library(outcome, tmp_path):
     (tmp_path / "model").write_bytes(live.fitted_bytes())
     code = (
         "import sys; from workers.ground import live;"
-        "from workers.packing import unpack; unpack(open(sys.argv[1], 'rb').read());"
+        "from workers.ml.packing import unpack; unpack(open(sys.argv[1], 'rb').read());"
         "from workers.ground import explain, portable, report, settings;"
         "print({'sklearn', 'jax', 'lightgbm', 'optuna', 'scipy', 'django'} & set(sys.modules))"
     )

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from projects.drive.simulator import simulate
 from tests.journeys.steps import (
     chart,
     check,
@@ -12,7 +13,6 @@ from tests.journeys.steps import (
     see,
 )
 from workers.demo import ground_csv, log_csv
-from workers.drive.simulator import simulate
 
 
 def test_from_an_empty_account_through_a_corrected_upload_to_a_torque_chart(

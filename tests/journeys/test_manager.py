@@ -5,9 +5,9 @@ from datetime import date, timedelta
 import httpx
 from playwright.sync_api import expect
 
+from projects.drive.simulator import simulate
 from tests.journeys.steps import chart, check, follow, import_log, join, new_tunnel, press, see
 from workers.demo import log_csv
-from workers.drive.simulator import simulate
 
 
 def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installation):

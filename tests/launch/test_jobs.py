@@ -11,12 +11,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.db.models.functions import Now
 
-from projects import jobs, leases, members
+from projects import jobs
+from projects.accounts import members
 from projects.faults import DISK_FULL
+from projects.jobs import leases
 from projects.logs import store, uploads
 from projects.models import Job
 from tests.launch.watching import eventually
-from workers import imports, runner
+from workers.jobs import imports, runner
 
 LOG = b"time,torque\n2026-01-01 00:00:00,1000\n2026-01-01 00:00:10,1100\n"
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import httpx
 import psutil
 
-from projects import broker
+from projects.jobs import broker
 from tests.launch.watching import healthy, processes, query, service
 
 

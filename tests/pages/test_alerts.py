@@ -7,12 +7,12 @@ import pytest
 from django.utils import timezone
 
 from projects.columns import take
+from projects.drive.boring import boring
 from projects.models import Tunnel
 from tests.api.calls import records
 from tests.world import HOSTILE
 from workers.demo import log_csv
-from workers.drive.boring import boring
-from workers.runs import predictions
+from workers.serving import predictions
 
 
 @pytest.fixture

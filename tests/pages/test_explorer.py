@@ -4,7 +4,7 @@ import pytest
 
 from projects.logs import pieces, uploads
 from projects.models import Tunnel
-from workers import explorer, outline
+from projects.reports import explorer, outline
 
 
 @pytest.fixture(autouse=True)

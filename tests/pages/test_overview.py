@@ -3,9 +3,9 @@ from dataclasses import replace
 from html import unescape
 
 from projects.columns import take
+from projects.drive.simulator import simulate
 from tests.api.calls import table
 from workers.demo import ground_csv, log_csv
-from workers.drive.simulator import simulate
 
 
 def test_a_refresh_sends_only_what_has_changed(browse, owner, tunnel, upload):

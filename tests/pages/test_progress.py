@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pytest
 
-from workers import advance, summaries
-from workers.drive.plan import DAY, Plan, days_left
+from projects.drive import advance, summaries
+from projects.drive.plan import DAY, Plan, days_left
 
 POWER = 1000 * 3 * 2 * math.pi / 60  # kW, of 1,000 kN·m at 3 rpm
 

@@ -10,7 +10,7 @@ import numpy as np
 import xlsxwriter
 
 from projects.columns import concatenate
-from projects.reading.labels import read_labels
+from projects.reading.labels.intervals import read_labels
 from projects.reading.log import preview, read_log
 from projects.reading.options import LABEL_CHANNELS, Options, parse_mapping
 

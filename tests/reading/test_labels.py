@@ -1,7 +1,7 @@
 import pytest
 
 from projects.errors import Refusal
-from projects.reading.classes import classify, guess_scheme
+from projects.reading.labels.classes import classify, guess_scheme
 from tests.reading.files import as_xlsx, labels, utc
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from projects.reading import delimited, xlsx
+from projects.reading.files import delimited, xlsx
 from projects.reading.options import Question
 from tests.reading.files import HEADERS, as_csv, as_xlsx, as_zip, assert_same, read, sample
 

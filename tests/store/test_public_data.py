@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from benchmarks.data import DATA
+from projects.drive.boring import boring
 from projects.ground import Ground
 from projects.reading.options import parse_mapping
 from tests.reading.files import as_zip, utc
 from tests.store.rows import stored
-from workers.drive.boring import boring
 
 pytestmark = pytest.mark.skipif(
     not DATA.is_dir(), reason="The public drives are absent. Set CUTTERHEAD_DATA to their folder."

@@ -5,12 +5,12 @@ import pytest
 from django.db import transaction
 
 from projects.columns import length, take
+from projects.drive import summaries
+from projects.drive.simulator import simulate
 from projects.logs import feed, pieces
 from projects.logs.store import EVERYTHING
 from tests.reading.files import utc
 from tests.store.rows import drive, records_of, remove, text_of
-from workers import summaries
-from workers.drive.simulator import simulate
 
 
 def snapshot(tunnel):

@@ -17,8 +17,8 @@ from workers.torque.replay import replay
 from workers.torque.rows import Rows
 from workers.torque.scores import mae
 from workers.torque.tracker import Tracker
-from workers.torque.transfer import TrlsSvr
 from workers.torque.trees import DEPTH, Trees
+from workers.torque.trls_svr.model import TrlsSvr
 
 quick = settings(max_examples=15, derandomize=True, deadline=None, database=None)
 ROWS = rows_of(drive(1300))

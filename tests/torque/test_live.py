@@ -6,7 +6,7 @@ import pytest
 
 from projects.columns import concatenate, take
 from tests.torque.drives import drive, run_on
-from workers import packing
+from workers.ml import packing
 from workers.torque.live import LiveModel, Unloadable
 from workers.torque.settings import METHODS
 

@@ -13,7 +13,7 @@ from workers.torque.study import rivals
 from workers.torque.study.run import study
 from workers.torque.study.sections import cut
 from workers.torque.study.variants import variant
-from workers.torque.transfer import TrlsSvr
+from workers.torque.trls_svr.model import TrlsSvr
 
 TUNED = {"trls-svr-tuned", "online-svr", "random-forest", "lstm", "svr", "lasso"}
 

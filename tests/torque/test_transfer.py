@@ -6,15 +6,15 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 
 from projects.columns import take
+from projects.drive.indices import Specification
 from projects.errors import Refusal
 from tests.torque import w0_files
 from tests.torque.drives import drive, run_on
-from workers.drive.indices import Specification
-from workers.knowledge_file import MOST_BYTES, Source
-from workers.torque import portable
+from workers.ml.knowledge_file import MOST_BYTES, Source
 from workers.torque.live import LiveModel
-from workers.torque.portable import Trial, check, gains
 from workers.torque.settings import Settings
+from workers.torque.transfer import knowledge
+from workers.torque.transfer.knowledge import Trial, check, gains
 from workers.torque.w0 import W0
 
 fuzz = settings(derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
@@ -173,5 +173,5 @@ def trial():
 @settings(fuzz, max_examples=15)
 @given(w0_files.valid)
 def test_no_valid_file_can_poison_a_model(trial, data):
-    point = trial.point(MACHINE, portable.read([Source("Stranger", data)]))
+    point = trial.point(MACHINE, knowledge.read([Source("Stranger", data)]))
     assert point["with"] < 1.03 * point["without"]

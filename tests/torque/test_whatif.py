@@ -6,8 +6,8 @@ import pytest
 from benchmarks.data import DATA
 from benchmarks.series import hardrock
 from projects.columns import take
-from workers.drive.indices import Specification
-from workers.drive.simulator import simulate
+from projects.drive.indices import Specification
+from projects.drive.simulator import simulate
 from workers.torque.whatif import what_if
 
 UNKNOWN = Specification()

@@ -7,7 +7,7 @@ import numpy as np
 from workers.ground.arrays import Array, Ints
 from workers.ground.fitted import Fitted
 from workers.ground.lens import Lens
-from workers.packing import storable
+from workers.ml.packing import storable
 
 
 def inputs(views: Array, channels: Ints, taken: list[int]) -> Array:

@@ -7,9 +7,9 @@ import numpy as np
 from workers.ground.arrays import Array, Ints
 from workers.ground.models import CATALOGUE
 from workers.ground.plan import FEWEST_LABELLED, Plan
-from workers.ground.portable import Portable
 from workers.ground.report import ModelResult, SourceResult, Trial
 from workers.ground.scores import macro_f1, scores
+from workers.ground.transfer import Portable
 from workers.ground.tuning import forward_of
 
 _WITHIN = 0.1  # of the best macro-F1

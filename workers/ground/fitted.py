@@ -11,8 +11,8 @@ import numpy as np
 
 from workers.ground.arrays import Array, softmax
 from workers.ground.lens import SCORES
-from workers.network_weights import Weights
-from workers.packing import storable
+from workers.ml.network_weights import Weights
+from workers.ml.packing import storable
 
 _CELLS_AT_ONCE = 100_000  # keeps the working arrays in the processor's cache
 

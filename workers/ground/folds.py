@@ -6,7 +6,7 @@ import numpy as np
 
 from workers.ground.arrays import Ints
 from workers.ground.lens import Lens
-from workers.packing import storable
+from workers.ml.packing import storable
 
 _LAST_STRETCH, _FIRST_TRAINING, _RANDOM_TEST = 0.2, 0.3, 0.3
 Split = tuple[Ints, Ints]

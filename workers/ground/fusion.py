@@ -14,7 +14,7 @@ from projects.columns import Floats
 from workers.ground.arrays import Array, Ints, one_hot, softmax
 from workers.ground.holding import held, put_first
 from workers.ground.persistence import Persistence, along, paces
-from workers.packing import storable
+from workers.ml.packing import storable
 
 HORIZONS = (0, 1, 3, 5)
 MEMORY = 256  # paces, or samples: an older label says nothing

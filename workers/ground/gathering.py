@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from projects.columns import Columns, Mask, column, concatenate, length, take
-from workers.drive.boring import boring
-from workers.drive.cycles import mark
+from projects.drive.boring import boring
+from projects.drive.cycles import mark
 from workers.ground.arrays import Array, Ints
 from workers.ground.readings import (
     HIGHEST,
@@ -18,7 +18,7 @@ from workers.ground.readings import (
     readings,
     with_indices,
 )
-from workers.packing import storable
+from workers.ml.packing import storable
 
 _STOPPED_ROWS_KEPT = 8  # enough to end a cycle in a log without times
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from projects.columns import Columns, column, length
 from workers.ground.arrays import Array
-from workers.packing import storable
+from workers.ml.packing import storable
 
 WINDOW = 8
 HALF_LIVES = (1.5, 5, 15, 50, 300)  # samples

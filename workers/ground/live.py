@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from projects.columns import Columns, Mask, column, concatenate, length, take
-from workers.drive.cycles import NEEDED
-from workers.drive.indices import DEFINITIONS
+from projects.drive.cycles import NEEDED
+from projects.drive.ground_ahead import Ahead, Prediction
+from projects.drive.indices import DEFINITIONS
 from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.blend import GroundBlend
 from workers.ground.fusion import (
@@ -23,9 +24,8 @@ from workers.ground.fusion import (
 from workers.ground.gathering import Gathered, OpenSample, gather, nothing_open
 from workers.ground.lens import COMMON, SCORES, LensTrail
 from workers.ground.readings import ROUGHNESS, Grain
-from workers.ground.report import Ahead, Prediction
 from workers.ground.scores import SURE
-from workers.packing import pack, storable, unpack_model
+from workers.ml.packing import pack, storable, unpack_model
 
 _LABELLED_BY = ("time", "ring", "chainage", "ground_class")
 # Labels can come at any time, so the class in force is worked out anew over so many samples.

@@ -199,7 +199,7 @@ def _catboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
 
 
 def _network(kind: Literal["lstm", "cnn"], rows: Rows, **params: Any) -> Fitted:
-    from workers.networks import train
+    from workers.ml.networks import train
 
     windows, targets = as_windows(rows.x, WINDOW), one_hot(rows.y, rows.classes)
     given: dict[str, Any] = {"weights": rows.weights, "seed": rows.seed, "tick": rows.tick}

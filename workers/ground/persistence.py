@@ -10,7 +10,7 @@ import numpy as np
 
 from projects.columns import Floats
 from workers.ground.arrays import Array, Ints
-from workers.packing import storable
+from workers.ml.packing import storable
 
 _LAGS = (1, 2, 3, 4, 6, 8, 11, 16, 22, 30, 42, 60, 85, 120, 170, 256)
 _USUAL_RUN = 30  # paces, until a tunnel shows otherwise

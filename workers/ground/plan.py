@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from projects.columns import Columns, take
+from projects.drive.cycles import NEEDED
+from projects.drive.indices import Specification
 from projects.errors import Refusal
 from projects.progress import Progress
-from workers.drive.cycles import NEEDED
-from workers.drive.indices import Specification
-from workers.ground import folds, portable
+from workers.ground import folds, transfer
 from workers.ground.arrays import Ints, Labeller
 from workers.ground.folds import Fold
 from workers.ground.lens import COMMON, Lens
 from workers.ground.models import CATALOGUE
-from workers.ground.portable import MOST_CLASSES, Portable
 from workers.ground.readings import PLACES
 from workers.ground.report import Channels
 from workers.ground.samples import Samples, reduce
 from workers.ground.selection import select
 from workers.ground.settings import Settings
-from workers.knowledge_file import Source
-from workers.packing import pack, storable, unpack
+from workers.ground.transfer import MOST_CLASSES, Portable
+from workers.ml.knowledge_file import Source
+from workers.ml.packing import pack, storable, unpack
 
 FEWEST_LABELLED = 20
 
@@ -77,7 +77,7 @@ def plan(
             f"The labels have {len(classes)} classes, and at most {MOST_CLASSES} can be learnt. "
             "Check which column holds the class, or merge similar ones."
         )
-    read = [(source.name, portable.read(source.data)) for source in sources]
+    read = [(source.name, transfer.read(source.data)) for source in sources]
     samples = reduce(blocks, len(classes), mapped, design, machine, progress)
     labelled = np.flatnonzero(samples.mapped >= 0)
     shortage = _shortage(samples, classes)

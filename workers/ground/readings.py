@@ -6,8 +6,8 @@ from math import isnan
 import numpy as np
 
 from projects.columns import Columns, column, length
-from workers.drive.indices import Specification, indices, penetration
-from workers.packing import storable
+from projects.drive.indices import Specification, indices, penetration
+from workers.ml.packing import storable
 
 PLACES = ("time", "ring", "chainage", "_position", "ground_class")
 HIGHEST = ("ring", "ground_class")  # a mean of these would be no ring and no class

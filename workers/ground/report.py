@@ -55,17 +55,6 @@ class Trial(TypedDict):
     random_split: NotRequired[Scores]
 
 
-class Prediction(TypedDict):
-    label: str
-    probabilities: dict[str, float]
-    unsure: bool
-
-
-class Ahead(Prediction):
-    ahead: int
-    unit: str
-
-
 class Dropped(TypedDict):
     name: str
     reason: str

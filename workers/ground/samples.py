@@ -11,11 +11,11 @@ from itertools import chain
 import numpy as np
 
 from projects.columns import Columns, Mask, column, concatenate, length, take
+from projects.drive.boring import boring
+from projects.drive.cycles import CONTEXT, State, mark
+from projects.drive.indices import DEFINITIONS, Specification
 from projects.errors import Refusal
 from projects.progress import Progress
-from workers.drive.boring import boring
-from workers.drive.cycles import CONTEXT, State, mark
-from workers.drive.indices import DEFINITIONS, Specification
 from workers.ground.arrays import Array, Ints, Labeller, one_hot
 from workers.ground.readings import (
     HIGHEST,
@@ -26,7 +26,7 @@ from workers.ground.readings import (
     readings,
     with_indices,
 )
-from workers.packing import storable
+from workers.ml.packing import storable
 
 MOST_SAMPLES = 20_000
 _FEWEST_CYCLES, _PIECES_WANTED, _PIECES_KEPT = 24, 120, 2_000

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from projects.columns import Columns, column
 from projects.errors import Refusal
 from projects.progress import Progress
-from workers.ground import portable, series, wording
+from workers.ground import series, transfer, wording
 from workers.ground.arrays import Tick
 from workers.ground.blend import GroundBlend
 from workers.ground.choosing import Choice, choose, stand_ins
@@ -53,7 +53,7 @@ def finish(plan: Plan, trials: list[Trial], failed: dict[str, str], progress: Pr
         if verdict:
             smote = _smote(plan, choice.models[0], partial(progress, 0.9, "Weighing SMOTE"))
             labels = samples.mapped[learnt]
-            exported = portable.export(model.blend.lens, views[learnt], labels, plan.classes)
+            exported = transfer.export(model.blend.lens, views[learnt], labels, plan.classes)
     counts = np.bincount(samples.mapped[samples.mapped >= 0], minlength=len(plan.classes))
     shares = {f"source:{s['name']}": s["weight"] for s in choice.sources if s["weight"]}
     validation = verdict.validation if verdict else {}

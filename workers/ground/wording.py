@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from projects.drive.indices import DEFINITIONS
 from projects.reading.channels import CHANNELS
-from workers.drive.indices import DEFINITIONS
 from workers.ground.judging import Verdict
 from workers.ground.plan import Plan
 

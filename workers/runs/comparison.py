@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from projects import access
+from projects.accounts import access
 from projects.models import LiveModel, Result, User
 
 # What a list of runs shows, and where each is read from.

@@ -10,7 +10,8 @@ from projects.errors import NotReady, Refusal
 from projects.logs.store import POSITION
 from projects.models import Run, Task, Tunnel
 from workers.ground.settings import MODELS
-from workers.runs import live, results
+from workers.runs import results
+from workers.serving import live
 
 
 class Standing(TypedDict):
@@ -41,7 +42,7 @@ def axis_of(tunnel: Tunnel) -> str:
 
 def explanation(run: Run, axis: str | None = None, place: float | None = None) -> list[str]:
     """For the sample nearest to a chainage, ring or row, or else for the latest."""
-    from workers.ground.explain import explain
+    from workers.ground.explanations import explain
 
     if run.task != Task.GROUND or (result := results.of(run)) is None:
         raise NotReady("Only a ground run that has succeeded can explain its predictions.")

@@ -3,13 +3,14 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from projects import access, jobs, sharing
+from projects import jobs, sharing
+from projects.accounts import access
+from projects.drive import site
 from projects.errors import Refusal
 from projects.logs.store import POSITION
 from projects.models import Gain, Job, Project, Role, Task, Tunnel, User
 from projects.progress import Progress
-from workers import site
-from workers.knowledge_file import Source
+from workers.ml.knowledge_file import Source
 from workers.runs import sources
 from workers.runs.reading import first_rows
 
@@ -29,7 +30,7 @@ def start(by: User) -> list[Job]:
 
 
 def measure(job: Job, progress: Progress) -> str:
-    from workers.torque.portable import gains
+    from workers.torque.transfer.knowledge import gains
 
     tunnel = job.tunnel
     if not tunnel.row_count:

@@ -9,15 +9,15 @@ from django.db.models import Avg, Case, F, When
 
 from projects import jobs, sql
 from projects.columns import Columns
+from projects.drive import site
 from projects.ground import Ground
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Job, Run, StudyPlan
 from projects.progress import Progress
-from workers import site
 from workers.ground import study
 from workers.ground.settings import MODELS, Settings
-from workers.knowledge_file import Source
+from workers.ml.knowledge_file import Source
 from workers.runs import results, sources
 
 _PLANNED, _TUNED = 0.05, 0.9

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from projects.columns import Columns, column, concatenate, length, take
+from projects.drive.boring import boring
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Tunnel
-from workers.drive.boring import boring
 from workers.runs.results import Span, span_of
 
 _ROWS_KEPT_OF_A_STOP = 30

@@ -11,8 +11,9 @@ import numpy as np
 from projects import sharing, sql
 from projects.columns import Columns, Floats
 from projects.models import Result, Run, Tunnel
-from workers.packing import pack, unpack
-from workers.runs import live, sources
+from workers.ml.packing import pack, unpack
+from workers.runs import sources
+from workers.serving import live
 
 # What a chart can put along the drive.
 PLACES = ("_position", "time", "chainage", "ring")

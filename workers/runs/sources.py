@@ -10,13 +10,13 @@ from django.utils.module_loading import import_string
 from projects import audit, sharing
 from projects.errors import Refusal
 from projects.models import Knowledge, LiveModel, Project, Run, Share, Task, Tunnel, User
-from workers.runs import live
+from workers.serving import live
 
 MOST_SOURCES = 20
 MOST_BYTES = 20 * 2**20
 _CHECKS: dict[str, str] = {
-    Task.TORQUE: "workers.torque.portable.check",
-    Task.GROUND: "workers.ground.portable.check",
+    Task.TORQUE: "workers.torque.transfer.knowledge.check",
+    Task.GROUND: "workers.ground.transfer.check",
 }
 
 

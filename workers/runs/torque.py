@@ -3,11 +3,11 @@
 import numpy as np
 
 from projects.columns import Columns, take
+from projects.drive import site
 from projects.logs.store import POSITION
 from projects.models import Run
 from projects.progress import Progress
-from workers import site
-from workers.knowledge_file import Source
+from workers.ml.knowledge_file import Source
 from workers.runs import results, sources
 from workers.runs.reading import latest_rows
 from workers.torque import run as science

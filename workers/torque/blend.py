@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 
 MEMORY_ROWS = 250
 RIDGE = 100.0

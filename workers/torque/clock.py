@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from projects.columns import Floats, Mask
-from workers.packing import storable
+from workers.ml.packing import storable
 
 HARMONICS = 12
 # In slower logs the cutterhead turns too often between rows for its angle to be followed.

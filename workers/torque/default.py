@@ -15,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
 from workers.torque.follower import MOST_ROWS, Position
 from workers.torque.law import SHAPE, Audition, Law, LogReading, LogSignals, LogTrail
@@ -24,7 +24,7 @@ from workers.torque.replay import rehearse
 from workers.torque.rows import Rows, stamps
 from workers.torque.signals import Reading
 from workers.torque.tracker import Belief
-from workers.torque.transfer import FreshRows, OnlineLsSvr
+from workers.torque.trls_svr.model import FreshRows, OnlineLsSvr
 
 BLANK_DOUBT, SOURCED_DOUBT = 0.6, 0.04
 AUDITION_ROWS = 300

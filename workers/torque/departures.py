@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.clock import Clock
 from workers.torque.follower import MOST_ROWS
 from workers.torque.report import Departure

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.clock import Clock
 from workers.torque.estimator import UNFITTED, Tick, quiet
 from workers.torque.rows import Rows

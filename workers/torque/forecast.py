@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, concatenate, take
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.blend import Blend
 from workers.torque.estimator import Tick, portion, quiet
 from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 
 COVERAGE = 0.9
 KEPT_SCORES = 500

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.clock import HARMONICS, Clock, Phase, ripple
 from workers.torque.rows import Rows
 from workers.torque.signals import LEVEL, RIPPLE, SLOPE, ageing, leak, mean_step, soften

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
-from workers.packing import Unloadable, pack, storable, unpack_model
+from workers.ml.packing import Unloadable, pack, storable, unpack_model
 from workers.torque import default  # noqa: F401  (it declares what a blob may hold)
 from workers.torque.departures import Watch, Watcher
 from workers.torque.estimator import Estimator, Tick, quiet

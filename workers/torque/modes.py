@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from projects.columns import Floats
 from workers.torque.estimator import UNFITTED, Tick, quiet
 from workers.torque.kernel import Nystroem
-from workers.torque.knowledge import CHUNK_ROWS
+from workers.torque.trls_svr.w0 import CHUNK_ROWS
 
 
 def memberships(distances: Floats, fuzziness: float) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.estimator import Tick, portion
 from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock
 from workers.torque.rows import Rows

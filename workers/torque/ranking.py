@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from projects.columns import Floats
-from workers.drive.indices import Specification
+from projects.drive.indices import Specification
 from workers.torque.default import SOURCED_DOUBT, Default
 from workers.torque.law import CHANNELS, SHAPE, Law
 from workers.torque.report import RankedSource

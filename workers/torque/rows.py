@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask, column, length
-from workers.drive.boring import boring
+from projects.drive.boring import boring
 
 # PLCs write the largest float they have for a failed sensor. No real reading comes near this.
 LARGEST_READING = 1e15

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats
+from projects.drive.indices import Specification
 from projects.errors import Refusal
 from projects.progress import Progress
-from workers.drive.indices import Specification
-from workers.knowledge_file import Source
-from workers.torque import portable
+from workers.ml.knowledge_file import Source
 from workers.torque.default import Default
 from workers.torque.departures import Watcher
 from workers.torque.estimator import Estimator, LastValue, Tick, portion
@@ -26,7 +25,8 @@ from workers.torque.report import Departure, Mode, Report
 from workers.torque.rows import Rows, advancing, readings, usable, working_gauges
 from workers.torque.scores import coverage, score
 from workers.torque.settings import METHODS, Settings
-from workers.torque.transfer import OnlineLsSvr, TrlsSvr
+from workers.torque.transfer import knowledge
+from workers.torque.trls_svr.model import OnlineLsSvr, TrlsSvr
 
 FEWEST_ROWS = 30
 FEWEST_ROWS_WITH_SOURCES = 15
@@ -66,7 +66,7 @@ def run(
     places = np.flatnonzero(usable(columns, gauges))
     if "torque" not in columns:
         raise Refusal("This tunnel has no torque column. Map one to torque and upload it again.")
-    offered = portable.read(sources) if settings.method == "default" else []
+    offered = knowledge.read(sources) if settings.method == "default" else []
     split = _history_rows(len(places), settings, bool(offered))
     if np.ptp(readings(columns, "torque")[places[:split]]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
@@ -85,7 +85,7 @@ def run(
         if offered:
             estimator, ranked = with_sources(estimator, history, machine, offered)
             tick = stage(0.5, 0.6, "Trying other tunnels' knowledge")
-            transfer = portable.account(columns, kinds, settings, machine, offered, ranked, tick)
+            transfer = knowledge.account(columns, kinds, settings, machine, offered, ranked, tick)
     else:
         estimator, errors = paper, _rehearse(paper, history)
     forecaster, outlook = Forecaster.fit(
@@ -122,7 +122,7 @@ def run(
         transfer=transfer,
     )
     modes = {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0}
-    w0 = portable.export(drive, forecaster.follower.signals.clock, machine)
+    w0 = knowledge.export(drive, forecaster.follower.signals.clock, machine)
     return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model, w0)
 
 
@@ -133,7 +133,7 @@ def _history_rows(boring: int, settings: Settings, with_sources: bool) -> int:
             "Upload more of the drive."
         )
     history = boring - (settings.test_rows or min(boring // 5, 3000))
-    if history < portable.FEWEST_KNOWN_ROWS:
+    if history < knowledge.FEWEST_KNOWN_ROWS:
         raise Refusal(
             f"Scoring {settings.test_rows:,} of {boring:,} boring rows leaves too few to learn "
             "from. Score fewer rows."

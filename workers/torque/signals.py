@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats, Mask
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.clock import HARMONICS, Clock, Phase, ripple
 
 # The channels that govern torque on any machine.

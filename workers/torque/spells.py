@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask
-from workers.drive import cycles
+from projects.drive import cycles
 from workers.torque.rows import readings
 
 SPELL_SECONDS, SPELL_ROWS_UNTIMED = 60, 10

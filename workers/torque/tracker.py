@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 from workers.torque.signals import LEVEL, RIPPLE, SLOPE
 
 # Spans in rows. The level's states come first in a filter, in this order.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Floats
-from workers.packing import storable
+from workers.ml.packing import storable
 
 DEPTH = 7
 MOST_TREES = 150

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from projects.columns import Floats
-from workers.knowledge_file import KnowledgeFile, array, number, record
+from workers.ml.knowledge_file import KnowledgeFile, array, number, record
 from workers.torque.law import CHANNELS, SHAPE
 
 KIND = "cutterhead-torque-w0"

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask
-from workers.drive.indices import Specification
+from projects.drive.indices import Specification
 from workers.torque.scores import coverage, mae
 from workers.torque.spells import Spells, pairs, spells_of
 

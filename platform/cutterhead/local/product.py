@@ -44,7 +44,7 @@ def worker(queue: str) -> Service:
         "worker",
         f"--queues={queue}",
         # Loaded before the fork, the sweep's libraries are held once.
-        *(["--include=workers.upkeep"] if queue == "short" else []),
+        *(["--include=workers.jobs.upkeep"] if queue == "short" else []),
         f"--hostname={queue}@%h",
         f"--concurrency={jobs}",
         f"--max-memory-per-child={_number('CUTTERHEAD_WORKER_MEMORY_MB', 1000) * 1024}",

@@ -14,8 +14,8 @@ from sklearn import ensemble, linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
 
 from projects.columns import Floats
-from workers import networks
-from workers.network_weights import Weights
+from workers.ml import networks
+from workers.ml.network_weights import Weights
 from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
 from workers.torque.kernel import MinMax
 

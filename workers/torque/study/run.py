@@ -17,7 +17,7 @@ from workers.torque.study.report import Section, Study
 from workers.torque.study.sections import Split, cut
 from workers.torque.study.sweeps import SWEPT, sweep
 from workers.torque.study.tuning import Parameters, estimates, tunable, tune
-from workers.torque.transfer import TrlsSvr
+from workers.torque.trls_svr.model import TrlsSvr
 
 
 def study(

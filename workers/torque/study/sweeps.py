@@ -10,7 +10,7 @@ from workers.torque.study.report import Sweep
 from workers.torque.study.sections import Split
 from workers.torque.study.tuning import estimates
 from workers.torque.study.variants import variant
-from workers.torque.transfer import TrlsSvr
+from workers.torque.trls_svr.model import TrlsSvr
 
 SWEPT: dict[str, tuple[str, Sequence[float]]] = {
     "fresh_rows": ("Fresh rows, m_t", (10, 20, 50, 100, 200, 300, 400)),

@@ -16,7 +16,7 @@ from workers.torque.settings import Settings
 from workers.torque.study import rivals
 from workers.torque.study.sections import MOST_BATCHES
 from workers.torque.study.variants import variant
-from workers.torque.transfer import TrlsSvr
+from workers.torque.trls_svr.model import TrlsSvr
 
 Parameters: TypeAlias = dict[str, float]
 

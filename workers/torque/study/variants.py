@@ -5,7 +5,7 @@ from typing import Any
 
 from projects.columns import Floats
 from workers.torque.estimator import Tick
-from workers.torque.transfer import TrlsSvr
+from workers.torque.trls_svr.model import TrlsSvr
 
 
 @dataclass(eq=False, kw_only=True)

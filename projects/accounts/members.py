@@ -1,0 +1,83 @@
+"""Projects and who belongs to them. Every project keeps at least one owner."""
+
+from smtplib import SMTPException
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.core.mail import send_mail
+from django.db import transaction
+
+from projects import accounts, audit
+from projects.accounts import access
+from projects.errors import Busy, Refusal
+from projects.models import Membership, Project, Role, User
+
+
+@transaction.atomic
+def add_project(owner: User, name: str, **fields: Any) -> Project:
+    if owner.token and (owner.token.read_only or owner.token.project_id):
+        raise PermissionDenied("This token may not make projects.")
+    project = Project.objects.create(name=name, **fields)
+    Membership.objects.create(project=project, user=owner, role=Role.OWNER)
+    audit.record(project.pk, owner, f"Made the project {project}")
+    return project
+
+
+@transaction.atomic
+def set_role(project: Project, email: str, role: str, by: User) -> Membership:
+    """Invites a newcomer by mail. The link is never shown, or its sender could take the account."""
+    _lock(project)
+    user = User.objects.filter(email=email.strip().lower()).first() or accounts.add_user(email)
+    membership, new = Membership.objects.update_or_create(
+        project=project, user=user, defaults={"role": role}
+    )
+    _check_owner(project)
+    audit.record(project.pk, by, f"Gave {user} the {role} role")
+    if new:
+        _invite(membership, by)
+    return membership
+
+
+@transaction.atomic
+def remove_member(membership: Membership, by: User) -> None:
+    """An owner may remove anyone, and anyone may leave."""
+    if membership.user != by or (by.token and by.token.read_only):
+        access.fetch(Project, by, membership.project_id, Role.OWNER)
+    _lock(membership.project)
+    membership.delete()
+    _check_owner(membership.project)
+    audit.record(membership.project_id, by, f"Removed {membership.user}")
+
+
+def set_alert_mail(project: Project, user: User, wanted: bool) -> None:
+    if user.token and user.token.read_only:
+        raise PermissionDenied("This token is read-only.")
+    project.memberships.filter(user=user).update(alerts_by_mail=wanted)
+
+
+def _invite(membership: Membership, by: User) -> None:
+    user, project = membership.user, membership.project
+    path = (
+        project.get_absolute_url() if user.has_usable_password() else accounts.password_path(user)
+    )
+    text = f"{by} has added you to the project “{project}” as {membership.role}."
+    try:
+        send_mail(
+            "[Cutterhead] You have been added to a project",
+            f"{text}\n\n{settings.CUTTERHEAD_URL}{path}\n",
+            None,
+            [user.email],
+        )
+    except (SMTPException, OSError) as error:
+        raise Busy("The invitation could not be sent, so nobody was added. Try again.") from error
+
+
+def _lock(project: Project) -> None:
+    """Two owners who step down at once must not each count on the other."""
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+
+
+def _check_owner(project: Project) -> None:
+    if not project.memberships.filter(role=Role.OWNER).exists():
+        raise Refusal("A project needs an owner. Make someone else an owner first.")

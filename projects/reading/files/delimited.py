@@ -1,0 +1,143 @@
+"""Text files with a separator between cells, streamed in blocks."""
+
+import io
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import IO
+
+import chardet
+import numpy as np
+import polars as pl
+
+from projects.errors import Refusal
+from projects.reading.files.grid import HEAD_ROWS, Block, Grid, Layout, Row
+from projects.reading.files.lines import SEPARATORS, find_separator, rows_of, squared
+from projects.reading.files.packed import Opener
+from projects.reading.limits import BATCH_CELLS, MAX_LINE, check_width
+
+ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "cp932",
+    "cp1252",
+]
+HEAD_BYTES = 2 * MAX_LINE
+BLOCK_BYTES = 16 * 1024**2
+
+_FEW_ROWS = 8
+_LINES_A_CELL = 20
+
+
+class TextGrid:
+    """``start`` is the file's first `HEAD_BYTES`, and ``progress`` the share of a stream read.
+
+    ``like`` is the layout of the file before, which spares most of the head if it fits.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        start: bytes,
+        opener: Opener,
+        progress: Callable[[IO[bytes]], float],
+        like: tuple[Grid, Layout] | None = None,
+    ) -> None:
+        self.name, self._open, self._progress = name, opener, progress
+        found = chardet.detect(start, include_encodings=ENCODINGS, compat_names=False)
+        if not found["encoding"]:
+            raise Refusal("This is not a table. Send CSV, TSV or Excel files, or a zip of them.")
+        self._encoding = found["encoding"].replace("ascii", "utf-8")
+        lines = list(map(_without_zeros, islice(self._text(io.BytesIO(start)), HEAD_ROWS)))
+        if len(start) == HEAD_BYTES and lines and not lines[-1].endswith("\n"):
+            check_width(max(map(lines[-1].count, SEPARATORS)) if len(lines) == 1 else 0)
+            lines.pop()
+        self.head: list[Row] = []
+        self.separator = like[0].separator if like else ""
+        if like and self.separator:
+            rows = rows_of(lines, self.separator)
+            self.head = list(islice(rows, like[1].above[-1].line + _FEW_ROWS))
+        if not (like and like[1].heads(self.head)):
+            self.separator = find_separator(lines)
+            self.head = list(rows_of(lines, self.separator))
+        check_width(max((len(row.cells) for row in self.head), default=0))
+
+    def blocks(self, layout: Layout, numeric: Collection[int], mark: str | None) -> Iterator[Block]:
+        line, cells = layout.sample[0]
+        row_bytes = len(cells) + sum(len(str(cell or "")) for cell in cells)
+        size = min(BLOCK_BYTES, row_bytes * max(1, BATCH_CELLS // len(layout.headers)))
+        with self._open() as stream, self._text(stream) as text:
+            for _ in range(line - 1):
+                text.readline()
+            while chunk := _whole_rows(text, size):
+                square, lines, ragged = squared(chunk, line, self.separator, layout)
+                columns = self._frame(square, layout, numeric, mark).get_columns()
+                yield Block(
+                    [*columns[: len(layout.headers)]], lines, ragged, self._progress(stream)
+                )
+                line += _count(chunk, "\n")
+
+    def _text(self, stream: IO[bytes]) -> IO[str]:
+        return io.TextIOWrapper(stream, self._encoding, errors="replace")
+
+    def _frame(
+        self, chunk: bytes, layout: Layout, numeric: Collection[int], mark: str | None
+    ) -> pl.DataFrame:
+        """With the numeric columns parsed, if all their cells are plain numbers."""
+
+        def read(typed: Collection[int]) -> pl.DataFrame:
+            return pl.read_csv(
+                chunk,
+                has_header=False,
+                separator=self.separator,
+                schema={
+                    str(n): pl.Float64 if n in typed else pl.String for n in range(layout.full)
+                },
+                decimal_comma=mark == ",",
+                raise_if_empty=False,
+            )
+
+        with suppress(pl.exceptions.ComputeError):
+            frame = read(numeric)
+            if mark == "." or (mark is None and self.separator == ","):
+                return frame
+            # Polars takes 1.234 for a fraction even where the comma is the decimal mark.
+            points = frame.select(pl.col(pl.String).str.count_matches(".", literal=True).sum())
+            if _count(chunk, ".") == points.to_numpy().sum():
+                return frame
+        return read(())
+
+
+def _whole_rows(text: IO[str], size: int) -> bytes:
+    """About this many characters in UTF-8, up to the end of a row."""
+    chunk = text.read(size) + _line(text)
+    if '"' in chunk and chunk.count('"') % 2:
+        # A quoted cell runs on past this line, unless the quote is a stray one far above.
+        for _ in range(_LINES_A_CELL):
+            chunk += (line := _line(text))
+            if line.count('"') % 2:
+                break
+    # DOS ends a file with Ctrl-Z, and a logger that lost power leaves zeros.
+    chunk = _without_zeros(chunk.rstrip("\x1a\0"))
+    return (chunk if chunk.endswith("\n") or not chunk else chunk + "\n").encode()
+
+
+def _line(text: IO[str]) -> str:
+    if len(line := text.readline(MAX_LINE)) == MAX_LINE:
+        raise Refusal("A line is over 1 MB long. Check that this is a table.")
+    return line
+
+
+def _without_zeros(text: str) -> str:
+    """Zeros inside a line stand for lost text, so they spoil their cell."""
+    return re.sub("\0+", "\ufffd", re.sub("(?m)^\0+", "", text)) if "\0" in text else text
+
+
+def _count(chunk: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))

@@ -1,0 +1,233 @@
+"""An uploaded file as the tables in it, whether plain, compressed, archived or a workbook."""
+
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import PurePosixPath
+from typing import NamedTuple, cast
+
+from python_calamine import CalamineError, PasswordError
+
+from projects.errors import Refusal
+from projects.reading.files.delimited import HEAD_BYTES, TextGrid
+from projects.reading.files.grid import Block, Grid, Layout
+from projects.reading.files.packed import (
+    GZIP,
+    ZIP,
+    Gunzipped,
+    Opener,
+    check_gzip,
+    open_member,
+    share_read,
+)
+from projects.reading.files.workbook import sheets
+from projects.reading.headers.layout import NoTable, find_layout
+from projects.reading.headers.names import recognise
+from projects.reading.limits import MAX_MEMBERS, check_size
+from projects.reading.options import Question, header_key
+from projects.reading.values.suffixes import bare_column
+
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}
+MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
+
+_EMPTY_ZIP = b"PK\x05\x06"
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_LITTER = re.compile(r"(^|/)(__macosx/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
+
+
+class Source(NamedTuple):
+    """A table, and the share of the upload that lies before it and in it."""
+
+    grid: Grid
+    layout: Layout
+    before: float
+    share: float
+
+    def blocks(self, numeric: Collection[int] = (), mark: str | None = None) -> Iterator[Block]:
+        suffixes = self.layout.suffixes
+        for block in self.grid.blocks(self.layout, set(numeric) - suffixes.keys(), mark):
+            for index, unit in suffixes.items():
+                block.cells[index] = bare_column(block.cells[index], unit)
+            yield block
+
+
+@contextmanager
+def reading(name: str | None = None) -> Iterator[None]:
+    """Turns a damaged file into a refusal, and names the member of an archive that is at fault."""
+    try:
+        try:
+            yield
+        except PasswordError as error:
+            raise Refusal("The workbook has a password. Save it without one.") from error
+        except (*_DAMAGE, CalamineError, NotImplementedError) as error:
+            raise Refusal(
+                f"The file is damaged, cut short or packed in an unusual way ({error}). "
+                "Export or copy it again."
+            ) from error
+    except Refusal as refusal:
+        if name and not hasattr(refusal, "member"):
+            refusal.args = (f"{name}: {refusal}",)
+            vars(refusal)["member"] = name
+        raise
+
+
+class Upload:
+    """``mapped`` lists the headers that the user has named, which helps to find their row."""
+
+    def __init__(self, opener: Opener, filename: str, sheet: str | None, mapped: list[str]) -> None:
+        self._sheet, self._stream = sheet, opener()
+        self._mapped = set(map(header_key, mapped))
+        self._unpacked: dict[str, int] = {}
+        self._unpacked_total = 0
+        self._weighed: set[str] = set()
+        self._archive: zipfile.ZipFile | None = None
+        self._last: tuple[Grid, Layout] | None = None
+        self.skipped: dict[str, None] = {}
+        self.sheets: list[str] = []
+        try:
+            start, size = self._stream.read(4), self._stream.seek(0, io.SEEK_END)
+            self.members = [(filename, size, opener)]
+            check_size(size)
+            if start in (ZIP, _EMPTY_ZIP):
+                with reading():
+                    self._list_archive()
+        except BaseException:
+            self._stream.close()
+            raise
+
+    def __enter__(self) -> "Upload":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stream.close()
+
+    def member(self, name: str) -> str | None:
+        """The name to put before a refusal: none where the upload is a single file."""
+        return name if self._archive else None
+
+    def _known(self, cell: str) -> bool:
+        return header_key(cell) in self._mapped
+
+    def _list_archive(self) -> None:
+        archive = zipfile.ZipFile(self._stream)
+        if _WORKBOOK_PARTS & set(archive.namelist()):
+            return
+        self._archive, self.members = archive, []
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        if len(entries) > MAX_MEMBERS:
+            raise Refusal(f"The zip holds over {MAX_MEMBERS:,} files. Split it into smaller ones.")
+        for entry in sorted(entries, key=lambda entry: _natural(entry.filename)):
+            # Rings and dates put dots in names, so a suffix of digits is no file type.
+            suffix = PurePosixPath(entry.filename.lower()).suffix.rstrip(".0123456789")
+            if _LITTER.search(entry.filename) or suffix not in TABLE_SUFFIXES | MAYBE_SUFFIXES:
+                self.skipped[entry.filename] = None
+            elif entry.flag_bits & 1:
+                raise Refusal("The zip has a password. Pack the files again without one.")
+            else:
+                opener = partial(open_member, archive, entry)
+                self.members.append((entry.filename, entry.file_size, opener))
+                # zipfile gives no more than the declared size, and fails the checksum of a lie.
+                self._count(entry.filename, entry.file_size)
+
+    def _count(self, name: str, size: int) -> None:
+        grown = max(0, size - self._unpacked.get(name, 0))
+        self._unpacked[name] = self._unpacked.get(name, 0) + grown
+        self._unpacked_total += grown
+        check_size(self._unpacked_total)
+
+    def sources(self) -> Iterator[Source]:
+        """Every table, in order. It can be walked again, to look ahead."""
+        total, before, found = sum(size for _, size, _ in self.members) or 1, 0, False
+        for name, size, opener in self.members:
+            with reading(self.member(name)):
+                try:
+                    grid, layout = self._table(name, size, opener)
+                except NoTable as error:
+                    sure = PurePosixPath(name.lower()).suffix in TABLE_SUFFIXES
+                    if not self._archive or (sure and not error.empty):
+                        raise
+                    self.skipped[name] = None
+                    continue
+            found = True
+            yield Source(grid, layout, before / total, size / total)
+            before += size
+        if not found:
+            raise Refusal("The zip holds no table with rows. Pack CSV, TSV or Excel files.")
+
+    def _table(self, name: str, size: int, opener: Opener) -> tuple[Grid, Layout]:
+        if (start := _start(opener)).startswith(GZIP):
+            if name not in self._weighed:
+                check_gzip(opener, size)
+                self._weighed.add(name)
+            opener = cast(Opener, partial(Gunzipped, opener, partial(self._count, name)))
+            start = _start(opener)
+        if start[257:262] == b"ustar":
+            raise Refusal("This is a tar archive. Pack the files as a zip instead.")
+        if len(start) < HEAD_BYTES:
+            opener = partial(io.BytesIO, start)
+        if start.startswith((ZIP, OLD_EXCEL)):
+            if self._archive or name in self._weighed:
+                # A workbook is read out of order, which a packed stream does by starting again.
+                with opener() as stream:
+                    opener = partial(io.BytesIO, stream.read())
+            if start.startswith(ZIP):
+                self._count_parts(name, opener)
+            return self._chosen_sheet(name, opener)
+        grid = TextGrid(name, start, opener, partial(share_read, size), self._last)
+        self._last = grid, find_layout(grid, self._known, self._last and self._last[1])
+        return self._last
+
+    def _chosen_sheet(self, name: str, opener: Opener) -> tuple[Grid, Layout]:
+        tables: dict[str, tuple[Grid, Layout]] = {}
+        failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
+        for grid in sheets(opener, self._sheet):
+            try:
+                tables[grid.name] = grid, find_layout(grid, self._known)
+            except NoTable as error:
+                failure = failure if error.empty else error
+        # A cover sheet of a few remarks is no rival to a table whose columns are known.
+        named = {title: table for title, table in tables.items() if not _is_cover(table[1])}
+        self.sheets = list(tables := named or tables)
+        if len(tables) > 1:
+            raise Question(
+                f"The workbook has data on several sheets: {', '.join(tables)}. "
+                "Choose one (“sheet” in the API).",
+                "sheet",
+                [(title, title) for title in tables],
+            )
+        if not tables:
+            raise failure
+        chosen, layout = tables.popitem()[1]
+        chosen.name = f"{name} ({chosen.name})" if self._archive else chosen.name
+        return chosen, layout
+
+    def _count_parts(self, name: str, opener: Opener) -> None:
+        with opener() as stream, zipfile.ZipFile(stream) as book:
+            if not _WORKBOOK_PARTS & set(book.namelist()):
+                raise Refusal(
+                    "This is an archive inside an archive. Unpack it, and send its files."
+                )
+            self._count(name, sum(entry.file_size for entry in book.infolist()))
+
+
+def _start(opener: Opener) -> bytes:
+    with opener() as stream:
+        return stream.read(HEAD_BYTES)
+
+
+def _is_cover(layout: Layout) -> bool:
+    few = len(layout.headers) <= 2 and len(layout.sample) < 30
+    return few and not all(recognise(header, None) for header in layout.headers)
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    pairs = re.findall(r"([^0-9]*)([0-9]{0,30})", name.lower())
+    return [(letters, int(digits or 0)) for letters, digits in pairs]

@@ -1,0 +1,174 @@
+"""A time column, or a date column with a clock column, as seconds since 1970 in UTC."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from projects.columns import Floats
+from projects.reading.files.grid import Cell, Cells, text, texts
+from projects.reading.values import dates
+from projects.reading.values.zones import Zone
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MICRO = 10**6
+DAY = 86400 * MICRO
+EXCEL_EPOCH = 25569
+EXCEL_DAYS = (32874, 73050)
+EPOCH_SECONDS = (6e8, 4.1e9)
+
+_NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?", re.IGNORECASE)
+_COMPACT = re.compile(r"((?:19|20)[0-9]{6})([0-9]{2})([0-9]{2})([0-9]{2})?")
+_REGULAR = re.compile(
+    r"(?:(?P<iso>\d{4})|\d\d?)(?P<mark>[-/.])\d\d?(?P=mark)(?(iso)\d\d?|\d{4})(?P<join>[ T])"
+    r"\d\d?:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> [AP]M)?(?P<zone>Z|[-+]\d\d:?\d\d)?"
+)
+_NOTHING = (math.nan, math.nan)
+# Below this many rows, Python is done before Polars has started.
+_FEW = 64
+
+
+def shape(cells: list[Cell]) -> str | None:
+    """What the head of a column holds: "stamp", "date", "clock", or None for none of them.
+
+    Numbers give "epoch", "serial" or "fraction", and need a header to vouch for them.
+    """
+    some = [text(cell) for cell in cells[:: len(cells) // 12 + 1]]
+    shapes = Counter(map(_shape, some))
+    if shapes[None] * 2 > len(some) or not some:
+        return None
+    del shapes[None]
+    return "stamp" if shapes["stamp"] else shapes.most_common(1)[0][0]
+
+
+def _shape(cell: str) -> str | None:
+    if not _NUMBER.fullmatch(cell):
+        return dates.shape(cell)
+    value = float(cell.replace(",", "."))
+    if value <= 1:
+        return "fraction"
+    if dates.shape(_spelt_out(cell)):
+        return "epoch" if len(cell) > 8 else "serial"
+    wall, offset = _from_numbers(np.array([value]))
+    return None if np.isnan(wall[0]) else "epoch" if offset[0] == 0 else "serial"
+
+
+def _spelt_out(cell: str) -> str:
+    found = _COMPACT.fullmatch(cell)
+    return "{} {}:{}:{}".format(*found.groups("00")) if found else cell
+
+
+def _from_numbers(values: Floats) -> tuple[Floats, Floats]:
+    """Excel's days, which are wall-clock time, or an epoch count of seconds to nanoseconds."""
+    wall, offset = np.full(len(values), np.nan), np.full(len(values), np.nan)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        fits = (values >= EPOCH_SECONDS[0] * per_second) & (values <= EPOCH_SECONDS[1] * per_second)
+        wall[fits], offset[fits] = np.round(values[fits] * (MICRO / per_second)), 0
+    fits = (values >= EXCEL_DAYS[0]) & (values <= EXCEL_DAYS[1])
+    wall[fits] = _from_days(values[fits]) - EXCEL_EPOCH * DAY
+    return wall, offset
+
+
+def _from_days(days: Floats) -> Floats:
+    """Microseconds, on the whole second wherever the digits that were written allow it."""
+    seconds = days * 86400
+    slack = np.zeros(len(days))
+    for digits in (8, 7, 6, 5):
+        slack[np.round(days, digits) == days] = 43201 / 10**digits
+    whole = np.abs(seconds - np.round(seconds)) <= slack
+    return np.where(whole, np.round(seconds) * MICRO, np.round(seconds * 1000) * 1000)
+
+
+class Times:
+    """Reads one table's times. ``offset`` is the one that its header states, if any."""
+
+    def __init__(self, order: dates.DayOrder, zone: Zone, offset: int | None) -> None:
+        self.order, self._zone, self._offset = order, zone, offset
+
+    def settle(self, head: list[Cell]) -> None:
+        """Settles the order of day and month before any row is read, if the head needs it."""
+        for cell in (*head[:1], *head[-1:]):
+            self._stamp(text(cell))
+
+    def read(self, cells: Cells, clocks: "Cells | None" = None) -> Floats:
+        """NaN where there is no readable time."""
+        if clocks is None:
+            wall, offset = self._stamps(cells)
+        else:
+            clock, offset = _each(clocks, _clock)
+            wall = _each(cells, self._stamp)[0] // DAY * DAY + clock
+        local = np.isnan(offset) & ~np.isnan(wall)
+        if self._offset is None:
+            offset[local] = self._zone.offsets(wall[local] / MICRO)
+        else:
+            offset[local] = self._offset
+        return np.asarray((wall - offset * MICRO) / MICRO)
+
+    def _stamps(self, cells: Cells) -> Floats:
+        """Two rows: microseconds on the wall clock, and the offset where one is written."""
+        if isinstance(cells, list) or len(cells) < _FEW:
+            return _each(cells, self._stamp)
+        result = self._in_bulk(cells)
+        if not (unread := np.isnan(result[0])).any():
+            return result
+        written = texts(cells)
+        left = np.flatnonzero(unread & written.is_not_null().to_numpy())
+        # Each round takes the cells that are spelt like one of them; the rest go one by one.
+        for _ in range(3):
+            if len(left) >= _FEW:
+                result[:, left] = self._in_bulk(written.gather(left))
+                left = left[np.isnan(result[0, left])]
+        result[:, left] = _each(written.gather(left), self._stamp)
+        return result
+
+    def _in_bulk(self, cells: "pl.Series") -> Floats:
+        model = text(cells[len(cells) // 2])
+        wall, offset = self._stamp(model)
+        if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14):
+            numbers = cells.str.replace(",", ".", literal=True).cast(float, strict=False)
+            return np.array(_from_numbers(numbers.to_numpy()))
+        found = _REGULAR.fullmatch(model)
+        order = "ymd" if found and found["iso"] else self.order.order
+        if not found or not order or math.isnan(wall):
+            return np.full((2, len(cells)), np.nan)
+        date = found["mark"].join("%Y" if field == "y" else f"%{field}" for field in order)
+        clock = ("%I:%M" if found["half"] else "%H:%M") + (":%S" if found["seconds"] else "")
+        tail = ("%.f" if found["part"] else "") + (" %p" if found["half"] else "")
+        layout = date + found["join"] + clock + tail + (found["zone"] or "")
+        parsed = cells.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        walls = (parsed.to_numpy() - np.datetime64(0, "us")) / np.timedelta64(1, "us")
+        # %Y also takes two digits, which may well be the day.
+        walls[(walls < EPOCH_SECONDS[0] * MICRO) | (walls > EPOCH_SECONDS[1] * MICRO)] = np.nan
+        return np.array([walls, np.full(len(cells), offset)])
+
+    def _stamp(self, cell: str) -> tuple[float, float]:
+        cell = _spelt_out(cell)
+        date, clock, offset = dates.split(cell)
+        if (day := self.order.day(date)) is not None:
+            return day * DAY + (clock or 0), math.nan if offset is None else offset
+        if _NUMBER.fullmatch(cell):
+            wall, offsets = _from_numbers(np.array([float(cell.replace(",", "."))]))
+            return wall[0], offsets[0]
+        return _NOTHING
+
+
+def _clock(cell: str) -> tuple[float, float]:
+    if _NUMBER.fullmatch(cell):
+        days = float(cell.replace(",", "."))
+        return (_from_days(np.array([days]))[0], math.nan) if days <= 1 else _NOTHING
+    _, clock, offset = dates.split(cell)
+    return _NOTHING if clock is None else (clock, math.nan if offset is None else offset)
+
+
+def _each(cells: Cells, read: Callable[[str], tuple[float, float]]) -> Floats:
+    """Two rows of results, reading each distinct cell once."""
+    written = cells if isinstance(cells, list) else cells.to_list()
+    places: dict[Cell, int] = {}
+    position = [places.setdefault(cell, len(places)) for cell in written]
+    results = [read(plain) if (plain := text(cell).strip()) else _NOTHING for cell in places]
+    return np.array(results, np.float64).reshape(-1, 2)[position].T

@@ -1,0 +1,112 @@
+"""Any channels along any stretch of the drive, thinned to what a chart can show."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from projects.columns import Columns, Floats
+from projects.errors import Refusal
+from projects.logs import store
+from projects.logs.store import POSITION
+from projects.models import Order, Summary, Tunnel
+from projects.reports import outline
+from projects.reports.outline import Envelope
+
+AXES = ("time", "chainage", "ring", "row")
+MOST_CHANNELS = 6
+BINS = 600
+# A view that the outline cuts into fewer pieces than this is read raw.
+_FEWEST_PIECES = 150
+
+
+class View(NamedTuple):
+    """Each entry stands for `rows` rows at `x`. With one row, `low` and `high` are equal."""
+
+    axis: str
+    x: Floats
+    rows: Floats
+    low: Columns
+    high: Columns
+
+
+def axes(tunnel: Tunnel) -> list[str]:
+    """What the drive can be drawn along, best first."""
+    return [
+        axis
+        for axis in AXES
+        if axis in tunnel.columns or (axis == "row" and tunnel.order in (Order.ROW, ""))
+    ]
+
+
+def channels(tunnel: Tunnel) -> list[str]:
+    return [name for name in tunnel.columns if name not in ("time", "ground_class")]
+
+
+def view(
+    tunnel: Tunnel,
+    names: list[str],
+    axis: str | None = None,
+    start: float = -math.inf,
+    end: float = math.inf,
+) -> View:
+    axis = axis or axes(tunnel)[0]
+    if axis not in axes(tunnel):
+        raise Refusal(f"This tunnel's logs have no {axis}. Use {' or '.join(axes(tunnel))}.")
+    if unknown := [name for name in names if name not in tunnel.columns]:
+        raise Refusal(f"This tunnel has no column called {unknown[0]}.")
+    if len(names) > MOST_CHANNELS:
+        raise Refusal(f"Choose at most {MOST_CHANNELS} channels.")
+    along = POSITION if axis == "row" else axis
+    # A ring is drawn from its number up to the next.
+    first = float(np.floor(start)) if axis == "ring" else start
+    pieces = _pieces(tunnel, list(dict.fromkeys([along, *names])), along, first, end)
+    x = (pieces.low[along] + pieces.high[along]) / 2
+    if axis == "ring":
+        x = _spread(x, pieces.rows)
+        inside = (x >= start) & (x <= end)
+        pieces, x = pieces.only(inside), x[inside]
+    if len(x) > 2 * BINS or pieces.rows.sum() > len(x):
+        starts = _bins(x)
+        pieces, x = pieces.merged(starts), x[starts]
+    low, high = ({name: side[name] for name in names} for side in (pieces.low, pieces.high))
+    return View(axis, x, pieces.rows, low, high)
+
+
+def _pieces(tunnel: Tunnel, names: list[str], along: str, start: float, end: float) -> Envelope:
+    def inside(pieces: Envelope) -> Envelope:
+        at = np.flatnonzero((pieces.high[along] >= start) & (pieces.low[along] <= end))
+        # Nearly always one unbroken run, which a slice takes without copying.
+        unbroken = len(at) and at[-1] - at[0] < len(at)
+        return pieces.only(slice(at[0], at[-1] + 1) if unbroken else at)
+
+    def raw(first: float, last: float) -> list[Envelope]:
+        blocks = (inside(Envelope.of(rows)) for rows in store.scan(tunnel, names, first, last))
+        return [b.coarser(len(b.rows) // 3_000) if len(b.rows) > 12_000 else b for b in blocks]
+
+    whole = outline.load(tunnel, getattr(tunnel, "summary", None) or Summary(), names)
+    seen = inside(whole)
+    parts = [seen]
+    if 0 < len(seen.rows) < _FEWEST_PIECES:
+        parts = [whole.only(slice(0)), *raw(seen.low[POSITION][0], seen.high[POSITION][-1])]
+    by_position = along == POSITION or (along == "time" and tunnel.order == Order.TIME)
+    first, last = (start, end) if by_position else (-math.inf, math.inf)
+    return Envelope.joined([*parts, *raw(max(outline.after(whole), first), last)])
+
+
+def _spread(ring: Floats, rows: Floats) -> Floats:
+    """Rows of one ring, evenly between its number and the next."""
+    ring, before = np.floor(ring), rows.cumsum() - rows
+    starts = np.flatnonzero(np.diff(ring, prepend=np.nan) != 0)
+    sizes = np.diff(starts, append=len(ring))
+    whole = np.diff(before[starts], append=rows.sum()).repeat(sizes)
+    return ring + (before - before[starts].repeat(sizes)) / whole
+
+
+def _bins(x: Floats) -> np.ndarray:
+    """Where each bin starts: at equal steps of x, or of rows if x runs back and forth."""
+    step = np.ptp(x) / BINS or 1
+    starts = np.flatnonzero(np.diff((x - x[0]) // step, prepend=np.nan) != 0)
+    if len(starts) > BINS + 2 or len(starts) < BINS / 10:
+        return np.unique(np.linspace(0, len(x), BINS, endpoint=False).astype(np.intp))
+    return starts

@@ -1,0 +1,96 @@
+"""Models as bytes: a JSON outline, then the raw arrays. Nothing in a blob is ever executed."""
+
+import dataclasses
+import json
+import math
+import struct
+import zlib
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from projects.drive.indices import Specification
+
+# Raise this whenever a stored class, or the meaning of its numbers, changes. Models are then
+# fitted again, while blobs of arrays alone, such as a run's series, still open.
+FORMAT = 1
+_HEADER = struct.Struct("<4sIII")  # mark, format, checksum, length of the outline
+_MARK = b"CHMD"
+_STORABLE: dict[str, type] = {}
+
+T = TypeVar("T")
+S = TypeVar("S")
+
+
+class Unloadable(Exception):
+    """The bytes are damaged or of another format. The model must be fitted again."""
+
+
+def storable(cls: type[T]) -> type[T]:
+    """Allow a dataclass in blobs."""
+    if _STORABLE.setdefault(cls.__name__, cls).__module__ != cls.__module__:
+        raise TypeError(f"Two storable classes are called {cls.__name__}.")
+    return cls
+
+
+storable(Specification)
+
+
+def pack(value: Any) -> bytes:
+    """Serialise JSON values, numeric arrays and storable dataclasses, nested in any way."""
+    arrays = bytearray()
+
+    def outline(part: Any) -> Any:
+        if isinstance(part, np.generic):
+            return part.item()
+        if isinstance(part, np.ndarray):
+            start = len(arrays)
+            arrays.extend(part.tobytes() + bytes(-part.nbytes % 8))
+            return {"$array": [part.dtype.str, part.shape, start]}
+        fields = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+        return {"$class": type(part).__name__, **fields}
+
+    text = json.dumps(value, default=outline).encode()
+    text += b" " * (-len(text) % 8)  # keeps the arrays aligned
+    body = text + arrays
+    return _HEADER.pack(_MARK, FORMAT, zlib.crc32(body), len(text)) + body
+
+
+def unpack(blob: bytes) -> Any:
+    """The packed value. Its arrays are read-only views of the blob."""
+
+    def rebuild(part: dict[str, Any]) -> Any:
+        if "$array" in part:
+            dtype, shape, start = part["$array"]
+            count = math.prod(shape)
+            return np.frombuffer(body, dtype, count, length + start).reshape(shape)
+        if "$class" in part:
+            if version != FORMAT:
+                raise Unloadable(f"This is not a model of format {FORMAT}.")
+            return _STORABLE[part.pop("$class")](**part)
+        return part
+
+    try:
+        mark, version, checksum, length = _HEADER.unpack_from(blob)
+        body = memoryview(blob)[_HEADER.size :]
+        if mark != _MARK or version > FORMAT:
+            raise Unloadable(f"This is not a blob of format {FORMAT} or earlier.")
+        if zlib.crc32(body) != checksum:
+            raise Unloadable("The stored model is damaged.")
+        return json.loads(bytes(body[:length]), object_hook=rebuild)
+    except (struct.error, ValueError, KeyError, TypeError) as error:
+        raise Unloadable("The stored model cannot be read.") from error
+
+
+def unpack_model(
+    fitted: bytes, state: bytes, fitted_kind: type[T], state_kind: type[S]
+) -> tuple[T, S]:
+    """A live model's two parts. The first never changes, so requests share it."""
+    parts = _unpack_once(bytes(fitted)), unpack(bytes(state))
+    if not (isinstance(parts[0], fitted_kind) and isinstance(parts[1], state_kind)):
+        raise Unloadable("These are not the two parts of this kind of model.")
+    return parts
+
+
+_unpack_once = lru_cache(maxsize=32)(unpack)

@@ -1,0 +1,142 @@
+"""What the live models say of rows that are sent in, and of what comes next."""
+
+from contextlib import suppress
+from typing import Any, TypedDict
+
+from projects.columns import Columns
+from projects.drive import cycles, site
+from projects.drive.ground_ahead import Ahead, Prediction
+from projects.errors import Refusal
+from projects.ground import Ground
+from projects.logs import feed
+from projects.logs.feed import Records
+from projects.logs.report import Report
+from projects.models import Task, Tunnel, User
+from workers.runs.reading import latest_rows
+from workers.serving import live
+from workers.torque import whatif
+from workers.torque.report import RunningError
+
+MAX_ROWS = 5_000
+NO_WHAT_IF = "This needs torque, rpm and advance speed or penetration, over a longer run of boring."
+_WHAT_IF_ROWS = 40_000
+# What says where a row is, and so what its ground label is.
+PLACES = ("time", "ring", "chainage", "ground_class")
+
+
+class Estimate(TypedDict):
+    torque: float
+    low: float
+    high: float
+
+
+class Torque(TypedDict):
+    run: int
+    predictions: list[Estimate]
+
+
+class Step(Estimate):
+    rows: float
+    seconds: float | None
+    over_limit: float | None
+
+
+class Followed(TypedDict):
+    time: float | None
+    measured: float
+    predicted: float
+    low: float
+    high: float
+
+
+class Forecast(TypedDict):
+    run: int
+    limit: float | None
+    forecast: list[Step]
+    recent: list[Followed]
+    running_error: RunningError
+
+
+class Classes(TypedDict):
+    run: int
+    predictions: list[Prediction]
+
+
+class GroundAhead(TypedDict):
+    run: int
+    ahead: list[Ahead]
+
+
+def post_rows(tunnel: Tunnel, records: Records, by: User) -> Report:
+    report = feed.store_rows(tunnel, records, by)
+    live.follow(tunnel)
+    return report
+
+
+def torque(tunnel: Tunnel, records: Records) -> Torque:
+    run, model = live.model_of(tunnel, Task.TORQUE)
+    rows = _rows(tunnel, records, set(model.columns) - {"torque"})
+    return Torque(run=run, predictions=as_records(model.predict(rows)))
+
+
+def forecast(tunnel: Tunnel) -> Forecast:
+    run, model = live.model_of(tunnel, Task.TORQUE)
+    limit = tunnel.machine.max_torque if tunnel.machine else None
+    return Forecast(
+        run=run,
+        limit=limit,
+        forecast=as_records(model.forecast(limit)),
+        recent=as_records(model.recent()),
+        running_error=model.running_error(),
+    )
+
+
+def forecast_if_any(tunnel: Tunnel) -> Forecast | None:
+    with suppress(Refusal):
+        return forecast(tunnel)
+    return None
+
+
+def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
+    if not tunnel.row_count:
+        return None
+    rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], _WHAT_IF_ROWS)
+    return whatif.what_if(rows, site.specification(tunnel))
+
+
+def ground(tunnel: Tunnel, records: Records) -> Classes:
+    run, model = live.model_of(tunnel, Task.GROUND)
+    rows = _rows(tunnel, records, set(model.columns))
+    return Classes(run=run, predictions=model.predict(rows, *Ground(tunnel).labellers))
+
+
+def ground_ahead(labels: Ground) -> GroundAhead:
+    run, model = live.model_of(labels.tunnel, Task.GROUND)
+    return GroundAhead(run=run, ahead=model.ahead(*labels.labellers))
+
+
+def ground_ahead_if_any(labels: Ground) -> list[Ahead]:
+    with suppress(Refusal):
+        return ground_ahead(labels)["ahead"]
+    return []
+
+
+def _rows(tunnel: Tunnel, records: Records, used: set[str]) -> Columns:
+    if len(records) > MAX_ROWS:
+        raise Refusal(f"Ask for at most {MAX_ROWS:,} rows at a time.")
+    columns = feed.parse(tunnel, records)[1].columns
+    inputs = [name for name in tunnel.columns if name in used and name not in PLACES]
+    if inputs and not any(name in columns for name in inputs):
+        raise Refusal(
+            "These rows have none of the columns that the model uses, such as "
+            f"{', '.join(inputs[:3])}. Name them as the log does."
+        )
+    return columns
+
+
+def as_records(columns: Columns) -> list[Any]:
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [
+        {name: value if value == value else None for name, value in zip(columns, row, strict=True)}
+        for row in rows
+    ]

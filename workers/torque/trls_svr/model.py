@@ -1,0 +1,182 @@
+"""TRLS-SVR (Fu et al., Energies 15(8):2907, 2022), and the online LS-SVR that it extends."""
+
+import copy
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from projects.columns import Floats
+from workers.ml.packing import storable
+from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
+from workers.torque.kernel import MinMax, Nystroem, rbf
+from workers.torque.modes import SvrFcm
+from workers.torque.replay import replay
+from workers.torque.rows import Rows
+from workers.torque.scores import mae
+from workers.torque.trls_svr.w0 import Moments, common_knowledge
+
+KERNEL_GAMMAS = (0.3, 0.01, 0.03, 0.1, 1.0, 3.0)
+TUNING_ROWS = 4000
+
+
+def transfer(
+    K: Floats, y: Floats, f0: Floats, K_new: Floats, f0_new: Floats, mu: float, C: float
+) -> Floats:
+    """Fit the fresh rows while staying near w0, and estimate new rows (equations 16 and 17).
+
+    `K` is the kernel among the fresh rows, `K_new` that from the new rows to them, and f0 = φ·w0.
+    """
+    kept = mu / (1 + mu)
+    ones = np.ones(len(y))
+    system = K / (1 + mu) + np.diag(ones / C)
+    unbiased, unit = np.linalg.solve(system, np.column_stack([y - kept * f0, ones])).T
+    b = unbiased.sum() / unit.sum()  # makes Σα = 0
+    return kept * f0_new + K_new @ (unbiased - b * unit) / (1 + mu) + b
+
+
+@storable
+@dataclass(frozen=True)
+class FreshRows:
+    """The latest rows, scaled, and the μ that they favour."""
+
+    X: Floats
+    y: Floats
+    f0: Floats
+    mu: float
+
+
+@storable
+@dataclass(eq=False, kw_only=True)
+class OnlineLsSvr(Estimator):
+    """An LS-SVR fitted anew to the last `fresh_rows` rows (m_t): the case μ = 0.
+
+    The paper gives no kernel width. With `kernel_gamma` None, it is the one that does best on
+    the later half of the latest history.
+    """
+
+    fresh_rows: int = 50
+    C: float = 100.0
+    kernel_gamma: float | None = None
+    batch_rows: int = 10
+    kernel_gamma_: float = UNFITTED
+    inputs_: MinMax = UNFITTED
+    torque_: MinMax = UNFITTED
+
+    def fit(self, X: Floats, y: Floats, time: Floats | None = None, tick: Tick = quiet) -> Self:
+        self.kernel_gamma_ = self.kernel_gamma or self._tune(X, y, portion(tick, 0, 0.4))
+        self.inputs_, self.torque_ = MinMax.of(X), MinMax.of(y)
+        self._learn_history(self.inputs_.scale(X), self.torque_.scale(y), portion(tick, 0.4, 1))
+        self.state_ = FreshRows(X[:0], y[:0], y[:0], 0.0)
+        return self.partial_fit(X, y)
+
+    def predict(self, X: Floats, time: Floats | None = None) -> Floats:
+        X = self.inputs_.scale(X)
+        (scaled,) = self._estimate(self.state_, None, X, self._f0(X), [self.state_.mu])
+        return self.torque_.restore(scaled)
+
+    def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
+        kept = slice(-self.fresh_rows - self.batch_rows, None)
+        X, y, old = self.inputs_.scale(X[kept]), self.torque_.scale(y[kept]), self.state_
+        fresh = FreshRows(
+            np.vstack([old.X, X])[kept],
+            np.append(old.y, y)[kept],
+            np.append(old.f0, self._f0(X))[kept],
+            old.mu,
+        )
+        self.state_ = dataclasses.replace(fresh, mu=self._choose_mu(fresh))
+        return self
+
+    def describe(self) -> dict[str, Any]:
+        return self.get_params() | {"kernel_gamma": self.kernel_gamma_}
+
+    def _estimate(
+        self, fresh: FreshRows, end: int | None, X: Floats, f0: Floats, mus: Sequence[float]
+    ) -> list[Floats]:
+        """For each μ, the scaled torque at X as learnt from the fresh rows before `end`."""
+        known, y, f0_known = (a[:end][-self.fresh_rows :] for a in (fresh.X, fresh.y, fresh.f0))
+        K, K_new = rbf(known, known, self.kernel_gamma_), rbf(X, known, self.kernel_gamma_)
+        return [transfer(K, y, f0_known, K_new, f0, mu, self.C) for mu in mus]
+
+    def _tune(self, X: Floats, y: Floats, tick: Tick) -> float:
+        rows = Rows.of(X, y)[-TUNING_ROWS:]
+        split = len(rows) // 2
+        errors = []
+        for done, kernel_gamma in enumerate(KERNEL_GAMMAS):
+            tick(done / len(KERNEL_GAMMAS))
+            trial = self._trial(kernel_gamma).fit(rows.X[:split], rows.y[:split])
+            errors.append(mae(rows.y[split:], replay(trial, rows[split:], self.batch_rows)))
+        # One stretch of ground is a noisy judge, so the first width yields only to a clear gain.
+        errors[0] *= 0.9
+        return KERNEL_GAMMAS[int(np.argmin(errors))]
+
+    def _trial(self, kernel_gamma: float) -> Self:
+        return copy.copy(self).set_params(kernel_gamma=kernel_gamma)
+
+    def _learn_history(self, X: Floats, y: Floats, tick: Tick) -> None:
+        """Nothing but the fresh rows counts here."""
+
+    def _f0(self, X: Floats) -> Floats:
+        return np.zeros(len(X))
+
+    def _choose_mu(self, fresh: FreshRows) -> float:
+        return 0.0
+
+
+@storable
+@dataclass(eq=False, kw_only=True)
+class TrlsSvr(OnlineLsSvr):
+    """Working modes, their common knowledge w0, and a fresh model held near w0.
+
+    The defaults are the paper's. `gamma`, `eta` and `lam` are γ, η and λ of equation 7. The
+    kernel of the history is approximated on `landmarks` rows; that of the fresh rows is exact.
+    """
+
+    modes: int = 4
+    gamma: float = 100.0
+    eta: float = 100.0
+    lam: float = 1.0
+    mus: Sequence[float] = (1.0, 5.0, 10.0, 15.0)
+    landmarks: int = 300
+    seed: int = 0
+    labels_: NDArray[np.int8] = UNFITTED
+    landmarks_: Floats = UNFITTED
+    coefficients_: Floats = UNFITTED
+
+    def fit_knowledge(self, X: Floats, y: Floats, labels: NDArray[Any]) -> None:
+        """Find w0 from scaled rows and their modes, and keep it as weights on the landmarks."""
+        features = Nystroem.of(X, self.landmarks, self.kernel_gamma_, self.seed)
+        modes = [
+            Moments.of(X[labels == mode], y[labels == mode], features.transform)
+            for mode in np.unique(labels)
+        ]
+        w0 = common_knowledge(modes, self.gamma, self.eta, self.lam)
+        self.landmarks_, self.coefficients_ = features.landmarks, features.whitening @ w0
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"mus": list(self.mus)}
+
+    def _learn_history(self, X: Floats, y: Floats, tick: Tick) -> None:
+        clusters = SvrFcm(
+            modes=self.modes, C=self.C, kernel_gamma=self.kernel_gamma_, seed=self.seed
+        )
+        self.labels_ = clusters.fit(X, y, tick).labels_.astype(np.int8)
+        self.fit_knowledge(X, y, self.labels_)
+
+    def _trial(self, kernel_gamma: float) -> Self:
+        # Finding modes is most of a fit's cost, so widths are compared without them.
+        return super()._trial(kernel_gamma).set_params(modes=1)
+
+    def _f0(self, X: Floats) -> Floats:
+        return rbf(X, self.landmarks_, self.kernel_gamma_) @ self.coefficients_
+
+    def _choose_mu(self, fresh: FreshRows) -> float:
+        """The μ that would have done best on the latest batch."""
+        end = max(len(fresh.y) - self.batch_rows, 1)
+        if end >= len(fresh.y):
+            return self.mus[0]
+        estimates = self._estimate(fresh, end, fresh.X[end:], fresh.f0[end:], self.mus)
+        return self.mus[int(np.argmin([mae(fresh.y[end:], each) for each in estimates]))]
