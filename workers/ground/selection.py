@@ -6,6 +6,7 @@ from projects.columns import Columns, Floats
 from workers.ground.arrays import Array, Ints, one_hot
 from workers.ground.readings import PLACES
 from workers.ground.report import Channels, Dropped
+from workers.ml.counters import is_counter
 
 # Of two channels that move together, the one earlier here stays.
 CORE = ("thrust", "torque", "rpm", "penetration", "fpi", "tpi", "advance_speed")
@@ -66,18 +67,11 @@ def _objection(values: Floats, kind: str, min_variance: float) -> str | None:
     low, high = np.percentile(known, [1, 99])
     if high - low <= 1e-9 * abs(high):
         return "It hardly ever changes."
-    if kind not in CORE and _counts(known):
+    if kind not in CORE and is_counter(known, fewest_steps=5):
         return "It only runs one way, like a counter, so it tells position and not ground."
     if (variance := np.var(known / np.ptp(known))) < min_variance:
         return f"Its variance on a scale of 0 to 1 is {variance:.3f}, below {min_variance:g}."
     return None
-
-
-def _counts(values: Floats) -> bool:
-    """A counter may stand still, and may be reset now and then."""
-    steps = np.diff(values)
-    steps = steps[np.abs(steps) > 1e-12 * np.abs(values).max()]
-    return len(steps) >= 5 and max((steps > 0).mean(), (steps < 0).mean()) >= 0.95
 
 
 def _standardised(table: Array) -> Array:
