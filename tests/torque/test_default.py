@@ -1,7 +1,6 @@
 import copy
 from unittest import mock
 
-import lightgbm
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,7 +16,6 @@ from workers.torque.replay import replay
 from workers.torque.rows import Rows
 from workers.torque.scores import mae
 from workers.torque.tracker import Tracker
-from workers.torque.trees import DEPTH, Trees
 from workers.torque.trls_svr.model import TrlsSvr
 
 quick = settings(max_examples=15, derandomize=True, deadline=None, database=None)
@@ -140,14 +138,6 @@ def test_the_clock_finds_the_true_step_and_gearing_behind_cut_stamps():
 
 def test_several_rows_to_a_stamp_are_spread_over_it():
     assert Clock.of(np.arange(400) // 4 * 1.0).step == pytest.approx(0.25, abs=0.01)
-
-
-def test_trees_as_arrays_give_lightgbm_s_numbers():
-    X = np.random.default_rng(0).normal(size=(600, 4))
-    options = {"max_depth": DEPTH, "min_data_in_leaf": 5, "num_threads": 1, "verbose": -1}
-    booster = lightgbm.train(options, lightgbm.Dataset(X, X[:, 0] * X[:, 1]), 20)
-    trees = Trees.of([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
-    np.testing.assert_allclose(trees.predict(X), booster.predict(X), atol=1e-12)
 
 
 def test_a_blend_takes_up_a_useful_correction_and_drops_it_again():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from projects.columns import concatenate, take
+from projects.errors import Refusal
 from tests.torque.drives import drive, run_on
 from workers.ml import packing
 from workers.torque.live import LiveModel, Unloadable
@@ -123,7 +124,7 @@ def test_a_run_s_series_outlive_a_change_of_the_models_format(monkeypatch):
     assert packing.unpack(stored)["torque"].tolist() == [0, 1, 2]
     later = packing.pack({})
     monkeypatch.undo()
-    with pytest.raises(Unloadable):
+    with pytest.raises(Refusal, match="Upgrade"):
         packing.unpack(later)
 
 

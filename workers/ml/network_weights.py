@@ -12,7 +12,7 @@ from workers.ml.packing import storable
 KERNEL = 3
 
 
-@storable
+@storable("Weights")
 @dataclass(frozen=True)
 class Weights:
     kind: str

@@ -5,36 +5,54 @@ import json
 import math
 import struct
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import numpy as np
 
 from projects.drive.indices import Specification
+from projects.errors import Refusal
 
-# Raise this whenever a stored class, or the meaning of its numbers, changes. Models are then
+# Raise this whenever a stored class changes its fields or their meaning. Models are then
 # fitted again, while blobs of arrays alone, such as a run's series, still open.
 FORMAT = 1
 _HEADER = struct.Struct("<4sIII")  # mark, format, checksum, length of the outline
 _MARK = b"CHMD"
-_STORABLE: dict[str, type] = {}
+_CLASSES: dict[str, type] = {}  # by tag
+_LAYOUTS: dict[type, tuple[str, dict[str, str]]] = {}  # the tag, and the field of each stored key
 
 T = TypeVar("T")
 S = TypeVar("S")
 
 
 class Unloadable(Exception):
-    """The bytes are damaged or of another format. The model must be fitted again."""
+    """The bytes are damaged or of an older format. The model must be fitted again."""
 
 
-def storable(cls: type[T]) -> type[T]:
-    """Allow a dataclass in blobs."""
-    if _STORABLE.setdefault(cls.__name__, cls).__module__ != cls.__module__:
-        raise TypeError(f"Two storable classes are called {cls.__name__}.")
-    return cls
+@overload
+def storable(tag: str, /, **stored_keys: str) -> Callable[[type[T]], type[T]]: ...
+@overload
+def storable(tag: type[T], /) -> type[T]: ...
+def storable(tag: Any, /, **stored_keys: str) -> Any:
+    """Allow a dataclass in blobs, under a tag that never changes, whatever the class is called.
+
+    A renamed field keeps the key that it was stored under: `@storable("Tag", new_name="old_name")`.
+    """
+    if isinstance(tag, type):
+        return storable(tag.__name__)(tag)
+
+    def register(cls: Any) -> Any:
+        if _CLASSES.setdefault(tag, cls) is not cls:
+            raise TypeError(f"Two storable classes have the tag {tag}.")
+        names = [field.name for field in dataclasses.fields(cls)]
+        _LAYOUTS[cls] = tag, {stored_keys.get(name, name): name for name in names}
+        return cls
+
+    return register
 
 
-storable(Specification)
+storable("Specification")(Specification)
 
 
 def pack(value: Any) -> bytes:
@@ -48,8 +66,8 @@ def pack(value: Any) -> bytes:
             start = len(arrays)
             arrays.extend(part.tobytes() + bytes(-part.nbytes % 8))
             return {"$array": [part.dtype.str, part.shape, start]}
-        fields = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-        return {"$class": type(part).__name__, **fields}
+        tag, fields = _LAYOUTS[type(part)]
+        return {"$class": tag} | {key: getattr(part, name) for key, name in fields.items()}
 
     text = json.dumps(value, default=outline).encode()
     text += b" " * (-len(text) % 8)  # keeps the arrays aligned
@@ -68,15 +86,20 @@ def unpack(blob: bytes) -> Any:
         if "$class" in part:
             if version != FORMAT:
                 raise Unloadable(f"This is not a model of format {FORMAT}.")
-            return _STORABLE[part.pop("$class")](**part)
+            cls = _CLASSES[part.pop("$class")]
+            _, fields = _LAYOUTS[cls]
+            return cls(**{fields[key]: value for key, value in part.items()})
         return part
 
     try:
         mark, version, checksum, length = _HEADER.unpack_from(blob)
         body = memoryview(blob)[_HEADER.size :]
-        if mark != _MARK or version > FORMAT:
-            raise Unloadable(f"This is not a blob of format {FORMAT} or earlier.")
-        if zlib.crc32(body) != checksum:
+        if mark == _MARK and version > FORMAT:
+            raise Refusal(
+                f"This was stored by a newer Cutterhead, in format {version}, and this version "
+                f"reads up to format {FORMAT}. Upgrade Cutterhead to open it."
+            )
+        if mark != _MARK or zlib.crc32(body) != checksum:
             raise Unloadable("The stored model is damaged.")
         return json.loads(bytes(body[:length]), object_hook=rebuild)
     except (struct.error, ValueError, KeyError, TypeError) as error:

@@ -12,7 +12,7 @@ MEMORY_ROWS = 250
 RIDGE = 100.0
 
 
-@storable
+@storable("Blend")
 @dataclass(frozen=True)
 class Blend:
     """A robust ridge regression with forgetting. With no evidence, every weight is zero.

@@ -22,7 +22,7 @@ _WINDOW_ROWS = 150
 _JUDGED_HARMONICS = 8
 
 
-@storable
+@storable("Phase")
 @dataclass(frozen=True)
 class Phase:
     """Where the last row left the clock and the cutterhead."""
@@ -32,7 +32,7 @@ class Phase:
     rpm: float = 0.0
 
 
-@storable
+@storable("Clock")
 @dataclass(frozen=True)
 class Clock:
     step: float = math.nan  # seconds between rows; NaN for a log without time

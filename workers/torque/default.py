@@ -45,7 +45,7 @@ MEMBER_REACH = 4.0
 SOURCE_REACH = 0.4
 
 
-@storable
+@storable("Sitting")
 @dataclass(frozen=True)
 class Sitting:
     position: Position
@@ -60,7 +60,7 @@ class Sitting:
         return self.losses / self.rows
 
 
-@storable
+@storable("Default")
 @dataclass(eq=False, kw_only=True)
 class Default(Estimator):
     """`kinds` holds the kind of each input, or any other name where that is unknown.

@@ -28,7 +28,7 @@ _DEVIATIONS = 3.5
 _MEMORY = 30  # of the normal, in sustained stretches
 
 
-@storable
+@storable("Watch")
 @dataclass(frozen=True)
 class Watch:
     """A watcher's state. The sums are over the rows for which the gap has been past its limit."""
@@ -40,7 +40,7 @@ class Watch:
     expected: float = 0.0
 
 
-@storable
+@storable("Watcher")
 @dataclass(frozen=True)
 class Watcher:
     inputs: NDArray[np.intp]

@@ -28,7 +28,7 @@ _LAGS = np.array([0, 1, 2, 4, 9])
 _SPANS = np.array([5.0, 20, 100, 1, 5, 25, 30, 300])
 
 
-@storable
+@storable("Known")
 @dataclass(frozen=True)
 class Known:
     """What was known just after each of some rows."""
@@ -70,7 +70,7 @@ class Known:
         return np.hstack([relative / self.size, z, self.size])
 
 
-@storable
+@storable("Position")
 @dataclass(frozen=True)
 class Position:
     """Where a follower is on the drive."""
@@ -82,7 +82,7 @@ class Position:
     known: Known = UNFITTED  # after the last row
 
 
-@storable
+@storable("Follower")
 @dataclass(frozen=True)
 class Follower:
     """Works on z, the standardised square root of torque, whose scatter depends less on load."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, concatenate, take
 from workers.ml.packing import storable
+from workers.ml.trees import Forest
 from workers.torque.blend import Blend
 from workers.torque.estimator import Tick, portion, quiet
 from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock
@@ -18,7 +19,7 @@ from workers.torque.report import Horizon
 from workers.torque.rows import Rows
 from workers.torque.scores import coverage, mae
 from workers.torque.signals import MAIN_KINDS
-from workers.torque.trees import Trees
+from workers.torque.trees import grow
 
 NEXT_ROWS = 10
 LONGER_SECONDS = (30, 60, 120, 300)
@@ -37,7 +38,7 @@ _TRIALS_FOR_HALF_TRUST = 12
 _WIDENING = 4
 
 
-@storable
+@storable("Outlook")
 @dataclass(frozen=True)
 class Outlook:
     """A forecaster's state. A forecast is filed every NEXT_ROWS rows, and judged when due."""
@@ -49,7 +50,7 @@ class Outlook:
     rows_since_filing: int = 0
 
 
-@storable
+@storable("Forecaster")
 @dataclass(frozen=True)
 class Forecaster:
     """A tracker of level and ripple, carried forward at the present rpm, and trees on its error."""
@@ -58,7 +59,7 @@ class Forecaster:
     follower: Follower
     horizons: NDArray[np.intp]  # in boring rows
     trust: Floats  # by horizon, 0-1
-    trees: Trees
+    trees: Forest
     quantiles: Floats  # (horizons, quantiles) of error, in units of the recent one-step error
 
     @classmethod
@@ -73,13 +74,13 @@ class Forecaster:
         horizons, z = _horizons(clock.step, len(rows)), follower.z(rows.y)
         trials = len(rows) / horizons
         trust = np.where(horizons > NEXT_ROWS, trials / (trials + _TRIALS_FOR_HALF_TRUST), 1)
-        bare = cls(inputs, follower, horizons, trust, Trees.of([]), np.empty(0))
+        bare = cls(inputs, follower, horizons, trust, Forest.of([]), np.empty(0))
         tick(0.7)
         random = np.random.default_rng(seed)
         ahead = random.choice(horizons, min(8 * len(z), MOST_ROWS))
         origins = random.integers(len(z) - ahead)
         tracked, features = bare._carry(known[origins], ahead)
-        trees = Trees.grow(features, (z[origins + ahead] - tracked) / features[:, -1], len(z), seed)
+        trees = grow(features, (z[origins + ahead] - tracked) / features[:, -1], len(z), seed)
         quantiles = []
         for place, step in enumerate(horizons):  # without the trees, which have seen these rows
             origins = np.arange(len(z) - step)[-5000 :: 1 + len(z) // 5000]

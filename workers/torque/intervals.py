@@ -22,7 +22,7 @@ _GLITCH = 30.0
 FURTHEST_GROWTH = 300  # rows
 
 
-@storable
+@storable("Calibration")
 @dataclass(frozen=True)
 class Calibration:
     """`quick` and `slow` are running means of error over growth; `scores` are past errors."""

@@ -9,7 +9,7 @@ from projects.columns import Floats
 from workers.ml.packing import storable
 
 
-@storable
+@storable("MinMax")
 @dataclass(frozen=True)
 class MinMax:
     """Scaling to 0-1 (equation 18), by the range of the history alone."""

@@ -30,7 +30,7 @@ _WIDEST_RATIO = 50.0
 _AGE_OF_A_GAP = 30.0
 
 
-@storable
+@storable("LogTrail")
 @dataclass(frozen=True)
 class LogTrail:
     logs: Floats
@@ -44,7 +44,7 @@ class LogReading(NamedTuple):
     trail: LogTrail  # after the last row
 
 
-@storable
+@storable("LogSignals")
 @dataclass(frozen=True)
 class LogSignals:
     clock: Clock
@@ -93,7 +93,7 @@ class LogSignals:
         return soften(np.log(ratios) @ self.powers, 3)
 
 
-@storable
+@storable("Law")
 @dataclass(frozen=True)
 class Law:
     """A tracker that starts from given weights and needs no fitting, only the tunnel's scale."""

@@ -23,7 +23,7 @@ RECENT_ROWS = 500
 SERIES = ("measured", "predicted", "low", "high", "last_value")
 
 
-@storable
+@storable("Fitted")
 @dataclass(frozen=True)
 class Fitted:
     """What never changes after a run."""
@@ -38,7 +38,7 @@ class Fitted:
     stopped: Floats  # torque, low and high of a row that is not boring
 
 
-@storable
+@storable("State")
 @dataclass(frozen=True)
 class State:
     """What observed rows change."""

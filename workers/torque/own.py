@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
+from workers.ml.trees import Forest
 from workers.torque.estimator import Tick, portion
 from workers.torque.follower import MOST_ROWS, Follower, Known, Position, tuned_clock
 from workers.torque.rows import Rows
 from workers.torque.signals import LEVEL, SLOPE, Reading
-from workers.torque.trees import Trees
+from workers.torque.trees import grow
 
 WATCHED_INPUTS = 10
 REHEARSED_ROWS = 1000
@@ -22,14 +23,14 @@ _SETTLING_ROWS = 10
 _MOMENTUM = 0.8
 
 
-@storable
+@storable("OwnModel")
 @dataclass(frozen=True)
 class OwnModel:
     """Gives four estimates: with trees, by the tracker alone, the last value, and that extended."""
 
     follower: Follower
     watched: NDArray[np.intp]  # the inputs that the trees see
-    trees: Trees
+    trees: Forest
 
     @classmethod
     def fit(
@@ -43,7 +44,7 @@ class OwnModel:
             rows, kinds, tuned_clock(rows, kinds), False, portion(tick, 0, 0.6)
         )
         tick(0.7)
-        bare = cls(follower, _most_telling(follower, reading), Trees.of([]))
+        bare = cls(follower, _most_telling(follower, reading), Forest.of([]))
         z, ages = follower.z(rows.y), np.cumsum(reading.ageing, axis=0)
 
         # A short history is asked about more than once, from different distances.
@@ -52,7 +53,7 @@ class OwnModel:
         ahead = np.random.default_rng(seed).integers(max(batch_rows, 10), size=len(again)) + 1
         last = np.maximum(again - ahead, 0)
         tracked, features = bare._track(known[last], reading, again, ages[again] - ages[last])
-        trees = Trees.grow(features, (z[again] - tracked) / features[:, -1], len(z), seed)
+        trees = grow(features, (z[again] - tracked) / features[:, -1], len(z), seed)
 
         asked = asked[-REHEARSED_ROWS:]
         last = np.maximum(asked - np.arange(len(asked)) % batch_rows - 1, 0)

@@ -55,7 +55,7 @@ def leak(values: Floats, spans: Floats, start: Floats) -> Floats:
     return sums
 
 
-@storable
+@storable("Trail")
 @dataclass(frozen=True)
 class Trail:
     """What the next row's signals need to know of the rows before it."""
@@ -80,7 +80,7 @@ class Reading:
     trail: Trail  # after the last row
 
 
-@storable
+@storable("Signals")
 @dataclass(frozen=True)
 class Signals:
     """Levels of the inputs, their changes over several spans, products of the two, and ripple.

@@ -27,7 +27,7 @@ _STEPPING_STATE, _STEP_SHARE = 2, 0.8
 ADAPTATION, _CALMEST, _ROUGHEST = 0.7, 0.02, 30.0
 
 
-@storable
+@storable("Belief")
 @dataclass(frozen=True)
 class Belief:
     mean: Floats
@@ -35,7 +35,7 @@ class Belief:
     roughness: float = 1.0  # recent squared error over what the fitted variances lead one to expect
 
 
-@storable
+@storable("Tracker")
 @dataclass(frozen=True)
 class Tracker:
     w0: Floats  # by column of the design

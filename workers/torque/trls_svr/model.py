@@ -38,7 +38,7 @@ def transfer(
     return kept * f0_new + K_new @ (unbiased - b * unit) / (1 + mu) + b
 
 
-@storable
+@storable("FreshRows")
 @dataclass(frozen=True)
 class FreshRows:
     """The latest rows, scaled, and the μ that they favour."""
@@ -49,7 +49,7 @@ class FreshRows:
     mu: float
 
 
-@storable
+@storable("OnlineLsSvr")
 @dataclass(eq=False, kw_only=True)
 class OnlineLsSvr(Estimator):
     """An LS-SVR fitted anew to the last `fresh_rows` rows (m_t): the case μ = 0.
@@ -126,7 +126,7 @@ class OnlineLsSvr(Estimator):
         return 0.0
 
 
-@storable
+@storable("TrlsSvr")
 @dataclass(eq=False, kw_only=True)
 class TrlsSvr(OnlineLsSvr):
     """Working modes, their common knowledge w0, and a fresh model held near w0.
