@@ -123,7 +123,7 @@ def shield(name: str) -> Series:
 @cache
 def yinsong() -> Series:
     """One row per cycle, with many columns that are computed from torque."""
-    files = sorted((DATA / "yinsong").glob("*.csv"))
+    files = sorted((DATA / "yinsong").glob("*_eigStable.csv"))
     frame = pl.concat(pl.read_csv(file, infer_schema=False) for file in files)
     return _series(frame.sort(pl.col("Chainage").cast(pl.Float64), descending=True), YINSONG_KINDS)
 
