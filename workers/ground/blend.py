@@ -15,7 +15,7 @@ def inputs(views: Array, channels: Ints, taken: list[int]) -> Array:
     return views[:, channels[:, None], taken].reshape(len(views), len(channels) * len(taken))
 
 
-@storable
+@storable("Voter")
 @dataclass(frozen=True)
 class Voter:
     fitted: Fitted
@@ -28,7 +28,7 @@ class Voter:
         return self.fitted(inputs(views, self.channels, self.taken)) @ self.votes
 
 
-@storable
+@storable("GroundBlend")
 @dataclass(frozen=True)
 class GroundBlend:
     lens: Lens

@@ -4,33 +4,18 @@ import json
 import tempfile
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from workers.ground.arrays import Array, one_hot
 from workers.ground.fitted import LinearScores, SupportVectors, TreeTable
-
-
-class Tree(NamedTuple):
-    """Node 0 is the root, and a leaf has negative children."""
-
-    feature: Array
-    threshold: Array
-    left: Array
-    right: Array
-    value: Array
+from workers.ml.trees import Forest, Tree, lightgbm_trees
 
 
 def _forest(trees: list[Tree], logits: bool) -> TreeTable:
-    sizes = [len(tree.left) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
-    leaf = left < 0
-    children = np.c_[left, right] + np.repeat(roots, sizes)[:, None]
-    children[leaf] = np.flatnonzero(leaf)[:, None]
-    feature = np.where(leaf, 0, feature).astype(np.intp)
-    return TreeTable(roots, feature, threshold, children, value.astype(np.float32), logits)
+    forest = Forest.of([tree._replace(value=tree.value.astype(np.float32)) for tree in trees])
+    return TreeTable(**vars(forest), logits=logits)
 
 
 def _for_class(values: Array, index: int, classes: int) -> Array:
@@ -82,24 +67,10 @@ def adaboost(model: Any) -> TreeTable:
 
 
 def lightgbm(booster: Any, classes: int) -> TreeTable:
-    trees = []
-    text = booster.model_to_string().partition("end of trees")[0]
-    for number, block in enumerate(text.split("\nTree=")[1:]):
-        lines = dict(line.split("=") for line in block.splitlines() if "=" in line)
-        keys = "split_feature", "threshold", "left_child", "right_child", "leaf_value"
-        feature, threshold, *sides, leaves = (np.array(lines[k].split(), float) for k in keys)
-        # Leaf n is written as -n - 1. Here the leaves follow the splits.
-        left, right = (np.where(side < 0, len(side) - side - 1, side) for side in sides)
-        ends = np.full(len(leaves), -1)
-        trees.append(
-            Tree(
-                np.concatenate([feature, ends]),
-                np.concatenate([threshold, ends]),
-                np.concatenate([left, ends]).astype(int),
-                np.concatenate([right, ends]).astype(int),
-                _for_class(np.concatenate([0 * feature, leaves]), number % classes, classes),
-            )
-        )
+    trees = [
+        tree._replace(value=_for_class(tree.value, number % classes, classes))
+        for number, tree in enumerate(lightgbm_trees(booster))
+    ]
     return _forest(trees, logits=True)
 
 

@@ -13,6 +13,7 @@ from workers.ground.arrays import Array, softmax
 from workers.ground.lens import SCORES
 from workers.ml.network_weights import Weights
 from workers.ml.packing import storable
+from workers.ml.trees import Forest
 
 _CELLS_AT_ONCE = 100_000  # keeps the working arrays in the processor's cache
 
@@ -25,7 +26,7 @@ def _in_chunks(x: Array, width: int) -> list[Array]:
     return np.array_split(x, 1 + len(x) * width // _CELLS_AT_ONCE)
 
 
-@storable
+@storable("LinearScores")
 @dataclass(frozen=True)
 class LinearScores:
     weights: Array  # (features, classes)
@@ -35,7 +36,7 @@ class LinearScores:
         return softmax(x @ self.weights + self.bias)
 
 
-@storable
+@storable("OnRatios")
 @dataclass(frozen=True)
 class OnRatios:
     """Another tunnel's classifier, reading this tunnel's features."""
@@ -54,7 +55,7 @@ def log_ratios(x: Array, logarithms: Array) -> Array:
     return np.hstack([each[:, :-1] - each[:, -1:] for each in logs])
 
 
-@storable
+@storable("SupportVectors")
 @dataclass(frozen=True)
 class SupportVectors:
     """An RBF machine for each pair of classes. A class scores by its margins over the others."""
@@ -75,34 +76,18 @@ class SupportVectors:
         return softmax(-against.sum(axis=1))
 
 
-@storable
+@storable("TreeTable", features="feature", thresholds="threshold", values="value")
 @dataclass(frozen=True)
-class TreeTable:
-    """Trees end to end. A row goes left at or below the threshold; a leaf leads to itself."""
-
-    roots: Array
-    feature: Array
-    threshold: Array
-    children: Array  # (nodes, 2)
-    value: Array  # (nodes, classes), summed over the trees
-    logits: bool
+class TreeTable(Forest):
+    logits: bool  # False where the leaves hold votes
 
     def __call__(self, x: Array) -> Array:
-        total = np.vstack([self._sum(part) for part in _in_chunks(x, len(self.roots))])
-        total = total.astype(float)
+        parts = [self.predict(part) for part in _in_chunks(x, len(self.roots))]
+        total = np.vstack(parts).astype(float)
         return softmax(total) if self.logits else total / total.sum(axis=1, keepdims=True)
 
-    def _sum(self, x: Array) -> Array:
-        cells, offsets = x.ravel(), np.arange(len(x)) * x.shape[1]
-        node = np.repeat(self.roots[:, None], len(x), axis=1)
-        while True:
-            right = cells.take(offsets + self.feature.take(node)) > self.threshold.take(node)
-            node, before = self.children.take(2 * node + right), node
-            if np.array_equal(node, before):
-                return self.value.take(node, axis=0).sum(axis=0)
 
-
-@storable
+@storable("WindowNetwork")
 @dataclass(frozen=True)
 class WindowNetwork:
     weights: Weights

@@ -132,7 +132,7 @@ def _analogues(track: Track, faces: Faces, last: Ints) -> Array:
     return counts
 
 
-@storable
+@storable("Fusion")
 @dataclass(frozen=True)
 class Fusion:
     persistence: Persistence

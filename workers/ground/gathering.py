@@ -23,7 +23,7 @@ from workers.ml.packing import storable
 _STOPPED_ROWS_KEPT = 8  # enough to end a cycle in a log without times
 
 
-@storable
+@storable("OpenSample")
 @dataclass(frozen=True)
 class OpenSample:
     """The sample under way. With no `tail` there is none."""

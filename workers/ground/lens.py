@@ -22,7 +22,7 @@ SCORES = (-4.0, *(step / 4 for step in range(-9, 10)), 4.0)
 COMMON = ("thrust", "torque", "penetration", "rpm")  # the loads that every machine has
 
 
-@storable
+@storable("LensTrail")
 @dataclass(frozen=True)
 class LensTrail:
     """What is remembered of earlier samples. A leading axis runs over places in the drive."""
@@ -34,7 +34,7 @@ class LensTrail:
         return LensTrail(self.sums[places], self.recent[places])
 
 
-@storable
+@storable("Lens")
 @dataclass(frozen=True)
 class Lens:
     """Scales each reading by its rank among the training samples, as a normal score.

@@ -33,7 +33,7 @@ _REPLAYED = 128
 _KEPT = _REPLAYED + REACH
 
 
-@storable
+@storable("GroundModel")
 @dataclass(frozen=True)
 class GroundModel:
     classes: list[str]
@@ -49,7 +49,7 @@ class GroundModel:
         return list(dict.fromkeys([*self.blend.lens.names, *COMMON, *NEEDED, *_LABELLED_BY]))
 
 
-@storable
+@storable("GroundState")
 @dataclass(frozen=True)
 class GroundState:
     """The latest finished samples, and the one under way. Labels are looked up when needed."""

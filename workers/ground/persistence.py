@@ -17,7 +17,7 @@ _USUAL_RUN = 30  # paces, until a tunnel shows otherwise
 _PRIOR_RUNS = 3
 
 
-@storable
+@storable("Persistence")
 @dataclass(frozen=True)
 class Persistence:
     pace: float  # m, or NaN where the log has no chainage

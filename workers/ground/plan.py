@@ -28,7 +28,7 @@ from workers.ml.packing import pack, storable, unpack
 FEWEST_LABELLED = 20
 
 
-@storable
+@storable("Plan")
 @dataclass(frozen=True)
 class Plan:
     """With too few labels to learn from there are no folds and no models: sources stand in."""

@@ -16,7 +16,7 @@ ROUGHNESS = "torque_roughness"
 _ROUGHNESS_FLOOR = 1e-9
 
 
-@storable
+@storable("Grain")
 @dataclass(frozen=True)
 class Grain:
     """How a log's rows make up samples."""

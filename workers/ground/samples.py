@@ -34,7 +34,7 @@ _WHOLE_CYCLE = 2**14  # rows: over four hours at one a second
 _ROWS_AT_ONCE = 50_000
 
 
-@storable
+@storable("Samples")
 @dataclass(frozen=True)
 class Samples:
     columns: Columns

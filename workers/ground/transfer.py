@@ -38,7 +38,7 @@ _FILE = KnowledgeFile(
 )
 
 
-@storable
+@storable("Portable")
 @dataclass(frozen=True)
 class Portable:
     channels: list[str]
