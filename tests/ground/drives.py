@@ -7,6 +7,7 @@ from projects.drive.indices import Specification
 from projects.drive.simulator import GROUND
 from projects.progress import silent
 from workers.ground import study
+from workers.ground.explanations import Explainer
 from workers.ground.settings import Settings
 
 CLASSES = ["II", "III", "IV", "V"]
@@ -80,3 +81,7 @@ def tuned(plan):
 def studied(rows, **options):
     plan = planned(rows, **options)
     return study.finish(plan, tuned(plan), {}, silent)
+
+
+def explainer_of(outcome):
+    return Explainer(outcome.report, outcome.series, outcome.model.fitted_bytes())

@@ -1,43 +1,62 @@
+from itertools import combinations
+from math import comb
+
 import numpy as np
 import pytest
 
-from tests.ground.drives import CLASSES, cycles, runs_of, studied
-from workers.ground.explanations import explain
-from workers.ground.shapley import shap_values
+from tests.ground.drives import CLASSES, cycles, explainer_of, runs_of, studied
+from workers.ground.importance import shap_values
+
+
+def exact_values(blend, views, references):
+    """Shapley's formula over every coalition of channels, for one sample."""
+    count = len(views)
+
+    def worth(coalition):
+        present = np.isin(np.arange(count), coalition)[:, None]
+        return blend(np.where(present, views, references)).mean(axis=0)
+
+    coalitions = {c: worth(c) for n in range(count + 1) for c in combinations(range(count), n)}
+    return np.array(
+        [
+            sum(
+                (coalitions[tuple(sorted((*c, channel)))] - value) / comb(count - 1, len(c)) / count
+                for c, value in coalitions.items()
+                if channel not in c
+            )
+            for channel in range(count)
+        ]
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("model", ["lightgbm", "svm"])
 def test_shap_values_add_up_to_the_probabilities(classes, model):
-    rows = cycles(runs_of(300, classes))
-    report, series, live, _ = studied(rows, classes=CLASSES[:classes], models=[model])
-    blend, names = live.model.blend, [each["name"] for each in report["importance"]]
-    chances = blend(blend.lens.features({name: series[f"value:{name}"] for name in names}))
-    for k in range(classes):
-        total = report["shap_base"][k] + sum(series[f"shap:{k}:{name}"] for name in names)
-        explained = ~np.isnan(total)
-        assert explained.sum() > 100
-        assert total[explained] == pytest.approx(chances[explained, k], abs=1e-5)
+    outcome = studied(cycles(runs_of(300, classes)), classes=CLASSES[:classes], models=[model])
+    explainer, base = explainer_of(outcome), np.array(outcome.report["shap_base"])
+    chances = explainer.blend(explainer.views)
+    assert len(explainer.rows) == 240
+    assert base + explainer.stored.sum(axis=1).T == pytest.approx(chances[explainer.rows], abs=1e-5)
+    for index in range(300):
+        k, shares = explainer.shap_values(index)
+        assert base[k] + shares.sum() == pytest.approx(chances[index, k], abs=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
-def test_shap_values_are_near_the_exact_ones_of_the_shap_library(outcome):
-    import shap
+def test_shap_values_are_near_the_exact_ones(outcome):
+    model, views = outcome.model.model, explainer_of(outcome).views[[100, 300, 500]]
+    exact = np.array([exact_values(model.blend, each, model.background) for each in views])
+    found = shap_values(model.blend, views, model.background)
+    assert np.abs(found - exact).sum() < 0.1 * np.abs(exact).sum()
 
-    model = outcome.model.model
-    blend, starts = model.blend, model.background
-    names = blend.lens.names
-    views = blend.lens.features({name: outcome.series[f"value:{name}"] for name in names})[100:101]
 
-    def with_channels(chosen):
-        mixed = [np.where(row[:, None] > 0, views, starts) for row in chosen]
-        return np.array([blend(each).mean(axis=0) for each in mixed])
-
-    exact = shap.KernelExplainer(with_channels, np.zeros((1, len(names)))).shap_values(
-        np.ones(len(names)), l1_reg=0
-    )
-    [ours] = shap_values(blend, views, starts, blend.channels, rounds=2)
-    assert ours == pytest.approx(exact, abs=0.03)
+def test_interpolated_values_are_near_the_exact_ones(outcome):
+    model, explainer, found, exact = outcome.model.model, explainer_of(outcome), [], []
+    for index in np.setdiff1d(np.arange(600), explainer.rows)[::30]:
+        k, shares = explainer.shap_values(index)
+        values = exact_values(model.blend, explainer.views[index], model.background)
+        found.append(shares)
+        exact.append(values[explainer.channels, k])
+    assert np.abs(np.subtract(found, exact)).sum() < 0.15 * np.abs(exact).sum()
 
 
 def test_the_channel_that_decides_the_class_ranks_first(outcome):
@@ -47,9 +66,9 @@ def test_the_channel_that_decides_the_class_ranks_first(outcome):
 
 
 def test_any_ring_is_explained_in_words(outcome):
-    report, series, live, _ = outcome
+    series, explainer = outcome.series, explainer_of(outcome)
     index = next(i for i in range(500, 600) if np.isnan(series["shap:0:thrust"][i]))
-    sentences = explain(report, series, index, live.fitted_bytes())
+    sentences = explainer.sentences(index)
     assert sentences[0].startswith(f"Ring {index + 1} was predicted to be ")
     assert any(f"Thrust is {series['thrust'][index]:,.0f} kN" in each for each in sentences)
-    assert "start of the drive" in explain(report, series, 0, live.fitted_bytes())[0]
+    assert "start of the drive" in explainer.sentences(0)[0]

@@ -6,16 +6,15 @@ import numpy as np
 import pytest
 
 from projects.errors import Refusal
-from tests.ground.drives import CLASSES, by_ring, cycles, nothing, runs_of, studied
+from tests.ground.drives import CLASSES, by_ring, cycles, explainer_of, nothing, runs_of, studied
 from workers.ground import transfer
-from workers.ground.explanations import explain
 from workers.ml.knowledge_file import Source
 
 
 def sound(outcome):
     json.dumps(outcome.report, allow_nan=False)
     last = outcome.report["samples"] - 1
-    assert len(explain(outcome.report, outcome.series, last, outcome.model.fitted_bytes())) > 1
+    assert "live classifier gives" in explainer_of(outcome).sentences(last)[1]
     for answer in outcome.model.ahead(outcome.report["classes"], nothing, nothing):
         assert sum(answer["probabilities"].values()) == pytest.approx(1)
     return outcome.report

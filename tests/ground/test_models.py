@@ -83,15 +83,22 @@ def test_a_network_gives_the_same_outputs_without_jax(kind):
     assert found == pytest.approx(np.array(jax.jit(lambda x: network(x, 1.0))(window)), abs=1e-5)
 
 
-def test_a_model_is_served_without_any_learning_library(outcome, tmp_path):
+SERVE = """
+import pathlib, sys
+from workers.ground import explanations, live, settings, transfer
+from workers.ml.packing import unpack
+model, run, own = (pathlib.Path(name).read_bytes() for name in sys.argv[1:])
+unpack(model)
+explanations.Explainer(*unpack(run), own).sentences(1)
+print({"sklearn", "jax", "lightgbm", "optuna", "scipy", "shap", "numba", "django"} & set(sys.modules))
+"""
+
+
+def test_a_model_is_served_and_explained_without_any_learning_library(outcome, tmp_path):
     sources = [Source("North", outcome.portable)]
     live = studied(cycles(runs_of(50)), mapped=nothing, sources=sources).model
     (tmp_path / "model").write_bytes(live.fitted_bytes())
-    code = (
-        "import sys; from workers.ground import live;"
-        "from workers.ml.packing import unpack; unpack(open(sys.argv[1], 'rb').read());"
-        "from workers.ground import explain, portable, report, settings;"
-        "print({'sklearn', 'jax', 'lightgbm', 'optuna', 'scipy', 'django'} & set(sys.modules))"
-    )
-    command = [sys.executable, "-c", code, tmp_path / "model"]
+    (tmp_path / "run").write_bytes(pack([outcome.report, outcome.series]))
+    (tmp_path / "own").write_bytes(outcome.model.fitted_bytes())
+    command = [sys.executable, "-c", SERVE, *(tmp_path / name for name in ("model", "run", "own"))]
     assert subprocess.check_output(command, text=True) == "set()\n"

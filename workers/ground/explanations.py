@@ -1,47 +1,85 @@
-"""Why a ring got its class, in plain words."""
+"""Why a ring got its class, in plain words.
+
+A study stores the SHAP values of some hundreds of samples. Those of any other are interpolated
+from them, so that a request needs NumPy alone.
+"""
 
 import numpy as np
 
 from projects.columns import Columns, column
 from workers.ground.arrays import Array
+from workers.ground.lens import NOW
 from workers.ground.live import GroundModel
 from workers.ground.report import Importance, Report
-from workers.ground.shapley import shap_values
 from workers.ml.packing import unpack
 
 _REASONS, _SMALLEST = 4, 0.01
 _NEAR_USUAL = 0.05
+_NEIGHBOURS, _PROBABILITY_SCALE, _SQUARED_BANDWIDTH, _RIDGE = 60, 3, 10, 0.03
 
 
-def explain(report: Report, series: Columns, index: int, fitted: bytes) -> list[str]:
-    """The prediction and the mapped class first, and then the readings that weigh most."""
-    sentences = [_verdict(report, series, index)]
-    shares = _shares(report, series, index, unpack(fitted))
-    chances = report["shap_base"] + shares.sum(axis=0)
-    predicted = series["predicted"][index]
-    k = int(chances.argmax() if np.isnan(predicted) else predicted)
-    name = report["classes"][k]
-    sentences.append(
-        f"On these readings alone, the live classifier gives {name} {chances[k]:.0%}, against "
-        f"{report['shap_base'][k]:.0%} on average."
-    )
-    for channel in np.argsort(-np.abs(shares[:, k]))[:_REASONS]:
-        if abs(share := shares[channel, k]) >= _SMALLEST:
-            reading = _reading(report["importance"][channel], series, index)
-            side = "for" if share > 0 else "against"
-            points = f"{100 * abs(share):.0f} point{'s' if abs(share) >= 0.015 else ''}"
-            sentences.append(
-                f"{reading} With its recent trend, that counts {points} {side} {name}."
-            )
-    return sentences
+class Explainer:
+    """Of one run. It computes the drive's features once, so it is worth keeping."""
+
+    def __init__(self, report: Report, series: Columns, fitted: bytes) -> None:
+        model: GroundModel = unpack(fitted)
+        self.report, self.series, self.blend = report, series, model.blend
+        names, classes = [each["name"] for each in report["importance"]], len(report["classes"])
+        self.channels = [self.blend.lens.names.index(name) for name in names]
+        self.views = self.blend.lens.features({name: series[f"value:{name}"] for name in names})
+        self.rows = np.flatnonzero(~np.isnan(series[f"shap:0:{names[0]}"]))
+        self.stored = np.array(
+            [[series[f"shap:{k}:{name}"][self.rows] for name in names] for k in range(classes)]
+        )
+
+    def sentences(self, index: int) -> list[str]:
+        """The prediction and the mapped class first, and then the readings that weigh most."""
+        report, series = self.report, self.series
+        k, shares = self.shap_values(index)
+        name, base = report["classes"][k], report["shap_base"][k]
+        sentences = [
+            _prediction(report, series, index),
+            f"On these readings alone, the live classifier gives {name} {base + shares.sum():.0%}, "
+            f"against {base:.0%} on average.",
+        ]
+        for channel in np.argsort(-np.abs(shares))[:_REASONS]:
+            if abs(share := shares[channel]) >= _SMALLEST:
+                reading = _reading(report["importance"][channel], series, index)
+                side = "for" if share > 0 else "against"
+                points = f"{100 * abs(share):.0f} point{'s' if abs(share) >= 0.015 else ''}"
+                sentences.append(
+                    f"{reading} With its recent trend, that counts {points} {side} {name}."
+                )
+        return sentences
+
+    def shap_values(self, index: int) -> tuple[int, Array]:
+        """The sample's class, and its values for that class, in the order of importance.
+
+        Each channel's value is a kernel ridge regression on its features and the probabilities,
+        over the explained samples whose probabilities are nearest. What remains is shared out by
+        size, so that the values add up exactly.
+        """
+        base, [own] = np.array(self.report["shap_base"]), self.blend(self.views[[index]])
+        k = int(np.nan_to_num(self.series["predicted"][index], nan=own.argmax()))
+        if index in self.rows:
+            return k, self.stored[k, :, self.rows.searchsorted(index)]
+        others = base + self.stored.sum(axis=1).T
+        near = np.argsort(np.abs(others - own).sum(axis=1))[:_NEIGHBOURS]
+        views = self.views[np.r_[self.rows[near], index]]
+        chances = _PROBABILITY_SCALE * np.vstack([others[near], own])
+        points = [np.c_[views[:, channel, NOW:], chances] for channel in self.channels]
+        shares = _kernel_ridge(np.array(points), self.stored[k][:, near])
+        sizes = np.abs(shares) + 1e-12
+        return k, shares + (own[k] - base[k] - shares.sum()) * sizes / sizes.sum()
 
 
-def _shares(report: Report, series: Columns, index: int, model: GroundModel) -> Array:
-    blend, names = model.blend, model.blend.lens.names
-    past = {name: column(series, f"value:{name}")[: index + 1] for name in names}
-    views = blend.lens.features(past)[-1:]
-    [shares] = shap_values(blend, views, model.background, blend.channels, rounds=2)
-    return shares[[names.index(each["name"]) for each in report["importance"]]]
+def _kernel_ridge(points: Array, known: Array) -> Array:
+    """For each channel, the value at its last point from those known at the others."""
+    norms = (points**2).sum(axis=2)
+    squares = norms[:, :, None] + norms[:, None] - 2 * points @ points.swapaxes(1, 2)
+    kernel = np.exp(-squares / _SQUARED_BANDWIDTH)
+    gram = kernel[:, :-1, :-1] + _RIDGE * np.eye(known.shape[1])
+    return (np.linalg.solve(gram, kernel[:, :-1, -1:])[..., 0] * known).sum(axis=1)
 
 
 def _name(report: Report, series: Columns, index: int) -> str:
@@ -52,7 +90,7 @@ def _name(report: Report, series: Columns, index: int) -> str:
     return f"{unit} {index + 1}" if np.isnan(chainage) else f"the {unit} at {chainage:,.1f} m"
 
 
-def _verdict(report: Report, series: Columns, index: int) -> str:
+def _prediction(report: Report, series: Columns, index: int) -> str:
     place, classes = _capital(_name(report, series, index)), report["classes"]
     predicted, mapped = series["predicted"][index], series["mapped"][index]
     if np.isnan(predicted):

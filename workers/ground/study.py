@@ -17,19 +17,19 @@ from workers.ground.blend import GroundBlend
 from workers.ground.choosing import Choice, choose, stand_ins
 from workers.ground.fusion import Track, evidence
 from workers.ground.hindsight import Hindsight
+from workers.ground.importance import background, explained
 from workers.ground.judging import Verdict, judge
 from workers.ground.live import GroundModel, LiveGround
 from workers.ground.plan import Plan, plan
 from workers.ground.report import ModelResult, Report, Scores, Smote, Trial
 from workers.ground.scores import scores
-from workers.ground.shapley import background
 from workers.ground.training import Trainer
 from workers.ground.tuning import tune
 
 __all__ = ["LIBRARIES", "Outcome", "Plan", "Trial", "finish", "plan", "tune"]
 
 # Those whose versions decide a study's numbers.
-LIBRARIES = ["scikit-learn", "imbalanced-learn", "lightgbm", "catboost", "jax", "optuna"]
+LIBRARIES = ["scikit-learn", "imbalanced-learn", "lightgbm", "catboost", "jax", "optuna", "shap"]
 LIBRARIES.append("xgboost" if sys.platform == "darwin" else "xgboost-cpu")
 
 
@@ -48,7 +48,7 @@ def finish(plan: Plan, trials: list[Trial], failed: dict[str, str], progress: Pr
         progress(0.7, "Explaining the predictions")
         model, samples, learnt = live.model, plan.samples, plan.whole.train
         views = model.blend.lens.features(samples.columns)
-        explanations, importance = series.explained(plan, model, views)
+        explanations, importance = explained(model, samples.columns, views)
         smote = exported = None
         if verdict:
             smote = _smote(plan, choice.models[0], partial(progress, 0.9, "Weighing SMOTE"))

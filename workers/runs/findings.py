@@ -1,5 +1,6 @@
 """What pages and calls read from a ground study: its leaderboard, and why a ring got its class."""
 
+from functools import lru_cache
 from typing import TypedDict
 
 import numpy as np
@@ -8,7 +9,8 @@ from django.db.models import Count, F, Max
 from projects.columns import column
 from projects.errors import NotReady, Refusal
 from projects.logs.store import POSITION
-from projects.models import Run, Task, Tunnel
+from projects.models import Result, Run, Task, Tunnel
+from workers.ground.explanations import Explainer
 from workers.ground.settings import MODELS
 from workers.runs import results
 from workers.serving import live
@@ -42,9 +44,7 @@ def axis_of(tunnel: Tunnel) -> str:
 
 def explanation(run: Run, axis: str | None = None, place: float | None = None) -> list[str]:
     """For the sample nearest to a chainage, ring or row, or else for the latest."""
-    from workers.ground.explanations import explain
-
-    if run.task != Task.GROUND or (result := results.of(run)) is None:
+    if run.task != Task.GROUND or results.of(run) is None:
         raise NotReady("Only a ground run that has succeeded can explain its predictions.")
     series = results.series_of(run.pk)["ground"]
     index = len(series["mapped"]) - 1
@@ -54,4 +54,11 @@ def explanation(run: Run, axis: str | None = None, place: float | None = None) -
         if np.isnan(places).all():
             raise Refusal(f"This tunnel's logs have no {axis}.")
         index = int(np.nanargmin(np.abs(places - place)))
-    return explain(result.report, series, index, live.fitted(run.pk))
+    return _explainer(run.pk).sentences(index)
+
+
+@lru_cache(maxsize=2)
+def _explainer(run_id: int) -> Explainer:
+    """Up to 30 MB, which every ring's page asks for."""
+    report = Result.objects.values_list("report", flat=True).get(run=run_id)
+    return Explainer(report, results.series_of(run_id)["ground"], live.fitted(run_id))
