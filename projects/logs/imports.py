@@ -117,7 +117,7 @@ def _replay(
         def step(fraction: float, message: str, done: int = done) -> None:
             progress((done + fraction) / len(logs), message)
 
-        options = uploads.options(writer.tunnel, log.answers)
+        options = uploads.options(writer.tunnel, log.answers, imported=True)
         if log != checked:
             # What was accepted once is not questioned again for a later change of machine.
             options = replace(options, max_torque=None, max_thrust=None)

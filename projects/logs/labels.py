@@ -17,7 +17,7 @@ MAX_INTERVALS = 50_000
 def import_labels(log: Log, mapping: ColumnMap, answers: Answers) -> None:
     """Replaces the intervals that this file gave before, if any."""
     log.mapping, log.answers = log.mapping | mapping, log.answers | answers
-    options = uploads.options(log.tunnel, log.answers)
+    options = uploads.options(log.tunnel, log.answers, imported=bool(log.report))
     found = read_labels(originals.opener(log), log.name, log.mapping, options)
     log.intervals.all().delete()
     if log.tunnel.ground.count() + len(found.intervals) > MAX_INTERVALS:

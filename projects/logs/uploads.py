@@ -18,11 +18,12 @@ Answers: TypeAlias = dict[str, Any]
 REMEMBERED = ("day_first", "decimal")
 
 
-def options(tunnel: Tunnel, answers: Answers) -> Options:
+def options(tunnel: Tunnel, answers: Answers, imported: bool = False) -> Options:
     return Options(
         **{"time_zone": tunnel.time_zone} | tunnel.answers | answers,
         max_torque=tunnel.machine.max_torque if tunnel.machine else None,
         max_thrust=tunnel.machine.max_thrust if tunnel.machine else None,
+        imported=imported,
     )
 
 
@@ -85,7 +86,7 @@ def preview(log: Log, mapping: ColumnMap, answers: Answers) -> dict[str, Any]:
     from projects.reading import log as reader
 
     given = corrected(log.mapping, mapping)
-    settings = options(log.tunnel, log.answers | answers)
+    settings = options(log.tunnel, log.answers | answers, imported=bool(log.report))
     try:
         found = reader.preview(originals.opener(log), log.name, given, log.tunnel.mapping, settings)
     except Refusal as refusal:

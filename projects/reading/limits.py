@@ -3,6 +3,7 @@
 from projects.errors import Refusal
 
 MAX_BYTES = 2 * 1024**3
+MAX_WORKBOOK_BYTES = 1024**3
 MAX_COLUMNS = 5000
 MAX_MEMBERS = 100_000
 MAX_LINE = 1024**2

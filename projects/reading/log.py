@@ -46,7 +46,7 @@ def read_log(
 
     A Refusal can come as late as after the last table, so keep nothing until this is exhausted.
     """
-    with Upload(file, filename, options.sheet, [*given, *saved]) as upload:
+    with Upload(file, filename, options, [*given, *saved]) as upload:
         reader = _Reader(upload, given, saved, options)
         noted: set[str] = set()
         read, rows, rejected = False, 0, None
@@ -75,7 +75,7 @@ def preview(
 ) -> Preview:
     """How the first table would be read, judged by its first blocks."""
     result = Preview(columns=[], question=None, tables=[])
-    with Upload(file, filename, options.sheet, [*given, *saved]) as upload:
+    with Upload(file, filename, options, [*given, *saved]) as upload:
         reader = _Reader(upload, given, saved, options, _PREVIEW_BLOCKS)
         source = None
         try:

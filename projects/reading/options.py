@@ -30,7 +30,11 @@ ColumnMap: TypeAlias = dict[str, Entry]
 
 @dataclass(frozen=True)
 class Options:
-    """``day_first`` and ``decimal`` settle what a file leaves open; its own proof comes first."""
+    """``day_first`` and ``decimal`` settle what a file leaves open; its own proof comes first.
+
+    A file that is ``imported`` already must stay readable, and version 0.1.0 took some that are
+    refused now: text with bytes that its encoding lacks, and workbooks of up to 2 GB.
+    """
 
     time_zone: str = "UTC"
     sheet: str | None = None
@@ -38,6 +42,7 @@ class Options:
     decimal: str | None = None
     max_torque: float | None = None
     max_thrust: float | None = None
+    imported: bool = False
 
 
 class Question(Refusal):

@@ -51,6 +51,17 @@ def as_xlsx(**sheets):
     return out.getvalue()
 
 
+def with_impossible_date(serial=-1e20):
+    """A workbook whose row 12 has this number in a cell that is formatted as a date."""
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+        sheet = book.add_worksheet("Log")
+        for number, row in enumerate([HEADERS, *sample(30)]):
+            sheet.write_row(number, 0, row)
+        sheet.write_number(11, 0, serial, book.add_format({"num_format": "yyyy-mm-dd"}))
+    return out.getvalue()
+
+
 def as_zip(members):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:

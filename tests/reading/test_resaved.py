@@ -3,14 +3,13 @@
 import csv
 import datetime as dt
 import gzip
-import io
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from projects.reading.files import delimited, xlsx
+from projects.reading.files import delimited, workbook
 from projects.reading.options import Question
 from tests.reading.files import HEADERS, as_csv, as_xlsx, as_zip, assert_same, read, sample
 
@@ -147,21 +146,18 @@ def test_the_rows_do_not_depend_on_where_blocks_end(way, monkeypatch):
     assert_same(read(WAYS[way]).columns, columns_of(ROWS))
 
 
-@pytest.mark.parametrize("size", [2000, 5003, 20_000])
-def test_a_workbook_is_read_in_slices_as_it_would_be_whole(size, monkeypatch):
+@pytest.mark.parametrize("cells", [50, 1003, 10**6])
+def test_the_rows_of_a_sheet_do_not_depend_on_where_blocks_end(cells, monkeypatch):
     """Far down it has empty rows, a remark to the left of the table, and a row with no time."""
     rows = sample(900)
     sheet = [[None, *row] for row in [["Title"], [], HEADERS, *rows]]
     sheet[700][0] = "shift change"
     sheet[600:600] = [[]] * 70
     sheet.insert(800, [None, "?", *rows[0][1:]])
-    book = as_xlsx(Cover=[["East drive"]], Log=sheet)
-    whole = read(book)
-    monkeypatch.setattr(xlsx, "SLICE_BYTES", size)
-    assert len(list(xlsx.slices(io.BytesIO(book)))) > 3
-    sliced = read(book)
-    assert_same(sliced.columns, columns_of(rows))
-    assert sliced.rejected == whole.rejected == [(801, "Its time “?” cannot be read.")]
+    monkeypatch.setattr(workbook, "_BLOCK_CELLS", cells)
+    result = read(as_xlsx(Cover=[["East drive"]], Log=sheet))
+    assert_same(result.columns, columns_of(rows))
+    assert result.rejected == [(801, "Its time “?” cannot be read.")]
 
 
 def decimals(low, high):

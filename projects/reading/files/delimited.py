@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import IO
 
@@ -14,7 +15,7 @@ import polars as pl
 from projects.errors import Refusal
 from projects.reading.files.grid import HEAD_ROWS, Block, Grid, Layout, Row
 from projects.reading.files.lines import SEPARATORS, find_separator, rows_of, squared
-from projects.reading.files.packed import Opener
+from projects.reading.files.packed import Contents
 from projects.reading.limits import BATCH_CELLS, MAX_LINE, check_width
 
 ENCODINGS = [
@@ -36,7 +37,7 @@ _LINES_A_CELL = 20
 
 
 class TextGrid:
-    """``start`` is the file's first `HEAD_BYTES`, and ``progress`` the share of a stream read.
+    """``start`` is the file's first `HEAD_BYTES`, and ``size`` its whole length.
 
     ``like`` is the layout of the file before, which spares most of the head if it fits.
     """
@@ -45,17 +46,23 @@ class TextGrid:
         self,
         name: str,
         start: bytes,
-        opener: Opener,
-        progress: Callable[[IO[bytes]], float],
-        like: tuple[Grid, Layout] | None = None,
+        contents: Contents,
+        size: int,
+        like: tuple[Grid, Layout] | None,
+        strict: bool,
     ) -> None:
-        self.name, self._open, self._progress = name, opener, progress
-        found = chardet.detect(start, include_encodings=ENCODINGS, compat_names=False)
-        if not found["encoding"]:
+        self.name, self._open, self._size = name, contents, size
+        found = chardet.detect(start, include_encodings=ENCODINGS, compat_names=False)["encoding"]
+        if not found:
             raise Refusal("This is not a table. Send CSV, TSV or Excel files, or a zip of them.")
-        self._encoding = found["encoding"].replace("ascii", "utf-8")
-        lines = list(map(_without_zeros, islice(self._text(io.BytesIO(start)), HEAD_ROWS)))
-        if len(start) == HEAD_BYTES and lines and not lines[-1].endswith("\n"):
+        encoding = "utf-8" if found == "ascii" else found
+        self._text = partial(
+            io.TextIOWrapper, encoding=encoding, errors=None if strict else "replace"
+        )
+        with contents() as stream, self._text(stream) as text:
+            head = text.read(HEAD_BYTES)
+        lines = list(map(_without_zeros, islice(io.StringIO(head), HEAD_ROWS)))
+        if len(head) == HEAD_BYTES and not lines[-1].endswith("\n"):
             check_width(max(map(lines[-1].count, SEPARATORS)) if len(lines) == 1 else 0)
             lines.pop()
         self.head: list[Row] = []
@@ -78,13 +85,9 @@ class TextGrid:
             while chunk := _whole_rows(text, size):
                 square, lines, ragged = squared(chunk, line, self.separator, layout)
                 columns = self._frame(square, layout, numeric, mark).get_columns()
-                yield Block(
-                    [*columns[: len(layout.headers)]], lines, ragged, self._progress(stream)
-                )
+                done = stream.tell() / self._size
+                yield Block([*columns[: len(layout.headers)]], lines, ragged, done)
                 line += _count(chunk, "\n")
-
-    def _text(self, stream: IO[bytes]) -> IO[str]:
-        return io.TextIOWrapper(stream, self._encoding, errors="replace")
 
     def _frame(
         self, chunk: bytes, layout: Layout, numeric: Collection[int], mark: str | None

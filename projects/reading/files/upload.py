@@ -1,36 +1,25 @@
 """An uploaded file as the tables in it, whether plain, compressed, archived or a workbook."""
 
-import gzip
 import io
-import lzma
 import re
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import PurePosixPath
-from typing import NamedTuple, cast
-
-from python_calamine import CalamineError, PasswordError
+from typing import NamedTuple
 
 from projects.errors import Refusal
 from projects.reading.files.delimited import HEAD_BYTES, TextGrid
+from projects.reading.files.failures import refusing
 from projects.reading.files.grid import Block, Grid, Layout
-from projects.reading.files.packed import (
-    GZIP,
-    ZIP,
-    Gunzipped,
-    Opener,
-    check_gzip,
-    open_member,
-    share_read,
-)
-from projects.reading.files.workbook import sheets
+from projects.reading.files.packed import GZIP, ZIP, Contents, Opener, gunzipped, open_member
+from projects.reading.files.sheet_loading import check_loadable, load_sheets
+from projects.reading.files.workbook import SheetGrid
 from projects.reading.headers.layout import NoTable, find_layout
 from projects.reading.headers.names import recognise
-from projects.reading.limits import MAX_MEMBERS, check_size
-from projects.reading.options import Question, header_key
+from projects.reading.limits import MAX_MEMBERS, MAX_WORKBOOK_BYTES, check_size
+from projects.reading.options import Options, Question, header_key
 from projects.reading.values.suffixes import bare_column
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -40,7 +29,6 @@ MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
 _EMPTY_ZIP = b"PK\x05\x06"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _LITTER = re.compile(r"(^|/)(__macosx/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
-_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError)
 
 
 class Source(NamedTuple):
@@ -63,15 +51,8 @@ class Source(NamedTuple):
 def reading(name: str | None = None) -> Iterator[None]:
     """Turns a damaged file into a refusal, and names the member of an archive that is at fault."""
     try:
-        try:
+        with refusing():
             yield
-        except PasswordError as error:
-            raise Refusal("The workbook has a password. Save it without one.") from error
-        except (*_DAMAGE, CalamineError, NotImplementedError) as error:
-            raise Refusal(
-                f"The file is damaged, cut short or packed in an unusual way ({error}). "
-                "Export or copy it again."
-            ) from error
     except Refusal as refusal:
         if name and not hasattr(refusal, "member"):
             refusal.args = (f"{name}: {refusal}",)
@@ -82,12 +63,13 @@ def reading(name: str | None = None) -> Iterator[None]:
 class Upload:
     """``mapped`` lists the headers that the user has named, which helps to find their row."""
 
-    def __init__(self, opener: Opener, filename: str, sheet: str | None, mapped: list[str]) -> None:
-        self._sheet, self._stream = sheet, opener()
+    def __init__(self, opener: Opener, filename: str, options: Options, mapped: list[str]) -> None:
+        self._options, self._stream = options, opener()
         self._mapped = set(map(header_key, mapped))
         self._unpacked: dict[str, int] = {}
         self._unpacked_total = 0
-        self._weighed: set[str] = set()
+        self._gzip_sizes: dict[str, int] = {}
+        self._loadable: set[str] = set()
         self._archive: zipfile.ZipFile | None = None
         self._last: tuple[Grid, Layout] | None = None
         self.skipped: dict[str, None] = {}
@@ -162,33 +144,47 @@ class Upload:
         if not found:
             raise Refusal("The zip holds no table with rows. Pack CSV, TSV or Excel files.")
 
-    def _table(self, name: str, size: int, opener: Opener) -> tuple[Grid, Layout]:
-        if (start := _start(opener)).startswith(GZIP):
-            if name not in self._weighed:
-                check_gzip(opener, size)
-                self._weighed.add(name)
-            opener = cast(Opener, partial(Gunzipped, opener, partial(self._count, name)))
-            start = _start(opener)
+    def _table(self, name: str, size: int, contents: Contents) -> tuple[Grid, Layout]:
+        if (start := _start(contents)).startswith(GZIP):
+            contents = partial(gunzipped, contents)
+            size, start = self._gzip_size(name, contents), _start(contents)
         if start[257:262] == b"ustar":
             raise Refusal("This is a tar archive. Pack the files as a zip instead.")
         if len(start) < HEAD_BYTES:
-            opener = partial(io.BytesIO, start)
+            contents = partial(io.BytesIO, start)
         if start.startswith((ZIP, OLD_EXCEL)):
-            if self._archive or name in self._weighed:
-                # A workbook is read out of order, which a packed stream does by starting again.
-                with opener() as stream:
-                    opener = partial(io.BytesIO, stream.read())
-            if start.startswith(ZIP):
-                self._count_parts(name, opener)
-            return self._chosen_sheet(name, opener)
-        grid = TextGrid(name, start, opener, partial(share_read, size), self._last)
+            self._check_workbook(size)
+            with contents() as stream:
+                return self._chosen_sheet(name, stream.read())
+        grid = TextGrid(name, start, contents, size, self._last, strict=not self._options.imported)
         self._last = grid, find_layout(grid, self._known, self._last and self._last[1])
         return self._last
 
-    def _chosen_sheet(self, name: str, opener: Opener) -> tuple[Grid, Layout]:
+    def _gzip_size(self, name: str, contents: Contents) -> int:
+        """A gzip file does not reliably state its size, so it is unpacked once to be measured."""
+        if name not in self._gzip_sizes:
+            with contents() as stream:
+                while stream.read(HEAD_BYTES):
+                    self._count(name, stream.tell())
+                self._gzip_sizes[name] = stream.tell()
+        return self._gzip_sizes[name]
+
+    def _check_workbook(self, size: int) -> None:
+        if size > MAX_WORKBOOK_BYTES and not self._options.imported:
+            raise Refusal(
+                "The workbook is over the limit of 1 GB once it is unpacked. Save its table as CSV."
+            )
+
+    def _chosen_sheet(self, name: str, workbook: bytes) -> tuple[Grid, Layout]:
+        size = _size_of_parts(workbook) if workbook.startswith(ZIP) else len(workbook)
+        self._count(name, size)
+        self._check_workbook(size)
+        if name not in self._loadable:
+            check_loadable(workbook, self._options.sheet, size)
+            self._loadable.add(name)
         tables: dict[str, tuple[Grid, Layout]] = {}
         failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
-        for grid in sheets(opener, self._sheet):
+        for grid in map(SheetGrid, load_sheets(workbook, self._options.sheet)):
             try:
                 tables[grid.name] = grid, find_layout(grid, self._known)
             except NoTable as error:
@@ -209,17 +205,16 @@ class Upload:
         chosen.name = f"{name} ({chosen.name})" if self._archive else chosen.name
         return chosen, layout
 
-    def _count_parts(self, name: str, opener: Opener) -> None:
-        with opener() as stream, zipfile.ZipFile(stream) as book:
-            if not _WORKBOOK_PARTS & set(book.namelist()):
-                raise Refusal(
-                    "This is an archive inside an archive. Unpack it, and send its files."
-                )
-            self._count(name, sum(entry.file_size for entry in book.infolist()))
+
+def _size_of_parts(workbook: bytes) -> int:
+    with zipfile.ZipFile(io.BytesIO(workbook)) as book:
+        if not _WORKBOOK_PARTS & set(book.namelist()):
+            raise Refusal("This is an archive inside an archive. Unpack it, and send its files.")
+        return sum(entry.file_size for entry in book.infolist())
 
 
-def _start(opener: Opener) -> bytes:
-    with opener() as stream:
+def _start(contents: Contents) -> bytes:
+    with contents() as stream:
         return stream.read(HEAD_BYTES)
 
 

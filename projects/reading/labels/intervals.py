@@ -42,7 +42,7 @@ class LabelFile:
 def read_labels(file: Opener, filename: str, given: ColumnMap, options: Options) -> LabelFile:
     """The intervals of every table in the upload, with their classes as they are spelt."""
     result: LabelFile | None = None
-    with Upload(file, filename, options.sheet, list(given)) as upload:
+    with Upload(file, filename, options, list(given)) as upload:
         conventions = Conventions(upload, options)
         for source in upload.sources():
             with reading(upload.member(source.grid.name)):
