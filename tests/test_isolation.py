@@ -2,6 +2,7 @@
 
 import re
 
+import plotly.graph_objects as go
 import pytest
 from django.db import transaction
 from django.test import Client
@@ -249,6 +250,7 @@ def test_names_stay_text_in_pages_charts_headers_and_exports(ids, api, browse, o
             chart = pages.get(f"{root}/charts/{name}.json", {"channel": HOSTILE})
             assert chart.json().get("data"), (name, chart.json())
             assert "<b>" not in chart.text, name
+            go.Figure(chart.json()["data"], chart.json()["layout"])  # raises on a wrong property
     shown = 0
     for address in every:
         status, text, answer = attempt(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from frontend.charts.figure import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
+from frontend.charts.template import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, YELLOW
 from projects.reading.labels.classes import GRADES
 
 # The style sheet has these as `ground-0` to `ground-7`.

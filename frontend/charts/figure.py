@@ -1,32 +1,56 @@
-"""The parts of a Plotly figure. Figures are plain JSON, so the web server never imports Plotly."""
+"""What figures are made of. A function that has nothing to draw raises a `Refusal` to say why.
+
+Plotly's validation would make a small chart's request take half as long again. So it is turned off
+here, and the tests put every figure through it.
+"""
 
 import html
+import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import plotly.graph_objects as go
 from numpy.typing import NDArray
+from plotly.basedatatypes import BaseTraceType
 
+from frontend.charts.template import BAND, TEMPLATE
 from projects.columns import Columns, Floats, column
 from projects.models import Tunnel
 
-Figure: TypeAlias = dict[str, Any]
+Numbers: TypeAlias = Floats | Sequence[Any]
+Axis: TypeAlias = dict[str, Any]
 
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, SKY, GREEN, YELLOW, ORANGE, RED, PINK = (
-    "#0072B2",
-    "#56B4E9",
-    "#009E73",
-    "#F0E442",
-    "#E69F00",
-    "#D55E00",
-    "#CC79A7",
-)
-INK, GREY, PALE, BAND = "#1d2733", "#8a94a0", "#e3e7ec", "rgba(0, 114, 178, 0.18)"
-SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK, GREY, YELLOW, "#6a4c93")
-TORQUE = "Torque (kN·m)"
+
+class Chart(NamedTuple):
+    """`x` is sent once, for every trace that has none of its own."""
+
+    figure: go.Figure
+    caption: str
+    x: Numbers | None
+
+    def to_json(self) -> str:
+        """Plotly's own encoder writes base64, which gzip packs worse than rounded numbers."""
+        sent = {
+            "data": [trace.to_plotly_json() for trace in self.figure.data],
+            "layout": self.figure.layout.to_plotly_json(),
+            "caption": self.caption,
+            "x": self.x,
+        }
+        return json.dumps(sent, default=_listed, separators=(",", ":"))
+
+
+def _listed(numbers: Floats) -> Any:
+    return np.where(np.isfinite(numbers.astype(float)), numbers, np.array(None)).tolist()
+
+
+def chart(
+    traces: Sequence[BaseTraceType], *, x: Numbers | None = None, caption: str = "", **layout: Any
+) -> Chart:
+    figure = go.Figure(traces, {"template": TEMPLATE, **layout}, _validate=False)
+    return Chart(figure, caption, x)
 
 
 def text(words: object) -> str:
@@ -34,11 +58,13 @@ def text(words: object) -> str:
     return html.escape(str(words), quote=False)
 
 
-def values(numbers: Iterable[float | None], figures: int = 5) -> list[float | None]:
-    return [
-        float(f"{number:.{figures}g}") if number is not None and math.isfinite(number) else None
-        for number in (numbers.tolist() if isinstance(numbers, np.ndarray) else numbers)
-    ]
+def rounded(numbers: Numbers, figures: int = 5) -> Floats:
+    """To significant figures, with NaN for None."""
+    exact = np.asarray(numbers, dtype=float)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        places = np.clip(figures - 1 - np.floor(np.log10(np.abs(exact))), -22, 22)
+        up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+        return np.round(exact * up / down) / up * down
 
 
 def clock(tunnel: Tunnel, moments: Iterable[float]) -> list[str | None]:
@@ -52,26 +78,18 @@ def clock(tunnel: Tunnel, moments: Iterable[float]) -> list[str | None]:
     ]
 
 
-def axis(title: str = "", **options: Any) -> dict[str, Any]:
-    return {
-        "title": {"text": text(title), "standoff": 8},
-        "gridcolor": PALE,
-        "zeroline": False,
-        "ticklabelstandoff": 4,
-        "automargin": True,
-        "exponentformat": "none",
-        "separatethousands": True,
-    } | options
+def axis(title: str = "", **options: Any) -> Axis:
+    return {"title": {"text": text(title)}, **options}
 
 
-def along(tunnel: Tunnel, name: str, places: Floats) -> tuple[list[Any], dict[str, Any]]:
+def along(tunnel: Tunnel, name: str, places: Floats) -> tuple[Numbers, Axis]:
     """Places on the drive as x values, with their axis. The machine moves from left to right."""
     if name == "time":
         return clock(tunnel, places.tolist()), axis(f"Time ({tunnel.time_zone})", type="date")
     title = "Chainage (m)" if name == "chainage" else name.capitalize()
     known = places[~np.isnan(places)]
     falling = name == "chainage" and len(known) and known[-1] < known[0]
-    return values(places, 10), axis(title, autorange="reversed" if falling else True)
+    return rounded(places, 10), axis(title, autorange="reversed" if falling else True)
 
 
 def gaps(x: Floats) -> NDArray[np.intp]:
@@ -81,7 +99,7 @@ def gaps(x: Floats) -> NDArray[np.intp]:
     return np.flatnonzero(steps > max(10 * usual, np.ptp(x) / 100))[:200] + 1
 
 
-def by_row(tunnel: Tunnel, rows: Columns, x: Floats, title: str) -> dict[str, Any]:
+def by_row(tunnel: Tunnel, rows: Columns, x: Floats, title: str) -> Axis:
     """An axis of row numbers, which hides the stops, with ticks that say where each row is."""
     at = np.unique(np.linspace(0, len(x) - 1, 9).astype(int)[1::2])
     for name, word in (
@@ -101,29 +119,19 @@ def by_row(tunnel: Tunnel, rows: Columns, x: Floats, title: str) -> dict[str, An
 
 
 def line(
-    name: str,
-    y: Iterable[float | None],
-    colour: str,
-    width: float = 1.5,
-    dash: str = "solid",
-    **more: Any,
-) -> dict[str, Any]:
+    name: str, y: Numbers, colour: str, width: float = 1.5, dash: str = "solid", **more: Any
+) -> go.Scatter:
     style = {"color": colour, "width": width, "dash": dash}
-    return {
-        "type": "scatter",
-        "mode": "lines",
-        "name": text(name),
-        "y": values(y),
-        "line": style,
-    } | more
+    more.setdefault("mode", "lines")
+    return go.Scatter(name=text(name), y=rounded(y), line=style, _validate=False, **more)
 
 
-def band(
-    low: Iterable[float | None],
-    high: Iterable[float | None],
-    colour: str = BAND,
-    **more: Any,
-) -> list[dict[str, Any]]:
+def marked_line(name: str, y: Numbers, colour: str, dash: str = "solid", **more: Any) -> go.Scatter:
+    """A line with a marker on each of its few points."""
+    return line(name, y, colour, 2, dash, mode="lines+markers", **more)
+
+
+def band(low: Numbers, high: Numbers, colour: str = BAND, **more: Any) -> list[go.Scatter]:
     more |= {"showlegend": False, "hoverinfo": "skip"}
     return [
         line("Low", low, colour, 0, **more),
@@ -131,19 +139,17 @@ def band(
     ]
 
 
-def bars(name: str, y: Iterable[float | None], colour: str, **more: Any) -> dict[str, Any]:
-    return {"type": "bar", "name": text(name), "y": values(y), "marker": {"color": colour}} | more
+def bars(name: str, y: Numbers, colour: str, **more: Any) -> go.Bar:
+    return go.Bar(name=text(name), y=rounded(y), marker={"color": colour}, _validate=False, **more)
 
 
-def stacked(titles: list[str], shares: list[float] | None = None) -> dict[str, Any]:
+def stacked(panels: list[Axis], shares: list[float]) -> dict[str, Any]:
     """The y axes of panels that lie one above another and share x. The first is on top."""
-    edges = 1 - np.r_[0, np.cumsum(shares or [1] * len(titles))] / sum(shares or [1] * len(titles))
-    gap = 0.05 if len(titles) > 1 else 0
+    edges = np.clip(1 - np.r_[0, np.cumsum(shares)] / sum(shares), 0, 1).tolist()
     return {
-        f"yaxis{panel(n)[1:]}": axis(
-            title, domain=[max(edges[n + 1], 0), edges[n] - gap * bool(n)], fixedrange=True
-        )
-        for n, title in enumerate(titles)
+        f"yaxis{panel(n)[1:]}": yaxis
+        | {"domain": [edges[n + 1], edges[n] - 0.05 * bool(n)], "fixedrange": True}
+        for n, yaxis in enumerate(panels)
     }
 
 
@@ -151,31 +157,5 @@ def panel(number: int) -> str:
     return f"y{number + 1}" if number else "y"
 
 
-def figure(
-    data: list[dict[str, Any]],
-    xaxis: dict[str, Any],
-    yaxis: dict[str, Any] | None = None,
-    x: list[Any] | None = None,
-    **layout: Any,
-) -> Figure:
-    """`x` is sent once, for every trace that has none of its own."""
-    base = {
-        "xaxis": xaxis,
-        "yaxis": yaxis,
-        "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
-        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
-        "legend": {
-            "orientation": "h",
-            "x": 0,
-            "y": 1.02,
-            "yanchor": "bottom",
-            "traceorder": "normal",
-        },
-        "hovermode": "x unified",
-        "hoverlabel": {"namelength": -1},
-    }
-    return {"data": data, "x": x, "layout": base | layout}
-
-
-def nothing(why: str) -> Figure:
-    return {"nothing": why}
+def panel_axis(title: str, unit: str) -> Axis:
+    return {"title": {"text": text(title) + (f"<br>({unit})" if unit else "")}}

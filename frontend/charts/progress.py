@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from frontend.charts import figure as f
-from frontend.charts.figure import Figure
+from frontend.charts.figure import Chart
+from frontend.charts.template import BAND, BLUE, GREEN, INK, ORANGE
 from projects.drive import advance, site, summaries
 from projects.drive.advance import By, Period
+from projects.errors import Refusal
 from projects.models import Tunnel
 
 
@@ -37,34 +39,32 @@ def _periods(
     return table, {"x": names, "xaxis": xaxis}
 
 
-def metres(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
+def metres(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
     table, x = _periods(tunnel, by, count, until)
     if not any(table["metres"]):
         if not any(table["rings"]):
-            return f.nothing("To show advance, the logs need chainage, advance speed or ring.")
-        return f.figure([f.bars("Rings", table["rings"], f.BLUE)], yaxis=f.axis("Rings begun"), **x)
+            raise Refusal("To show advance, the logs need chainage, advance speed or ring.")
+        return f.chart([f.bars("Rings", table["rings"], BLUE)], yaxis=f.axis("Rings begun"), **x)
     rings = [f"{count:.0f} rings" if count is not None else "" for count in table["rings"]]
-    data = [f.bars("Bored", table["metres"], f.BLUE, hovertext=rings)]
+    traces = [f.bars("Bored", table["metres"], BLUE, hovertext=rings)]
     if any(table["planned_metres"]):
-        data.append(f.line("Plan", table["planned_metres"], f.INK, 2, "dash", mode="lines+markers"))
-    return f.figure(data, yaxis=f.axis("Advance (m)"), showlegend=True, **x)
+        traces.append(f.marked_line("Plan", table["planned_metres"], INK, "dash"))
+    return f.chart(traces, yaxis=f.axis("Advance (m)"), showlegend=True, **x)
 
 
-def hours(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
+def hours(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
     table, x = _periods(tunnel, by, count, until)
     if not any(table["no_data_hours"] + table["boring_hours"]):
-        return f.nothing(
-            "To show how time was spent, the logs need a row at least every 15 minutes."
-        )
-    data = [
-        f.bars("Boring", table["boring_hours"], f.BLUE),
-        f.bars("Stopped", table["stopped_hours"], f.ORANGE),
+        raise Refusal("To show how time was spent, the logs need a row at least every 15 minutes.")
+    traces = [
+        f.bars("Boring", table["boring_hours"], BLUE),
+        f.bars("Stopped", table["stopped_hours"], ORANGE),
         f.bars("No data", table["no_data_hours"], "#c5ccd4"),
     ]
-    return f.figure(data, yaxis=f.axis("Time (h)"), barmode="stack", **x)
+    return f.chart(traces, yaxis=f.axis("Time (h)"), barmode="stack", **x)
 
 
-def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
+def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
     table, x = _periods(tunnel, by, count, until)
     for key, unit in (
         ("energy_per_metre", "kWh/m"),
@@ -72,60 +72,47 @@ def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Figure:
         ("energy", "kWh"),
     ):
         if any(table[key]):
-            return f.figure(
-                [f.bars(unit, table[key], f.GREEN)],
-                yaxis=f.axis(f"Cutterhead energy ({unit})"),
-                **x,
-            )
-    return f.nothing("To show energy, the logs need torque and rpm, or power, every few minutes.")
+            yaxis = f.axis(f"Cutterhead energy ({unit})")
+            return f.chart([f.bars(unit, table[key], GREEN)], yaxis=yaxis, **x)
+    raise Refusal("To show energy, the logs need torque and rpm, or power, every few minutes.")
 
 
-def _rings_over_time(tunnel: Tunnel) -> Figure:
+def _rings_over_time(tunnel: Tunnel) -> Chart:
     ended = tunnel.rings.exclude(end_time=None).order_by("end_time").values_list("end_time", "ring")
     if len(ended) < 2:
-        return f.nothing("For distance, the logs need chainage, advance speed or ring.")
+        raise Refusal("For distance, the logs need chainage, advance speed or ring.")
     times, rings = np.array(ended)[_thinned(len(ended))].T
-    data = [f.line("Ring", rings, f.BLUE, 2.5, x=f.clock(tunnel, times))]
+    traces = [f.line("Ring", rings, BLUE, 2.5, x=f.clock(tunnel, times))]
     caption = "For metres and the plan, the logs need chainage, or advance speed every few minutes."
-    return f.figure(data, f.axis("Date", type="date"), f.axis("Ring")) | {"caption": caption}
+    return f.chart(traces, caption=caption, xaxis=f.axis("Date", type="date"), yaxis=f.axis("Ring"))
 
 
 def _thinned(count: int) -> NDArray[np.intp]:
     return np.unique(np.linspace(0, count - 1, 150).astype(np.intp))
 
 
-def against_plan(tunnel: Tunnel) -> Figure:
+def against_plan(tunnel: Tunnel) -> Chart:
     drive = summaries.current(tunnel).drive
     times, bored = advance.curve(tunnel, drive)
     if not len(times):
         return _rings_over_time(tunnel)
     kept = _thinned(len(times))
-    data = [f.line("Bored", bored[kept], f.BLUE, 2.5, x=f.clock(tunnel, times[kept]))]
+    traces = [f.line("Bored", bored[kept], BLUE, 2.5, x=f.clock(tunnel, times[kept]))]
     if plan := advance.plan_of(tunnel):
         x = f.clock(tunnel, [plan.start, plan.finish])
-        data.append(f.line("Plan", [0, plan.length], f.INK, 1.5, "dash", x=x))
+        traces.append(f.line("Plan", [0, plan.length], INK, 1.5, "dash", x=x))
     if (finish := advance.finish(tunnel, drive, (times, bored))) and finish["latest"]:
         ends = [
             site.calendar(tunnel).start_of(day) for day in (finish["soonest"], finish["latest"])
         ]
         x = f.clock(tunnel, [times[-1], *ends, times[-1]])
         y = [bored[-1], tunnel.length, tunnel.length, bored[-1]]
-        data.append(
-            f.line(
-                "At recent rates",
-                y,
-                f.BAND,
-                0,
-                x=x,
-                fill="toself",
-                fillcolor=f.BAND,
-                hoverinfo="skip",
-            )
-        )
-    return f.figure(
-        data,
-        f.axis("Date", type="date"),
-        f.axis("Bored (m)", rangemode="tozero"),
+        filled = {"fill": "toself", "fillcolor": BAND, "hoverinfo": "skip"}
+        traces.append(f.line("At recent rates", y, BAND, 0, x=x, **filled))
+    return f.chart(
+        traces,
+        xaxis=f.axis("Date", type="date"),
+        yaxis=f.axis("Bored (m)", rangemode="tozero"),
         hovermode="closest",
         showlegend=True,
     )

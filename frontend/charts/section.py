@@ -1,13 +1,13 @@
 """The long section: design, mapped and predicted ground, over torque and thrust."""
 
-from typing import Any
-
 import numpy as np
+import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from frontend.charts import figure as f
 from frontend.charts.colours import colour
-from frontend.charts.figure import Figure
+from frontend.charts.figure import Chart
+from frontend.charts.template import INK
 from frontend.formats import unit
 from projects.columns import Columns, Floats, column, concatenate, take
 from projects.errors import Refusal
@@ -22,7 +22,7 @@ from workers.serving.predictions import PLACES
 _CELLS = 600
 
 
-def as_it_stands(tunnel: Tunnel) -> Figure:
+def as_it_stands(tunnel: Tunnel) -> Chart:
     """With the live study's predictions, carried on by its model over the rows since."""
     try:
         run, model = live.model_of(tunnel, Task.GROUND)
@@ -31,13 +31,13 @@ def as_it_stands(tunnel: Tunnel) -> Figure:
     return long_section(tunnel, Result.objects.defer(*Result.BLOBS).get(run=run), model.recent())
 
 
-def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None = None) -> Figure:
+def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None = None) -> Chart:
     axes = explorer.axes(tunnel)
     axis = next((name for name in ("chainage", "ring", "row") if name in axes), "time")
     loads = [name for name in ("torque", "thrust") if name in tunnel.columns]
     view = explorer.view(tunnel, [*loads, *(n for n in PLACES if n in tunnel.columns)], axis)
     if len(view.x) < 2 or not np.ptp(view.x):
-        return f.nothing("The long section appears once the logs cover some distance.")
+        raise Refusal("The long section appears once the logs cover some distance.")
     ground = Ground(tunnel)
     reach = [
         end
@@ -60,53 +60,37 @@ def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None =
     breaks = f.gaps(view.x)
     broken = np.insert(view.x, breaks, view.x[breaks - 1])
     curves = [
-        (f"Peak {n}<br>({unit(n)})", np.insert(view.high[n], breaks, np.nan), broken) for n in loads
+        (f"Peak {n}", unit(n), np.insert(view.high[n], breaks, np.nan), broken) for n in loads
     ]
     if result:
-        said = _nearest(*_predictions(result, recent or {}, axis), cells)
+        predicted = _nearest(*_predictions(result, recent or {}, axis), cells)
         strips["Predicted"] = (
-            np.nan_to_num(said["predicted"], nan=-1).astype(int),
+            np.nan_to_num(predicted["predicted"], nan=-1).astype(int),
             result.report["classes"],
         )
-        curves.insert(0, ("Confidence<br>(%)", 100 * said["confidence"], cells))
+        curves.insert(0, ("Confidence", "%", 100 * predicted["confidence"], cells))
     strips = {name: strip for name, strip in strips.items() if (strip[0] >= 0).any()}
     if not (strips or curves):
-        return f.nothing("The long section needs torque, thrust or ground labels.")
+        raise Refusal("The long section needs torque, thrust or ground labels.")
 
     classes = list(dict.fromkeys(name for _, names in strips.values() for name in names))
-    data = [_strip(name, classes, strips, edges, tunnel, axis) for name in classes]
-    layout = f.stacked(
-        [""] * (bool(strips) + len(curves)), [0.3 * len(strips)] * bool(strips) + [1] * len(curves)
-    )
-    if strips:
-        layout["yaxis"] |= {
-            "categoryarray": list(strips)[::-1],
-            "type": "category",
-            "showgrid": False,
-        }
-    for n, (title, y, x) in enumerate(curves, bool(strips)):
-        layout[f"yaxis{f.panel(n)[1:]}"]["title"]["text"] = title
-        data.append(
-            f.line(
-                title.split("<")[0],
-                y,
-                f.INK,
-                1,
-                x=f.along(tunnel, axis, x)[0],
-                yaxis=f.panel(n),
-                showlegend=False,
-            )
-        )
-    xaxis = f.along(tunnel, axis, view.x)[1] | {"anchor": f.panel(len(layout) - 1)}
-    return f.figure(
-        data,
-        xaxis,
+    traces = [_strip(name, classes, strips, edges, tunnel, axis) for name in classes]
+    strip_axis = f.axis(type="category", categoryarray=list(strips)[::-1], showgrid=False)
+    panels, shares = ([strip_axis], [0.3 * len(strips)]) if strips else ([], [])
+    for title, curve_unit, y, x in curves:
+        panels.append(f.panel_axis(title, curve_unit))
+        shares.append(1)
+        places, panel = f.along(tunnel, axis, x)[0], f.panel(len(panels) - 1)
+        traces.append(f.line(title, y, INK, 1, x=places, yaxis=panel, showlegend=False))
+    return f.chart(
+        traces,
+        xaxis=f.along(tunnel, axis, view.x)[1] | {"anchor": f.panel(len(panels) - 1)},
         barmode="overlay",
         bargap=0.15,
         hovermode="closest",
         showlegend=bool(strips),
         height=130 + 110 * len(curves) + 34 * len(strips),
-        **layout,
+        **f.stacked(panels, shares),
     )
 
 
@@ -143,7 +127,7 @@ def _strip(
     edges: Floats,
     tunnel: Tunnel,
     axis: str,
-) -> dict[str, Any]:
+) -> go.Bar:
     """A bar for each run of this class, in every strip."""
     rows: list[str] = []
     spans = []
@@ -154,13 +138,12 @@ def _strip(
         )
         rows += [strip] * len(spans[-1])
     start, end = np.concatenate(spans).T
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "name": f.text(name),
-        "y": rows,
-        "base": f.along(tunnel, axis, start)[0],
-        "x": f.values((end - start) * (1000 if axis == "time" else 1)),
-        "marker": {"color": colour(name, classes), "line": {"width": 0}},
-        "hoverinfo": "y+name",
-    }
+    return go.Bar(
+        name=f.text(name),
+        y=rows,
+        base=f.along(tunnel, axis, start)[0],
+        x=f.rounded((end - start) * (1000 if axis == "time" else 1)),
+        orientation="h",
+        marker={"color": colour(name, classes), "line": {"width": 0}},
+        hoverinfo="y+name",
+    )

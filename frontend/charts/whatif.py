@@ -1,71 +1,64 @@
 """The map of torque, power or energy for a planned rpm and advance speed."""
 
-from typing import Any
-
 import numpy as np
+import plotly.graph_objects as go
 
 from frontend.charts import figure as f
-from frontend.charts.figure import Figure
+from frontend.charts.figure import Chart
+from frontend.charts.template import RED
+from projects.errors import Refusal
 from projects.models import Tunnel
 from workers.serving import predictions
 
 QUANTITIES = {"torque": "Torque", "power": "Power", "energy_per_metre": "Energy per metre"}
+_UNITS = {"torque": "kN·m", "power": "kW", "energy_per_metre": "kWh/m"}
+_HOVERED = ("torque", "low", "high", "power", "energy_per_metre")
+_LIMITS = (("torque", "Machine's limit", "solid"), ("high", "Limit within the interval", "dot"))
 
 
-def what_if(tunnel: Tunnel, quantity: str) -> Figure:
+def what_if(tunnel: Tunnel, quantity: str) -> Chart:
     if (found := predictions.what_if(tunnel)) is None:
-        return f.nothing(predictions.NO_WHAT_IF)
-    grids: dict[str, Any] = dict(found)
-    unit = {"torque": "kN·m", "power": "kW", "energy_per_metre": "kWh/m"}[quantity]
+        raise Refusal(predictions.NO_WHAT_IF)
+    grids = {name: np.array(grid, dtype=float) for name, grid in found.items() if name in _HOVERED}
     place = {"x": found["rpm"], "y": found["advance_speed"]}
-    shown = ("torque", "low", "high", "power", "energy_per_metre")
-    data = [
-        place
-        | {
-            "type": "heatmap",
-            "z": grids[quantity],
-            "customdata": [
-                list(zip(*row, strict=True)) for row in zip(*(grids[n] for n in shown), strict=True)
-            ],
-            "colorscale": "Cividis",
-            "reversescale": True,
-            "colorbar": {"title": {"text": unit}, "thickness": 12},
-            "hoverongaps": False,
-            "hovertemplate": "%{x:.2f} rpm, %{y:.1f} mm/min<br>%{customdata[0]:,.0f} kN·m "
+    traces = [
+        go.Heatmap(
+            **place,
+            z=grids[quantity],
+            customdata=np.dstack([grids[name] for name in _HOVERED]),
+            colorscale="Cividis",
+            reversescale=True,
+            colorbar=go.heatmap.ColorBar(title_text=_UNITS[quantity], thickness=12),
+            hoverongaps=False,
+            hovertemplate="%{x:.2f} rpm, %{y:.1f} mm/min<br>%{customdata[0]:,.0f} kN·m "
             "(%{customdata[1]:,.0f} to %{customdata[2]:,.0f})<br>%{customdata[3]:,.0f} kW, "
             "%{customdata[4]:,.0f} kWh/m<extra></extra>",
-        },
-        f.line(
-            "Now", [found["now"]["advance_speed"]], f.RED, x=[found["now"]["rpm"]], mode="markers"
-        )
-        | {"marker": {"color": "white", "size": 13, "line": {"color": f.RED, "width": 3}}},
+        ),
+        go.Scatter(
+            name="Now",
+            x=[found["now"]["rpm"]],
+            y=f.rounded([found["now"]["advance_speed"]]),
+            mode="markers",
+            marker=go.scatter.Marker(color="white", size=13, line_color=RED, line_width=3),
+        ),
     ]
     caption = ""
     if limit := tunnel.machine and tunnel.machine.max_torque:
-        reached = [
-            (n, w, d)
-            for n, w, d in (
-                ("torque", "Machine's limit", "solid"),
-                ("high", "Limit within the interval", "dot"),
+        contours = [
+            go.Contour(
+                **place,
+                z=grids[name],
+                name=label,
+                contours=go.contour.Contours(coloring="none", start=limit, end=limit, size=1),
+                line=go.contour.Line(color=RED, width=3, dash=dash),
+                hoverinfo="skip",
+                connectgaps=False,
             )
-            if np.nanmax(np.array(grids[n], dtype=float)) > limit
+            for name, label, dash in _LIMITS
+            if np.nanmax(grids[name]) > limit
         ]
-        caption = "" if reached else f"No setting shown reaches the limit of {limit:,.0f} kN·m. "
-        for name, words, dash in reached:
-            contours = {"coloring": "none", "start": limit, "end": limit, "size": 1}
-            style = {"color": f.RED, "width": 3, "dash": dash}
-            data.append(
-                place
-                | {
-                    "type": "contour",
-                    "z": grids[name],
-                    "name": words,
-                    "contours": contours,
-                    "line": style,
-                    "hoverinfo": "skip",
-                    "connectgaps": False,
-                }
-            )
+        traces += contours
+        caption = "" if contours else f"No setting shown reaches the limit of {limit:,.0f} kN·m. "
     if score := found["score"]:
         caption += (
             f"On {score['rows']:,} past changes of setting, this was off by {score['mae']:,.0f} "
@@ -73,11 +66,11 @@ def what_if(tunnel: Tunnel, quantity: str) -> Figure:
         )
     else:
         caption += "The drive has had too few changes of setting to test this on."
-    drawn = f.figure(
-        data,
-        f.axis("Cutterhead speed (rpm)"),
-        f.axis("Advance speed (mm/min)"),
+    return f.chart(
+        traces,
+        caption=caption,
+        xaxis=f.axis("Cutterhead speed (rpm)"),
+        yaxis=f.axis("Advance speed (mm/min)"),
         hovermode="closest",
         showlegend=True,
     )
-    return drawn | {"caption": caption}

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 from django import forms
-from django.http import Http404, HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
 from frontend.charts import explorer, ground, progress, section, torque, whatif
-from frontend.charts.figure import Figure, nothing
+from frontend.charts.figure import Chart
 from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.compare import chosen_results
 from frontend.pages.periods import PeriodForm
@@ -25,7 +25,7 @@ class OptionsForm(forms.Form):
 
 @gzip_page
 @require_safe
-def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
+def of_tunnel(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     tunnel, period = tunnel_of(request, pk), asked(request, PeriodForm)
     return _drawn(
         name,
@@ -44,10 +44,10 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> JsonResponse:
 
 @gzip_page
 @require_safe
-def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
+def of_run(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     results = Result.objects.defer(*Result.BLOBS).select_related("run__tunnel__machine")
     result = access.fetch(results, user_of(request), pk)
-    charts: dict[str, dict[str, Callable[[], Figure]]] = {
+    charts: dict[str, dict[str, Callable[[], Chart]]] = {
         Task.TORQUE: {
             "replay": lambda: torque.replay(result),
             "modes": lambda: torque.modes(result),
@@ -71,25 +71,24 @@ def of_run(request: HttpRequest, pk: int, name: str) -> JsonResponse:
 
 @gzip_page
 @require_safe
-def overlay(request: HttpRequest) -> JsonResponse:
+def overlay(request: HttpRequest) -> HttpResponse:
     chosen = chosen_results(request)
     tunnels, tasks = {r.run.tunnel_id for r in chosen}, {r.run.task for r in chosen}
     if len(tunnels) != 1 or tasks != {Task.TORQUE}:
-        return JsonResponse(nothing("Predictions are overlaid for torque runs of one tunnel."))
+        return JsonResponse({"nothing": "Predictions are overlaid for torque runs of one tunnel."})
     return _drawn("overlay", {"overlay": lambda: torque.overlay(chosen)})
 
 
-def _drawn(name: str, charts: dict[str, Callable[[], Figure]]) -> JsonResponse:
+def _drawn(name: str, charts: dict[str, Callable[[], Chart]]) -> HttpResponse:
     if name not in charts:
         raise Http404
     try:
-        figure = charts[name]()
+        return HttpResponse(charts[name]().to_json(), content_type="application/json")
     except Refusal as refusal:
-        figure = nothing(str(refusal))
-    return JsonResponse(figure, json_dumps_params={"separators": (",", ":")})
+        return JsonResponse({"nothing": str(refusal)})
 
 
-def _channels(request: HttpRequest, tunnel: Tunnel) -> Figure:
+def _channels(request: HttpRequest, tunnel: Tunnel) -> Chart:
     def edge(key: str, otherwise: float) -> float:
         """Plotly gives a time on the site's clock."""
         text = request.GET.get(key, "")

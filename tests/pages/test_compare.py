@@ -1,3 +1,4 @@
+import plotly.graph_objects as go
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -21,7 +22,9 @@ def test_only_runs_scored_on_the_same_rows_are_ranked_together(
     assert "trls-svr" in page(0, 1).text
     assert "do not rank them" in page(0, 2).text
     overlay = page(0, 1, 2, address="/compare/overlay.json").json()
-    assert [len(trace["y"]) for trace in overlay["data"]] == [40] * 4
+    assert [len(trace.y) for trace in go.Figure(overlay["data"], overlay["layout"]).data] == [
+        40
+    ] * 4
     assert api(owner).get("/api/v1/comparison/", {"method": rows["method"][1]}).json()["count"] == 1
 
 
