@@ -10,24 +10,37 @@ x-product: &product
     BROKER_URL: redis://:${VALKEY_PASSWORD:?see docs/hosting.md}@valkey:6379/0
     SECRET_KEY: ${SECRET_KEY:?see docs/hosting.md}
     CUTTERHEAD_URL: ${CUTTERHEAD_URL:-http://127.0.0.1:${CUTTERHEAD_PORT:-8000}}
+    CUTTERHEAD_DATABASE_DISK: /database
+  # Only to see how much room the database has left.
+  volumes:
+    - postgres:/database:ro
   # Any other setting in .env reaches the product too.
   env_file:
     - path: .env
       required: false
   depends_on:
-    migrate:
+    upgrade:
       condition: service_completed_successfully
 
 services:
-  migrate:
+  # What it prints goes to Docker's log, so it leaves out the first-account link.
+  upgrade: &upgrade
     <<: *product
-    command: [migrate]
+    command: [migrate, --no-link]
     restart: "no"
     depends_on:
       postgres:
         condition: service_healthy
       valkey:
         condition: service_healthy
+
+  # Only for `docker compose run`.
+  migrate:
+    <<: *upgrade
+    command: [migrate]
+    profiles: [commands]
+    logging:
+      driver: none
 
   web:
     <<: *product
@@ -52,7 +65,14 @@ services:
   postgres:
     image: postgres:18
     restart: unless-stopped
-    command: [postgres, --max_wal_size=4GB, --wal_buffers=32MB, --max_connections=200, --jit=off]
+    command:
+      - postgres
+      - --max_wal_size=4GB
+      - --wal_buffers=32MB
+      - --max_connections=200
+      - --jit=off
+      - --log_min_error_statement=panic
+      - --log_error_verbosity=terse
     shm_size: 256mb
     environment:
       POSTGRES_USER: cutterhead

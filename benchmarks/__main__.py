@@ -22,7 +22,7 @@ SCORING = [
     "ground_transfer",
     "torque_speed",
 ]
-TIMING = ["storage", "serving", "start", "workers", "load", "faults", "conformance"]
+TIMING = ["storage", "serving", "start", "workers", "load", "isolation", "faults", "conformance"]
 RESULTS = Path(__file__).parents[1] / "docs" / "results.md"
 
 

@@ -47,7 +47,7 @@ SERVICES = {
 EVERYTHING, LOST_QUEUE = "everything", "the broker's queue"
 PATIENCE_SECONDS = 180
 _ROWS_A_FILE, _ROWS_A_BATCH = 4_000, 20
-_OPEN = "SELECT id FROM projects_job WHERE status IN ('queued', 'running')"
+_OPEN = "SELECT id FROM projects_job WHERE status IN ('queued', 'running') AND due_at IS NULL"
 _HELD = "SELECT id FROM projects_job WHERE status = 'running' AND heartbeat_at IS NOT NULL"
 _REPEATED_TRIALS = """
     SELECT 1 FROM projects_trial GROUP BY run_id, model, record -> 'number' HAVING count(*) > 1

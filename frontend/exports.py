@@ -75,18 +75,22 @@ def stored_rows(
     tunnel: Tunnel, names: list[str], span: Span, states: bool = False, one_schema: bool = False
 ) -> Iterator[pl.DataFrame]:
     """At least one table, so that even no rows have a header."""
-    needed = [name for name in cycles.NEEDED if states and name in tunnel.columns]
     empty = True
-    for block in store.scan(tunnel, dict.fromkeys([*names, *needed]), *span):
+    for block in store.scan(tunnel, columns_to_read(tunnel, names, states), *span):
         empty = False
-        yield _rows(tunnel, block, names, states, one_schema)
+        yield rows_of(tunnel, block, names, states, one_schema)
     if empty:
-        yield _rows(
+        yield rows_of(
             tunnel, {name: np.empty(0) for name in [POSITION, *names]}, names, states, False
         )
 
 
-def _rows(
+def columns_to_read(tunnel: Tunnel, names: list[str], states: bool) -> list[str]:
+    needed = [name for name in cycles.NEEDED if states and name in tunnel.columns]
+    return list(dict.fromkeys([*names, *needed]))
+
+
+def rows_of(
     tunnel: Tunnel, block: Columns, names: list[str], states: bool, one_schema: bool
 ) -> pl.DataFrame:
     table = frame(

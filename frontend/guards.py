@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Callable
 
-from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from frontend import bodies
 from projects.errors import Busy, NotReady, Refusal
-from projects.faults import DISK_FULL, check_room, is_disk_full
-from projects.reading.limits import MAX_BYTES
+from projects.faults import DISK_FULL, check_room, is_disk_full, panics_as_errors
 
 POLICY = "; ".join(
     [
@@ -29,7 +29,6 @@ POLICY = "; ".join(
     ]
 )
 RETRY_SECONDS = 5
-_FORM_OVERHEAD = 2**22
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +38,8 @@ class Guards:
         self.respond = respond
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        response = _too_large(request) or self._no_room(request) or self.respond(request)
+        with panics_as_errors():
+            response = self._refuse_by_size(request) or self.respond(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "private, no-cache")
         return response
@@ -59,12 +59,14 @@ class Guards:
             return failure(request, 400, "refused", str(error))
         return None
 
-    def _no_room(self, request: HttpRequest) -> HttpResponse | None:
-        """An upload is on disk twice for a moment: as it arrived, and in the database."""
-        stated = request.headers.get("Content-Length", "")
+    def _refuse_by_size(self, request: HttpRequest) -> HttpResponse | None:
+        """Judged by the header, before any of the body is read."""
+        if (size := bodies.stated_bytes(request.META)) > bodies.most_bytes(request.META):
+            return _too_large(request)
         try:
-            if request.content_type == "multipart/form-data" and stated.isdecimal():
-                check_room(2 * int(stated))
+            if bodies.holds_files(request.META):
+                # An upload is on disk twice for a moment: as it arrived, and in the database.
+                check_room(2 * size)
         except OSError as error:
             return self.process_exception(request, error)
         return None
@@ -83,6 +85,8 @@ def failure(request: HttpRequest, status: int, code: str, detail: str) -> HttpRe
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig):
+        return _too_large(request)
     detail = "The request is malformed, has too many files or fields, or names the wrong host."
     return failure(request, 400, "invalid", detail)
 
@@ -101,16 +105,11 @@ def fault(request: HttpRequest) -> HttpResponse:
     return failure(request, 500, "fault", detail)
 
 
-def _too_large(request: HttpRequest) -> HttpResponse | None:
-    """Judged by the header, before any of the body is read."""
-    stated = request.headers.get("Content-Length", "")
-    files = request.content_type == "multipart/form-data"
-    limit = MAX_BYTES + _FORM_OVERHEAD if files else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    if not stated.isdecimal() or int(stated) <= limit:
-        return None
+def _too_large(request: HttpRequest) -> HttpResponse:
+    megabytes = bodies.most_bytes(request.META) >> 20
     detail = (
         "One upload may have 2 GB. Send smaller files, or fewer at a time."
-        if files
-        else f"A request may have {limit >> 20} MB. Send fewer rows at a time, or upload a file."
+        if bodies.holds_files(request.META)
+        else f"A request may have {megabytes} MB. Send fewer rows at a time, or upload a file."
     )
     return failure(request, 413, "too_large", detail)

@@ -1,16 +1,19 @@
 """The small pieces of markup that many templates use."""
 
 from collections.abc import Iterable, Mapping
+from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.template import Context, Library
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
 from frontend.charts.colours import shade
+from projects.mail import outbox
+from projects.models import Project
 
 register = Library()
 
@@ -43,7 +46,13 @@ def press(
 
 @register.simple_tag
 def sends_mail() -> bool:
-    return "console" not in settings.EMAIL_BACKEND
+    return outbox.is_set_up()
+
+
+@register.simple_tag
+def undelivered_mail(project: Project) -> int:
+    lately = outbox.undelivered(project).filter(created_at__gt=timezone.now() - timedelta(days=7))
+    return lately.exclude(error=outbox.NOT_SET_UP).count()
 
 
 @register.filter

@@ -1,4 +1,5 @@
-from django.urls import path, re_path, register_converter
+from django.db.models import Model
+from django.urls import URLPattern, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
 from frontend.pages import (
@@ -16,13 +17,14 @@ from frontend.pages import (
     overview,
     preview,
     projects,
+    removal,
     report,
     rings,
     runs,
     tasks,
     tunnels,
 )
-from projects.models import Project, Tunnel
+from projects.models import GroundInterval, Knowledge, Log, Machine, Project, Threshold, Tunnel
 
 
 class Id(IntConverter):
@@ -31,7 +33,22 @@ class Id(IntConverter):
 
 register_converter(Id, "id")
 
+
+def removable(model: type[Model], folder: str, name: str, verb: str = "remove") -> list[URLPattern]:
+    return [
+        path(f"{folder}/<id:pk>/{verb}/", removal.remove, {"model": model}, f"{verb}-{name}"),
+        path(f"{folder}/<id:pk>/restore/", removal.restore, {"model": model}, f"restore-{name}"),
+    ]
+
+
 urlpatterns = [
+    *removable(Project, "projects", "project", "delete"),
+    *removable(Tunnel, "tunnels", "tunnel", "delete"),
+    *removable(Machine, "machines", "machine"),
+    *removable(Knowledge, "knowledge", "knowledge"),
+    *removable(Log, "logs", "log"),
+    *removable(GroundInterval, "intervals", "interval"),
+    *removable(Threshold, "thresholds", "threshold"),
     path("", projects.home, name="home"),
     path("welcome/<key>/", accounts.welcome, name="welcome"),
     path("tokens/", accounts.tokens, name="tokens"),
@@ -42,8 +59,6 @@ urlpatterns = [
     path("projects/", projects.listing, name="projects"),
     path("projects/<id:pk>/", projects.project, name="project"),
     path("projects/<id:pk>/settings/", projects.project_settings, name="project-settings"),
-    path("projects/<id:pk>/delete/", projects.delete, {"model": Project}, "delete-project"),
-    path("projects/<id:pk>/restore/", projects.restore, {"model": Project}, "restore-project"),
     path("projects/<id:pk>/machines/", machines.listing, name="machines"),
     path("projects/<id:pk>/machines/new/", machines.add, name="add-machine"),
     path("projects/<id:pk>/members/", members.listing, name="members"),
@@ -52,16 +67,12 @@ urlpatterns = [
     path("projects/<id:pk>/activity/", projects.activity, name="activity"),
     path("projects/<id:pk>/tunnels/new/", tunnels.add, name="add-tunnel"),
     path("machines/<id:pk>/", machines.change, name="machine"),
-    path("machines/<id:pk>/remove/", machines.remove, name="remove-machine"),
     path("members/<id:pk>/remove/", members.remove, name="remove-member"),
     path("knowledge/<id:pk>/share/", knowledge.share, name="share"),
-    path("knowledge/<id:pk>/remove/", knowledge.remove, name="remove-knowledge"),
     path("shares/<id:pk>/withdraw/", knowledge.withdraw, name="withdraw"),
     path("tunnels/<id:pk>/", overview.overview, name="tunnel"),
     path("tunnels/<id:pk>/now/", overview.now, name="now"),
     path("tunnels/<id:pk>/settings/", tunnels.tunnel_settings, name="tunnel-settings"),
-    path("tunnels/<id:pk>/delete/", projects.delete, {"model": Tunnel}, "delete-tunnel"),
-    path("tunnels/<id:pk>/restore/", projects.restore, {"model": Tunnel}, "restore-tunnel"),
     path("tunnels/<id:pk>/torque/", tasks.torque, name="torque"),
     path("tunnels/<id:pk>/torque/from/<id:knowledge>/", compare.transfer, name="transfer"),
     path("tunnels/<id:pk>/ground/", tasks.ground, name="ground"),
@@ -81,10 +92,7 @@ urlpatterns = [
     path("logs/<id:pk>/", logs.log, name="log"),
     path("logs/<id:pk>/preview/", preview.preview, name="preview"),
     path("logs/<id:pk>/answer/", logs.answer, name="answer"),
-    path("logs/<id:pk>/remove/", logs.remove, name="remove-log"),
-    path("intervals/<id:pk>/remove/", labels.remove, name="remove-interval"),
     path("alerts/<id:pk>/acknowledge/", alerts.acknowledge, name="acknowledge"),
-    path("thresholds/<id:pk>/remove/", alerts.remove_threshold, name="remove-threshold"),
     path("jobs/<id:pk>/", jobs.job, name="job"),
     path("jobs/<id:pk>/cancel/", jobs.cancel, name="cancel"),
     path("runs/<id:pk>/", runs.run, name="run"),

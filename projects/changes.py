@@ -1,12 +1,22 @@
-"""Adding, changing and removing a project's plain records, each with its checks and its trail."""
+"""Adding and changing a project's plain records, each with its checks and its trail."""
 
 from typing import Any, TypeVar
 
 from django.db import transaction
 
-from projects import audit, jobs
+from projects import audit, jobs, retirement
 from projects.errors import Refusal
-from projects.models import GroundInterval, Job, Machine, Project, Summary, Threshold, Tunnel, User
+from projects.models import (
+    GroundInterval,
+    Job,
+    Knowledge,
+    Machine,
+    Project,
+    Summary,
+    Threshold,
+    Tunnel,
+    User,
+)
 
 Record = Project | Machine | Tunnel | Threshold | GroundInterval
 R = TypeVar("R", bound=Record)
@@ -16,7 +26,7 @@ R = TypeVar("R", bound=Record)
 def add(record: R, by: User) -> R:
     _check(record)
     record.save()
-    _note(record, by, "Added")
+    note(record, by, "Added")
     return record
 
 
@@ -30,16 +40,30 @@ def change(record: R, by: User, **values: Any) -> R:
     if changed:
         _check(record)
         record.save(update_fields=changed)
-        _note(record, by, f"Changed {', '.join(changed).replace('_', ' ')} of")
-    if isinstance(record, Tunnel) and "time_zone" in changed and record.logs.exists():
-        jobs.enqueue(record, Job.Kind.REREAD, by)
+        note(record, by, f"Changed {', '.join(changed).replace('_', ' ')} of")
+        _follow_up(record, changed, by)
     return record
 
 
-@transaction.atomic
-def remove(record: Machine | Threshold | GroundInterval, by: User) -> None:
-    _note(record, by, "Removed")
-    record.delete()
+def _follow_up(record: Record, changed: list[str], by: User) -> None:
+    if isinstance(record, GroundInterval):
+        retirement.labels_changed(record.tunnel, record.added_at)
+    elif isinstance(record, Tunnel):
+        if "ground_scheme" in changed:
+            retirement.labels_changed(record, record.created_at)
+        if record.clock.keys() & changed and (record.rows_clock or record.logs.exists()):
+            jobs.enqueue(record, Job.Kind.REREAD, by, as_set="daylight_saving" in changed)
+
+
+def stop_daylight_saving(tunnel: Tunnel) -> None:
+    """Later rows are read on standard time at once, and earlier ones by `clocks.reread`."""
+    tunnel.rows_clock = (tunnel.rows_clock or tunnel.clock) | {"daylight_saving": False}
+    tunnel.daylight_saving = False
+    tunnel.save(update_fields=["daylight_saving", "rows_clock"])
+    audit.note(
+        tunnel.project_id,
+        f"Turned daylight saving off for {tunnel}, as it has rows in the hour that the clocks skip",
+    )
 
 
 def look_again(**tunnels: Any) -> None:
@@ -47,16 +71,16 @@ def look_again(**tunnels: Any) -> None:
     Summary.objects.filter(**tunnels).update(watched_revision=0)
 
 
-def _note(record: Record, by: User, verb: str) -> None:
-    what = f"{verb} the {record._meta.verbose_name} {record}"
-    if isinstance(record, Project):
-        audit.record(record.pk, by, what)
-    elif isinstance(record, Machine | Tunnel):
-        audit.record(record.project_id, by, what)
-        look_again(**{"tunnel" if isinstance(record, Tunnel) else "tunnel__machine": record})
-    else:
+def note(record: Record | Knowledge, by: User, verb: str) -> None:
+    noun = record.noun if isinstance(record, Knowledge) else record._meta.verbose_name
+    what = f"{verb} the {noun} {record}"
+    if isinstance(record, Threshold | GroundInterval):
         audit.record(record.tunnel.project_id, by, f"{what} in {record.tunnel}")
         look_again(tunnel=record.tunnel)
+    else:
+        audit.record(record.pk if isinstance(record, Project) else record.project_id, by, what)
+    if isinstance(record, Machine | Tunnel):
+        look_again(**{"tunnel" if isinstance(record, Tunnel) else "tunnel__machine": record})
 
 
 def _check(record: Record) -> None:

@@ -1,6 +1,6 @@
-"""Deleting a tunnel or a project, which can be undone for 30 days."""
+"""Removing anything that a user sent or typed, which can be undone for 30 days."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.db import transaction
@@ -8,48 +8,123 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
-from projects import audit, jobs
+from projects import changes, jobs, retirement, sharing
 from projects.accounts import access
-from projects.models import Job, Project, Role, Tunnel, User
+from projects.errors import Refusal
+from projects.logs import uploads
+from projects.models import (
+    GroundInterval,
+    Job,
+    Knowledge,
+    Log,
+    Machine,
+    Project,
+    Role,
+    Share,
+    Threshold,
+    Tunnel,
+    User,
+)
 
 KEPT = timedelta(days=30)
+# Who may remove each kind of record, and restore it.
+ROLES: dict[Any, Role] = {
+    GroundInterval: Role.EDITOR,
+    Threshold: Role.EDITOR,
+    Log: Role.EDITOR,
+    Machine: Role.EDITOR,
+    Knowledge: Role.OWNER,
+    Tunnel: Role.OWNER,
+    Project: Role.OWNER,
+}
 
-D = TypeVar("D", Project, Tunnel)
+Record = GroundInterval | Threshold | Log | Machine | Knowledge | Tunnel | Project
+R = TypeVar("R", bound=Record)
 
 
 @transaction.atomic
-def delete(record: Project | Tunnel, by: User) -> None:
-    _mark(record, by, "Deleted")
-    inside = {"tunnel" if isinstance(record, Tunnel) else "tunnel__project": record}
-    # An accepted upload is still imported, so that undoing this loses nothing.
-    runs = Job.objects.filter(queue=jobs.LONG, status__in=Job.OPEN, **inside)
-    jobs.end(runs, Job.Status.CANCELLED, "Cancelled, as the tunnel was deleted.")
+def delete(record: Record, by: User) -> None:
+    """A log's rows take a while to remove, so that is left to a job, as is restoring them."""
+    now = timezone.now()
+    match record:
+        case Log():
+            uploads.start_removal(record, by)
+            return
+        case Tunnel() | Project():
+            for given in _shares(record).filter(withdrawn_at=None):
+                sharing.withdraw(given, by, now)
+            # An accepted upload is still imported, so that undoing this loses nothing.
+            runs = record.jobs.filter(queue=jobs.LONG, status__in=Job.OPEN)
+            jobs.end(runs, Job.Status.CANCELLED, "Cancelled, as the tunnel was deleted.")
+        case Machine():
+            changes.look_again(tunnel__machine=record)
+            record.former_tunnels = list(record.tunnels.values_list("pk", flat=True))
+            record.save(update_fields=["former_tunnels"])
+            record.tunnels.update(machine=None)
+        case GroundInterval():
+            retirement.labels_changed(record.tunnel, record.added_at)
+        case Knowledge() if record.run_id:
+            raise Refusal("Only imported knowledge can be removed. The rest goes with its tunnel.")
+        case Knowledge() if record.shares.exists():
+            raise Refusal("This has been shared, so it stays on record. Withdraw its shares.")
+    mark(record, now)
+    changes.note(record, by, "Deleted" if isinstance(record, Tunnel | Project) else "Removed")
 
 
-def deleted(model: type[D], user: User) -> QuerySet[D]:
-    """Those that this user can restore."""
-    gone: QuerySet[Any] = model.objects.filter(deleted_at__gt=timezone.now() - KEPT)
+def deleted(model: type[R], user: User) -> QuerySet[R]:
+    """Those that this user can restore, the latest first."""
+    gone = _all(model).filter(deleted_at__gt=timezone.now() - KEPT).order_by("-deleted_at")
     if model is Project:
         return gone.filter(pk__in=access.projects_of(user, Role.OWNER, deleted=True))
-    return gone.filter(project__in=access.projects_of(user, Role.OWNER))
+    if model is Tunnel:
+        return gone.filter(project__in=access.projects_of(user, Role.OWNER))
+    if model is GroundInterval:
+        # The intervals of a removed file come back with the file.
+        gone = gone.filter(log__deleted_at=None)
+    return access.visible(gone, user, ROLES[model])
 
 
-@transaction.atomic
-def restore(model: type[D], user: User, pk: int) -> D:
+def find(model: type[R], user: User, pk: int) -> R:
     if (record := deleted(model, user).filter(pk=pk).first()) is None:
         raise Http404(f"There is no such deleted {model._meta.verbose_name}.")
-    _mark(record, user, "Restored")
     return record
 
 
-def purge() -> None:
-    for model in (Tunnel, Project):
-        for record in model.objects.filter(deleted_at__lte=timezone.now() - KEPT):
-            record.delete()
+@transaction.atomic
+def restore(record: Record, by: User) -> None:
+    match record:
+        case Log():
+            uploads.start_restoring(record, by)
+            return
+        case Tunnel() | Project():
+            for given in _shares(record).filter(withdrawn_at=record.deleted_at):
+                sharing.renew(given, by)
+        case Machine():
+            without = Tunnel.objects.filter(pk__in=record.former_tunnels, machine=None)
+            without.update(machine=record)
+    mark(record, None)
+    changes.note(record, by, "Restored")
 
 
-def _mark(record: Project | Tunnel, by: User, verb: str) -> None:
-    record.deleted_at = timezone.now() if verb == "Deleted" else None
+def mark(record: Record, deleted_at: datetime | None) -> None:
+    if isinstance(record, Log):
+        # Those that were removed one by one have another time, and stay removed.
+        intervals = GroundInterval.with_removed.filter(log=record, deleted_at=record.deleted_at)
+        intervals.update(deleted_at=deleted_at)
+    record.deleted_at = deleted_at
     record.save(update_fields=["deleted_at"])
-    project = record.project_id if isinstance(record, Tunnel) else record.pk
-    audit.record(project, by, f"{verb} the {record._meta.verbose_name} {record}")
+
+
+def purge() -> None:
+    for model in ROLES:
+        _all(model).filter(deleted_at__lte=timezone.now() - KEPT).delete()
+
+
+def _all(model: type[R]) -> QuerySet[R]:
+    return QuerySet(model)
+
+
+def _shares(giver: Tunnel | Project) -> QuerySet[Share]:
+    if isinstance(giver, Tunnel):
+        return Share.objects.filter(knowledge__source=giver)
+    return Share.objects.filter(knowledge__project=giver)

@@ -11,3 +11,11 @@ class Busy(Refusal):
 
 class NotReady(Refusal):
     """The request is sound, but something else has to be done first."""
+
+
+def check_format(what: str, stored: int, known: int) -> None:
+    if stored > known:
+        raise NotReady(
+            f"{what} was stored by a newer version of Cutterhead, in format {stored}, and this "
+            f"version reads up to format {known}. Ask the operator to upgrade."
+        )

@@ -122,9 +122,15 @@ def finished(work):
 @pytest.fixture
 def sweep(transactional_db):
     """What a worker does between jobs."""
+    from projects.mail import delivery
     from workers.jobs import upkeep
 
-    return upkeep.sweep
+    def sweep_and_mail():
+        while upkeep.sweep():
+            pass
+        delivery.send_due()
+
+    return sweep_and_mail
 
 
 @pytest.fixture

@@ -7,16 +7,22 @@ import pytest
 from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
+from django.utils.timezone import now
 from drf_spectacular.generators import SchemaGenerator
 from rest_framework.test import APIClient
 
 from projects import deletion
 from projects.accounts.members import add_project
-from projects.models import Project, Tunnel
+from projects.models import GroundInterval, Knowledge, Log, Machine, Project, Threshold, Tunnel
 from tests.world import HOSTILE, furnish
 
 ROLES = ["viewer", "editor", "owner"]
-PUBLIC = {"health", "api:schema", "api:docs"}
+KEYED = {"welcome", "account_reset_password_from_key"}
+PUBLIC = {
+    *("health", "api:schema", "api:docs", "account_login", "account_logout", "account_inactive"),
+    *("account_reset_password", "account_reset_password_done"),
+    "account_reset_password_from_key_done",
+}
 # The usual rule: GET takes a viewer, and any other method an editor.
 NEEDS = {
     "viewer": {
@@ -50,7 +56,16 @@ NEEDS = {
     },
 }
 # These find nothing for anyone but the owner, so a member is not told 403.
-OWNERS_OWN = re.compile("restore|revoke|tokens-detail")
+OWNERS_OWN = re.compile("revoke|tokens-detail")
+RESTORED = {
+    "project": Project,
+    "tunnel": Tunnel,
+    "machine": Machine,
+    "knowledge": Knowledge,
+    "log": Log,
+    "interval": GroundInterval,
+    "threshold": Threshold,
+}
 CHARTS = {
     "chart": ["metres", "hours", "energy", "plan", "torque", "what-if", "section", "channels"],
     "runs": ["replay", "modes", "horizons"],
@@ -68,7 +83,7 @@ def routes(patterns=None, prefix=""):
     for pattern in get_resolver().url_patterns if patterns is None else patterns:
         if not isinstance(pattern, URLResolver):
             yield prefix + pattern.name, pattern
-        elif str(pattern.pattern) != "accounts/":  # django-allauth's, which reach no project
+        else:
             yield from routes(
                 pattern.url_patterns, f"{pattern.namespace}:" if pattern.namespace else prefix
             )
@@ -77,7 +92,7 @@ def routes(patterns=None, prefix=""):
 def addresses(ids):
     """Each route's name, its methods, and an address that leads into the project."""
     for name, pattern in routes():
-        if name == "welcome":
+        if name in KEYED:
             continue
         values = {
             "name": "torque" if name == "chart" else "replay",
@@ -113,10 +128,11 @@ def test_every_route_obeys_the_access_rule(ids, api, browse, owner, editor, view
     for name, methods, address, has_id in addresses(ids):
         is_api = name.startswith("api:")
 
-        def before(name=name):
+        restored = next((m for key, m in RESTORED.items() if key in name), None)
+
+        def before(name=name, model=restored, address=address):
             if "restore" in name:
-                model, key = (Project, "projects") if "project" in name else (Tunnel, "tunnels")
-                deletion.delete(model.objects.get(pk=ids[key]), owner)
+                deletion.mark(model.objects.get(pk=re.findall(r"/(\d+)/", address)[0]), now())
 
         for method in methods if name not in PUBLIC else []:
             call = f"{method.upper()} {name}"
@@ -136,6 +152,8 @@ def test_every_route_obeys_the_access_rule(ids, api, browse, owner, editor, view
             usual = "viewer" if method == "get" else "editor"
             needed = next((role for role, calls in NEEDS.items() if call in calls), usual)
             needed, refusal = ("owner", 404) if OWNERS_OWN.search(name) else (needed, 403)
+            if "restore" in name:
+                needed, refusal = deletion.ROLES[restored], 404
             assert seen["outsider"][0] == 404, call
             for role in ROLES:
                 if ROLES.index(role) < ROLES.index(needed):
@@ -145,6 +163,16 @@ def test_every_route_obeys_the_access_rule(ids, api, browse, owner, editor, view
             if is_api and needed != "viewer":
                 assert attempt(read_only, method, address, before)[0] in (403, 404), call
     assert walked >= set().union(*NEEDS.values())
+
+
+def test_no_route_of_a_library_is_open_but_those_offered():
+    ours = ("frontend.", "cutterhead.")
+    assert {name for name, route in routes() if not route.lookup_str.startswith(ours)} <= {
+        *PUBLIC,
+        *KEYED,
+        "account_change_password",
+        "account_set_password",
+    }
 
 
 def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, viewer, upload):

@@ -13,7 +13,7 @@ from projects.models import Alert, Role, Threshold, Tunnel
 class AlertSerializer(serializers.ModelSerializer):
     class Meta:
         model = Alert
-        exclude = ["mail_due", "cause"]
+        exclude = ["cause"]
 
 
 class NoteSerializer(serializers.Serializer):

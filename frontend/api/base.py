@@ -7,18 +7,20 @@ from django.db import models
 from django.db.models import QuerySet
 from django.forms import IntegerField
 from django_filters import FilterSet, NumberFilter
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import mixins, serializers
+from rest_framework.decorators import action
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from projects import changes
+from projects import changes, deletion
 from projects.accounts import access
 from projects.models import Role, User
 
 LARGEST_ID = 2**53
+DELETED = OpenApiParameter("deleted", bool, description="List those you can restore.")
 
 
 class Id(serializers.IntegerField):
@@ -94,10 +96,12 @@ class Guarded(GenericViewSet):
     def get_queryset(self) -> QuerySet[Any]:
         return access.visible(super().get_queryset(), self.user)
 
-    def get_object(self) -> Any:
+    def role(self) -> Role:
         usual = Role.VIEWER if self.request.method in SAFE_METHODS else Role.EDITOR
-        role = self.roles.get(self.action, usual)
-        return access.fetch(super().get_queryset(), self.user, int(self.kwargs["pk"]), role)
+        return self.roles.get(self.action, usual)
+
+    def get_object(self) -> Any:
+        return access.fetch(super().get_queryset(), self.user, int(self.kwargs["pk"]), self.role())
 
     def sent(self, form: type[serializers.Serializer], data: Any = None) -> dict[str, Any]:
         """The checked body, or these query parameters."""
@@ -117,11 +121,39 @@ class Listed(mixins.ListModelMixin, mixins.RetrieveModelMixin, Guarded):
     pass
 
 
-class Edited(mixins.CreateModelMixin, mixins.DestroyModelMixin, Listed):
+class Removed(mixins.DestroyModelMixin, Listed):
+    """Deleting can be undone for 30 days."""
+
+    queryset: Any
+
+    def get_queryset(self) -> QuerySet[Any]:
+        if self.action == "list" and self.request.query_params.get("deleted") == "true":
+            return deletion.deleted(self.queryset.model, self.user)
+        return self.present()
+
+    def present(self) -> QuerySet[Any]:
+        return super().get_queryset()
+
+    @extend_schema(parameters=[DELETED])
+    def list(self, request: Request, *arguments: Any, **options: Any) -> Response:
+        return super().list(request)
+
+    def role(self) -> Role:
+        return deletion.ROLES[self.queryset.model] if self.action == "destroy" else super().role()
+
+    def perform_destroy(self, instance: Any) -> None:
+        deletion.delete(instance, self.user)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: str) -> Response:
+        """Undo a deletion of the last 30 days."""
+        deletion.restore(found := deletion.find(self.queryset.model, self.user, int(pk)), self.user)
+        return self.shown(found)
+
+
+class Edited(mixins.CreateModelMixin, Removed):
     def partial_update(self, request: Request, pk: str) -> Response:
         checked = self.get_serializer(self.get_object(), data=request.data, partial=True)
         checked.is_valid(raise_exception=True)
         return self.shown(checked.save())
-
-    def perform_destroy(self, instance: Any) -> None:
-        changes.remove(instance, self.user)

@@ -11,14 +11,14 @@ from rest_framework.response import Response
 
 from frontend import exports
 from frontend.api.base import Guarded, Id
-from projects.models import Result, Task
-from workers.runs import comparison
+from projects.models import Result
+from workers.runs import comparison, registry
 
 
 class ComparisonFilterSerializer(serializers.Serializer):
     project = Id(required=False)
     tunnel = Id(required=False)
-    task = serializers.ChoiceField(Task.choices, required=False)
+    task = serializers.ChoiceField(registry.choices(), required=False)
     method = serializers.CharField(required=False)
 
 

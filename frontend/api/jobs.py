@@ -29,7 +29,7 @@ def queued(job: Job) -> Response:
 class Jobs(Listed):
     queryset = Job.objects.filter(parent=None)
     serializer_class = JobSerializer
-    filterset_class = filters(Job, "status", "kind", tunnel="tunnel", project="tunnel__project")
+    filterset_class = filters(Job, "status", "kind", tunnel="tunnel", project="project")
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

@@ -12,12 +12,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend import exports
-from frontend.api.base import Guarded, Id, Listed, Reachable, filters
+from frontend.api.base import DELETED, Guarded, Id, Listed, Reachable, Removed, filters
 from frontend.api.logs import BINARY
 from projects import sharing
 from projects.accounts import access
 from projects.models import Gain, Knowledge, Project, Role, Share, Task
-from workers.runs import gains, sources
+from workers.runs import gains, registry, sources
 
 
 class KnowledgeSerializer(serializers.ModelSerializer):
@@ -28,7 +28,7 @@ class KnowledgeSerializer(serializers.ModelSerializer):
 
 class ImportSerializer(serializers.Serializer):
     project = Reachable(Project, Role.EDITOR)
-    task = serializers.ChoiceField([Task.TORQUE, Task.GROUND], default=Task.TORQUE)
+    task = serializers.ChoiceField(registry.choices(with_models=True), default=str(Task.TORQUE))
     file = serializers.FileField(max_length=255)
 
 
@@ -36,22 +36,22 @@ class UserOfKnowledgeSerializer(serializers.Serializer):
     usable_by = Id(required=False, help_text="Only what this project of yours may use.")
 
 
-class KnowledgeCalls(mixins.DestroyModelMixin, Listed):
+class KnowledgeCalls(Removed):
     """Each w0 and ground classifier that your projects own or have been given."""
 
-    queryset = Knowledge.objects.filter(source__deleted_at=None).defer("data")
+    queryset = Knowledge.objects.defer("data")
     serializer_class = KnowledgeSerializer
     filterset_class = filters(Knowledge, "task", source="source")
     parser_classes = [MultiPartParser]
-    roles = {"file": Role.OWNER, "destroy": Role.OWNER}
+    roles = {"file": Role.OWNER}
 
-    def get_queryset(self) -> Any:
+    def present(self) -> Any:
         projects = access.projects_of(self.user)
         if only := self.sent(UserOfKnowledgeSerializer, self.request.query_params).get("usable_by"):
             projects = projects.filter(project=only)
         return sharing.usable(pk__in=projects)
 
-    @extend_schema(parameters=[UserOfKnowledgeSerializer])
+    @extend_schema(parameters=[UserOfKnowledgeSerializer, DELETED])
     def list(self, request: Request, *arguments: Any, **options: Any) -> Response:
         return super().list(request)
 
@@ -62,9 +62,6 @@ class KnowledgeCalls(mixins.DestroyModelMixin, Listed):
     def create(self, request: Request) -> Response:
         """Import a file that another installation exported."""
         return self.shown(sources.import_file(**self.sent(ImportSerializer), by=self.user), 201)
-
-    def perform_destroy(self, instance: Knowledge) -> None:
-        sources.remove(instance, self.user)
 
     @extend_schema(responses={(200, "application/octet-stream"): BINARY})
     @action(detail=True)
@@ -77,7 +74,6 @@ class KnowledgeCalls(mixins.DestroyModelMixin, Listed):
 class ShareSerializer(serializers.ModelSerializer):
     knowledge = Reachable(Knowledge, Role.OWNER)
     code = serializers.UUIDField(write_only=True, help_text="The `code` of the project to get it.")
-    recipient_name = serializers.CharField(source="recipient.name", read_only=True)
 
     class Meta:
         model = Share
@@ -92,13 +88,13 @@ class ShareSerializer(serializers.ModelSerializer):
 class Shares(mixins.CreateModelMixin, mixins.DestroyModelMixin, Listed):
     """What your projects have shared. Deleting a share withdraws it."""
 
-    queryset = Share.objects.select_related("recipient")
+    queryset = Share.objects.all()
     serializer_class = ShareSerializer
     filterset_class = filters(Share, knowledge="knowledge", project="knowledge__project")
     roles = {"destroy": Role.OWNER}
 
     def perform_destroy(self, instance: Share) -> None:
-        sources.withdraw(instance, self.user)
+        sharing.withdraw(instance, self.user)
 
 
 class GainSerializer(serializers.ModelSerializer):

@@ -14,8 +14,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend import exports
-from frontend.api.base import Guarded, Listed, filters
+from frontend.api.base import Guarded, Removed, filters
 from frontend.api.jobs import QueuedSerializer, queued
+from projects import deletion
 from projects.logs import originals, uploads
 from projects.logs.report import Report
 from projects.models import Log, Role
@@ -119,16 +120,22 @@ class LogSerializer(serializers.ModelSerializer):
         return log.report
 
 
-class Logs(Listed):
+class Logs(Removed):
     queryset = Log.objects.all()
     serializer_class = LogSerializer
     filterset_class = filters(Log, "status", "kind", tunnel="tunnel")
     roles = {"preview": Role.VIEWER}
 
     @extend_schema(responses={202: QueuedSerializer})
-    def destroy(self, request: Request, pk: str) -> Response:
-        """Remove the log, and the rows that no other log has."""
+    def destroy(self, request: Request, *arguments: Any, **options: Any) -> Response:
+        """Remove the log, and the rows that no other log has. It can be restored for 30 days."""
         return queued(uploads.start_removal(self.get_object(), self.user))
+
+    @extend_schema(request=None, responses={202: QueuedSerializer})
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: str) -> Response:
+        """Put back a removed log, and its rows."""
+        return queued(uploads.start_restoring(deletion.find(Log, self.user, int(pk)), self.user))
 
     @extend_schema(responses={(200, "application/octet-stream"): BINARY})
     @action(detail=True)

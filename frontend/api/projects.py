@@ -2,41 +2,15 @@
 
 from typing import Any
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from frontend.api.base import Edited, Listed, Reachable, Record, filters
-from projects import deletion
-from projects.accounts import members
-from projects.models import Event, Machine, Membership, Project, Role
-
-
-class Restorable(Edited):
-    """Deleting takes an owner, who can undo it for 30 days."""
-
-    queryset: Any
-
-    def get_queryset(self) -> Any:
-        if self.request.query_params.get("deleted") == "true":
-            return deletion.deleted(self.queryset.model, self.user)
-        return super().get_queryset()
-
-    @extend_schema(
-        parameters=[OpenApiParameter("deleted", bool, description="List those you can restore.")]
-    )
-    def list(self, request: Request, *arguments: Any, **options: Any) -> Response:
-        return super().list(request)
-
-    def perform_destroy(self, instance: Any) -> None:
-        deletion.delete(instance, self.user)
-
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    def restore(self, request: Request, pk: str) -> Response:
-        return self.shown(deletion.restore(self.queryset.model, self.user, int(pk)))
+from frontend.api.base import Edited, Guarded, Listed, Reachable, Record, filters
+from projects.accounts import access, members
+from projects.models import Event, Machine, Mail, Membership, Project, Role
 
 
 class ProjectSerializer(Record):
@@ -52,10 +26,10 @@ class AlertMailSerializer(serializers.Serializer):
     alerts_by_mail = serializers.BooleanField()
 
 
-class Projects(Restorable):
+class Projects(Edited):
     queryset = Project.objects.all()
     serializer_class = ProjectSerializer
-    roles = {"partial_update": Role.OWNER, "destroy": Role.OWNER, "alert_mail": Role.VIEWER}
+    roles = {"partial_update": Role.OWNER, "alert_mail": Role.VIEWER}
 
     @extend_schema(request=AlertMailSerializer, responses=AlertMailSerializer)
     @action(detail=True, methods=["put"], url_path="alert-mail")
@@ -80,16 +54,47 @@ class MemberSerializer(serializers.ModelSerializer):
         return members.set_role(project, user["email"], role, self.context["request"].user)
 
 
+class InvitedSerializer(MemberSerializer):
+    notice = serializers.SerializerMethodField(help_text="What becomes of the invitation.")
+
+    class Meta(MemberSerializer.Meta):
+        fields = [*MemberSerializer.Meta.fields, "notice"]
+
+    def get_notice(self, membership: Membership) -> str:
+        return members.invitation_notice(membership.user)
+
+
 class Members(mixins.CreateModelMixin, mixins.DestroyModelMixin, Listed):
     """Posting an address invites that person, or changes their role."""
 
     queryset = Membership.objects.select_related("user")
-    serializer_class = MemberSerializer
     filterset_class = filters(Membership, "role", project="project")
     roles = {"destroy": Role.VIEWER}
 
+    def get_serializer_class(self) -> type[MemberSerializer]:
+        return InvitedSerializer if self.action == "create" else MemberSerializer
+
     def perform_destroy(self, instance: Membership) -> None:
         members.remove_member(instance, self.user)
+
+
+class MailSerializer(serializers.ModelSerializer):
+    email = serializers.EmailField(source="user.email")
+
+    class Meta:
+        model = Mail
+        exclude = ["user", "text", "path", "due_at"]
+
+
+class Outbox(mixins.ListModelMixin, Guarded):
+    """The last 30 days' invitations and alert mail, in the projects that you own."""
+
+    queryset = Mail.objects.select_related("user")
+    serializer_class = MailSerializer
+    filterset_class = filters(Mail, "status", "kind", project="project")
+
+    def get_queryset(self) -> Any:
+        return access.visible(self.queryset.all(), self.user, Role.OWNER)
 
 
 class MachineSerializer(Record):
@@ -97,7 +102,7 @@ class MachineSerializer(Record):
 
     class Meta:
         model = Machine
-        fields = "__all__"
+        exclude = ["former_tunnels"]
 
 
 class Machines(Edited):

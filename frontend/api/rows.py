@@ -1,6 +1,7 @@
 """A tunnel's rows, rings and cycles: posted in batches, and read as JSON or as files."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ from rest_framework.response import Response
 
 from frontend import exports
 from frontend.api.base import Guarded
+from frontend.api.logs import MappingField
 from frontend.api.schema import typed
 from projects.drive import summaries
 from projects.errors import Refusal
-from projects.logs import store
+from projects.logs import arrivals, feed, store
 from projects.logs.report import Report
 from projects.logs.store import POSITION, Span
 from projects.models import Order, Ring, Tunnel
-from workers.serving import predictions
+from projects.reading.options import parse_mapping
+from workers.serving import live
 
 RING_FIGURES = [
     field.name
@@ -46,6 +49,13 @@ class RowsSerializer(serializers.Serializer):
     rows = RecordsField(help_text="Keyed by the log's own column names, in its own units.")
 
 
+class BatchSerializer(RowsSerializer):
+    mapping = MappingField(required=False, help_text="For keys that the tunnel has not seen yet.")
+    confirmed = serializers.BooleanField(
+        default=False, help_text="The values under new keys are right, however they look."
+    )
+
+
 class RangeSerializer(serializers.Serializer):
     start = serializers.CharField(required=False, help_text=f"From here on. {_PLACE}")
     end = serializers.CharField(required=False, help_text="Up to and including this place.")
@@ -60,13 +70,18 @@ class PageOfRowsSerializer(RangeSerializer):
     limit = serializers.IntegerField(
         default=1000, min_value=1, max_value=10_000, help_text="Rows at one place stay together."
     )
+    arrival = serializers.CharField(
+        required=False,
+        help_text="Page by arrival, late rows included: 0 at first, then each answer's `arrival`.",
+    )
 
 
 class StoredRowsSerializer(serializers.Serializer):
     rows = serializers.ListField(child=serializers.DictField())
     since = serializers.CharField(
-        allow_null=True, help_text="Send this to get the rows that follow."
+        required=False, allow_null=True, help_text="Send this to get the rows that follow."
     )
+    arrival = serializers.CharField(required=False, help_text="The same, if paging by arrival.")
 
 
 class RingSerializer(serializers.ModelSerializer):
@@ -99,29 +114,53 @@ def _chosen(tunnel: Tunnel, asked: dict[str, Any]) -> tuple[list[str], Span]:
     return names, (max(start, math.nextafter(since, math.inf)), end)
 
 
+def _by_place(
+    tunnel: Tunnel, names: list[str], span: Span, limit: int, asked: dict[str, Any]
+) -> tuple[list[pl.DataFrame], dict[str, Any]]:
+    places = store.head(tunnel, [], limit, span[0])[POSITION]
+    if not len(places := places[places <= span[1]]):
+        return [], {"since": asked.get("since")}
+    last = float(places[-1])
+    tables = list(exports.stored_rows(tunnel, names, (span[0], last), asked["state"], True))
+    return tables, {"since": repr(-last if tunnel.order == Order.FALLING_CHAINAGE else last)}
+
+
+def _by_arrival(
+    tunnel: Tunnel, names: list[str], span: Span, limit: int, asked: dict[str, Any]
+) -> tuple[list[pl.DataFrame], dict[str, Any]]:
+    read = exports.columns_to_read(tunnel, names, asked["state"])
+    blocks, cursor = arrivals.page(tunnel, read, span, limit, asked["arrival"])
+    tables = [
+        exports.rows_of(tunnel, block, names, asked["state"], True).filter(new)
+        for block, new in blocks
+    ]
+    return tables, {"arrival": cursor}
+
+
 class RowCalls(Guarded):
     @extend_schema(parameters=[PageOfRowsSerializer], responses=StoredRowsSerializer)
     @action(detail=True)
     def rows(self, request: Request, pk: str) -> Response:
         """Stored rows in drive order, under channel names, in channel units."""
         tunnel, asked = self.get_object(), self.sent(PageOfRowsSerializer, request.query_params)
-        names, (first, last) = _chosen(tunnel, asked)
-        limit = min(asked["limit"], _CELLS_A_PAGE // (len(names) + 1))
-        places = store.head(tunnel, [], limit, first)[POSITION]
-        if not len(places := places[places <= last]):
-            return Response({"rows": [], "since": asked.get("since")})
-        last = float(places[-1])
-        table = pl.concat(exports.stored_rows(tunnel, names, (first, last), asked["state"], True))
-        rows = table.with_columns(pl.selectors.datetime().dt.to_string(exports.TIME_FORMAT))
-        since = -last if tunnel.order == Order.FALLING_CHAINAGE else last
-        return Response({"rows": rows.to_dicts(), "since": repr(since)})
+        with store.snapshot(tunnel):
+            names, span = _chosen(tunnel, asked)
+            limit = min(asked["limit"], _CELLS_A_PAGE // (len(names) + 1))
+            page = _by_arrival if "arrival" in asked else _by_place
+            tables, onward = page(tunnel, names, span, limit, asked)
+        times = pl.selectors.datetime().dt.to_string(exports.TIME_FORMAT)
+        rows = pl.concat(tables).with_columns(times).to_dicts() if tables else []
+        return Response({"rows": rows} | onward)
 
-    @extend_schema(request=RowsSerializer, responses=typed(Report))
+    @extend_schema(request=BatchSerializer, responses=typed(Report))
     @rows.mapping.post
     def post_rows(self, request: Request, pk: str) -> Response:
         """Store a batch, and teach it to the live models. It can safely be sent again."""
-        tunnel = self.get_object()
-        return Response(predictions.post_rows(tunnel, self.sent(RowsSerializer)["rows"], self.user))
+        tunnel, sent = self.get_object(), self.sent(BatchSerializer)
+        mapping = parse_mapping(sent.get("mapping"))
+        report = feed.store_rows(tunnel, sent["rows"], self.user, mapping, sent["confirmed"])
+        live.follow(tunnel)
+        return Response(report)
 
     @extend_schema(responses=RingSerializer(many=True), filters=False)
     @action(detail=True)
@@ -138,8 +177,13 @@ class Files(Guarded):
     def rows(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """Stored rows in drive order, under channel names, in channel units."""
         tunnel, asked = self.get_object(), self.sent(RangeSerializer, request.query_params)
-        tables = exports.stored_rows(tunnel, *_chosen(tunnel, asked), asked["state"], kind != "csv")
-        return exports.download(tables, f"{tunnel} rows", kind)
+        chosen = _chosen(tunnel, asked)
+
+        def tables() -> Iterator[pl.DataFrame]:
+            with store.snapshot(tunnel):
+                yield from exports.stored_rows(tunnel, *chosen, asked["state"], kind != "csv")
+
+        return exports.download(tables(), f"{tunnel} rows", kind)
 
     def rings(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per ring, with means over its boring rows."""

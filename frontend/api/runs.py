@@ -1,5 +1,6 @@
 """Starting runs, and reading what they found."""
 
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from django.http import StreamingHttpResponse
@@ -14,17 +15,23 @@ from frontend.api.base import Finite, Guarded, Id, Listed, filters
 from frontend.api.jobs import QueuedSerializer, queued
 from frontend.api.schema import typed
 from projects.errors import NotReady
-from projects.models import Result, Run, Task
-from workers.ground import settings as ground
-from workers.runs import findings, results
+from projects.models import Result, Run
+from projects.reading.limits import MAX_COLUMNS
+from workers.ml.settings import Setting
+from workers.runs import findings, registry, results
 from workers.runs.sources import MOST_SOURCES
-from workers.runs.start import bounds, start_run
+from workers.runs.start import start_run
 from workers.serving import live
-from workers.torque import settings as torque
+
+_FIELDS: dict[type, type[serializers.Field]] = {
+    bool: serializers.BooleanField,
+    int: serializers.IntegerField,
+    float: Finite,
+    str: serializers.CharField,
+}
 
 
 class StartSerializer(serializers.Serializer):
-    task = serializers.ChoiceField(Task.choices)
     sources = serializers.ListField(
         child=Id(),
         required=False,
@@ -38,25 +45,26 @@ class StartSerializer(serializers.Serializer):
     go_live = serializers.BooleanField(
         required=False, help_text="Replace the live model when done."
     )
-    seed = serializers.IntegerField(required=False, **bounds("seed"))
-    method = serializers.ChoiceField(list(torque.METHODS), required=False, help_text="Torque.")
-    inputs = serializers.ListField(
-        child=serializers.CharField(), required=False, max_length=5000, help_text="Torque."
-    )
-    batch_rows = serializers.IntegerField(
-        required=False, help_text="Torque.", **bounds("batch_rows")
-    )
-    test_rows = serializers.IntegerField(required=False, help_text="Torque.", **bounds("test_rows"))
-    preset = serializers.ChoiceField(list(ground.PRESETS), required=False, help_text="Ground.")
-    models = serializers.ListField(
-        child=serializers.ChoiceField(list(ground.MODELS)), required=False, help_text="Ground."
-    )
-    trials = serializers.IntegerField(required=False, help_text="Ground.", **bounds("trials"))
-    label_delay = serializers.IntegerField(
-        required=False, help_text="Ground.", **bounds("label_delay")
-    )
-    smote = serializers.BooleanField(required=False, help_text="Ground.")
-    min_variance = Finite(required=False, help_text="Ground.", **bounds("min_variance"))
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        fields = {"task": serializers.ChoiceField(registry.choices()), **super().get_fields()}
+        for task in registry.TASKS.values():
+            for name, setting in task.settings.items():
+                tasks = [key for key, each in registry.TASKS.items() if name in each.settings]
+                words = f"{setting.label}, for {' or '.join(tasks)}. {setting.help}".strip()
+                fields[name] = _field(setting, required=False, help_text=words)
+        return fields
+
+
+def _field(setting: Setting, **options: Any) -> serializers.Field:
+    if setting.many:
+        child = _field(replace(setting, many=False))
+        return serializers.ListField(child=child, max_length=MAX_COLUMNS, **options)
+    if setting.choices:
+        return serializers.ChoiceField(list(setting.choices), **options)
+    if setting.bounds:
+        options["min_value"], options["max_value"] = setting.bounds
+    return _FIELDS[setting.type](**options)
 
 
 class StartedSerializer(QueuedSerializer):

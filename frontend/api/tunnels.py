@@ -3,11 +3,10 @@
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from frontend.api.base import Reachable, Record, filters
+from frontend.api.base import Edited, Reachable, Record, filters
 from frontend.api.dashboards import DashboardCalls
 from frontend.api.logs import UploadCalls
 from frontend.api.predictions import PredictionCalls
-from frontend.api.projects import Restorable
 from frontend.api.rows import RowCalls
 from frontend.api.runs import RunCalls
 from projects.models import Machine, Project, Role, Tunnel
@@ -32,11 +31,18 @@ class TunnelSerializer(Record):
 
     class Meta:
         model = Tunnel
-        exclude = ["deleted_at", "answers", "ground_spellings", "edition"]
+        exclude = [
+            "deleted_at",
+            "answers",
+            "ground_spellings",
+            "edition",
+            "labels_edition",
+            "rows_clock",
+        ]
 
 
-class Tunnels(UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, Restorable):
+class Tunnels(UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, Edited):
     queryset = Tunnel.objects.select_related("machine")
     serializer_class = TunnelSerializer
     filterset_class = filters(Tunnel, project="project")
-    roles = {"destroy": Role.OWNER, "predict_torque": Role.VIEWER, "predict_ground": Role.VIEWER}
+    roles = {"predict_torque": Role.VIEWER, "predict_ground": Role.VIEWER}

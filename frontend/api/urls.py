@@ -28,6 +28,7 @@ router = SimpleRouter()
 for prefix, calls in {
     "projects": projects.Projects,
     "members": projects.Members,
+    "mail": projects.Outbox,
     "machines": projects.Machines,
     "events": projects.Events,
     "tokens": Tokens,

@@ -14,10 +14,10 @@ from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
+from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer
 from workers.runs import results
 from workers.serving import live
-from workers.serving.predictions import PLACES
 
 _CELLS = 600
 
@@ -35,7 +35,7 @@ def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None =
     axes = explorer.axes(tunnel)
     axis = next((name for name in ("chainage", "ring", "row") if name in axes), "time")
     loads = [name for name in ("torque", "thrust") if name in tunnel.columns]
-    view = explorer.view(tunnel, [*loads, *(n for n in PLACES if n in tunnel.columns)], axis)
+    view = explorer.view(tunnel, [*loads, *(n for n in LABELLED_BY if n in tunnel.columns)], axis)
     if len(view.x) < 2 or not np.ptp(view.x):
         raise Refusal("The long section appears once the logs cover some distance.")
     ground = Ground(tunnel)

@@ -17,12 +17,14 @@ from frontend.guards import failure
 from frontend.pages.base import button, offer, posted, submit, user_of
 from projects import accounts
 from projects.accounts import access
-from projects.models import Project
+from projects.mail import outbox
+from projects.models import Mail, Project
 
 
-class ClosedSignUp(DefaultAccountAdapter):
-    def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return False
+class Adapter(DefaultAccountAdapter):
+    def send_password_reset_mail(self, user: Any, email: str, context: dict[str, Any]) -> None:
+        text = "This link sets a new password for your account. If you did not ask, ignore it."
+        outbox.add(user, Mail.Kind.PASSWORD, "Choose a new password", text, path="")
 
 
 class FirstAccountForm(forms.Form):
@@ -65,7 +67,8 @@ class TokenForm(forms.Form):
 @never_cache
 def tokens(request: HttpRequest) -> HttpResponse:
     user, form = user_of(request), TokenForm(**posted(request))
-    offer(form, "project", access.visible(Project.objects.all(), user))
+    projects = access.visible(Project.objects.all(), user)
+    offer(form, "project", projects)
 
     def issue(typed: dict[str, Any]) -> str:
         days = typed.pop("days")
@@ -74,7 +77,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
         )
 
     context = {"secret": submit(form, issue), "form": form, "tokens": accounts.tokens_of(user)}
-    return render(request, "tokens.html", context)
+    return render(request, "tokens.html", context | {"projects": projects.in_bulk()})
 
 
 @button

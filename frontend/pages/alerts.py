@@ -5,7 +5,7 @@ from django.shortcuts import redirect
 
 from frontend.formats import unit
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from projects import alerts, changes
+from projects import alerts, changes, deletion
 from projects.accounts import access
 from projects.models import Alert, Role, Threshold
 from projects.reports import explorer
@@ -37,6 +37,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         unread=tunnel.alerts.filter(acknowledged_at=None).count(),
         thresholds=tunnel.thresholds.all(),
         form=form,
+        deleted=deletion.deleted(Threshold, user_of(request)).filter(tunnel=tunnel),
     )
 
 
@@ -44,8 +45,3 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 def acknowledge(request: HttpRequest, pk: int) -> None:
     user, note = user_of(request), request.POST.get("note", "").replace("\0", "").strip()
     alerts.acknowledge(access.fetch(Alert, user, pk, Role.EDITOR), user, note[:2000])
-
-
-@button
-def remove_threshold(request: HttpRequest, pk: int) -> None:
-    changes.remove(access.fetch(Threshold, user_of(request), pk, Role.EDITOR), user_of(request))

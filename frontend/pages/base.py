@@ -49,7 +49,11 @@ def tunnel_of(request: HttpRequest, pk: int, role: Role = Role.VIEWER) -> Tunnel
 
 
 def show(
-    request: HttpRequest, template: str, place: Tunnel | Project, tab: str, **context: Any
+    request: HttpRequest,
+    template: str | list[str],
+    place: Tunnel | Project,
+    tab: str,
+    **context: Any,
 ) -> HttpResponse:
     """A page under the heading and tabs of a tunnel or a project."""
     tunnel = place if isinstance(place, Tunnel) else None

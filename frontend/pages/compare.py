@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from frontend.pages.base import asked, button, paged, tunnel_of, user_of
 from projects.accounts import access
 from projects.models import Job, Project, Result, Role, Run, Task, Tunnel, User
-from workers.runs import comparison, gains
+from workers.runs import comparison, gains, registry
 from workers.runs.start import start_run
 
 MOST_CHOSEN = 6
@@ -22,7 +22,7 @@ _STEPS = (-0.02, 0.02, 0.1, 0.2)
 class FilterForm(forms.Form):
     project = forms.IntegerField(min_value=1, max_value=2**53)
     tunnel = forms.IntegerField(min_value=1, max_value=2**53)
-    task = forms.ChoiceField(choices=Task.choices)
+    task = forms.ChoiceField(choices=registry.choices())
     method = forms.CharField()
 
 
@@ -38,7 +38,7 @@ def compare(request: HttpRequest) -> HttpResponse:
         "filters": filters,
         "projects": access.visible(Project.objects.only("name"), user),
         "tunnels": access.visible(Tunnel.objects.only("name"), user),
-        "tasks": Task.choices,
+        "tasks": registry.choices(),
         "methods": methods.distinct(),
         "chosen": chosen,
         "chosen_ids": [result.pk for result in chosen],

@@ -41,7 +41,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     run = getattr(found, "run", None)
     context = {
         "job": found,
-        "may_edit": access.may(user, found.tunnel.project_id, Role.EDITOR),
+        "may_edit": access.may(user, found.project_id or 0, Role.EDITOR),
         "leaderboard": findings.leaderboard(run) if run and run.task == Task.GROUND else None,
     }
     return render(request, "parts/job.html", context)

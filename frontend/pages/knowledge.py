@@ -2,12 +2,12 @@
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Prefetch, Q
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from frontend.pages.base import button, needed, offer, posted, show, submit, user_of
-from projects import sharing
+from projects import deletion, sharing
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Knowledge, Project, Role, Share, Task
@@ -40,16 +40,19 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect("knowledge", pk)
     usable = sharing.usable(pk=pk).select_related("project")
     ever_shared = Share.objects.filter(knowledge__project=project).values("knowledge")
-    own = usable.filter(
-        Q(pk__in=sharing.latest(usable).values("pk")) | Q(pk__in=ever_shared), project=project
+    own = project.knowledge.filter(
+        Q(pk__in=sharing.latest(usable).values("pk")) | Q(pk__in=ever_shared)
     )
+    lost = project.received.exclude(knowledge__in=usable.values("pk"))
     return show(
         request,
         "project/knowledge.html",
         project,
         "knowledge",
-        own=own.prefetch_related(Prefetch("shares", Share.objects.select_related("recipient"))),
+        own=own.defer("data").select_related("source").prefetch_related("shares"),
         received=usable.exclude(project=project),
+        withdrawn=lost.select_related("knowledge").defer("knowledge__data"),
+        deleted=deletion.deleted(Knowledge, user).filter(project=project).defer("data"),
         form=form,
     )
 
@@ -86,9 +89,4 @@ def share(request: HttpRequest, pk: int) -> HttpResponse:
 
 @button
 def withdraw(request: HttpRequest, pk: int) -> None:
-    sources.withdraw(access.fetch(Share, user_of(request), pk, Role.OWNER), user_of(request))
-
-
-@button
-def remove(request: HttpRequest, pk: int) -> None:
-    sources.remove(access.fetch(Knowledge, user_of(request), pk, Role.OWNER), user_of(request))
+    sharing.withdraw(access.fetch(Share, user_of(request), pk, Role.OWNER), user_of(request))

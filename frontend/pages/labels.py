@@ -8,13 +8,12 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from projects import changes
-from projects.accounts import access
+from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
+from projects import changes, deletion
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import uploads
-from projects.models import GroundInterval, Job, Role, Tunnel
+from projects.models import GroundInterval, Job, Tunnel
 from projects.reading.values.numbers import readings
 
 
@@ -63,6 +62,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         conflicts=list(islice(ground.conflicts(), 20)),
         upload=upload,
         typed=typed,
+        deleted=deletion.deleted(GroundInterval, user).filter(tunnel=tunnel),
     )
 
 
@@ -80,11 +80,4 @@ def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:
 
     return GroundInterval(
         tunnel=tunnel, **sent | {edge: place(sent[edge]) for edge in ("start", "end")}
-    )
-
-
-@button
-def remove(request: HttpRequest, pk: int) -> None:
-    changes.remove(
-        access.fetch(GroundInterval, user_of(request), pk, Role.EDITOR), user_of(request)
     )

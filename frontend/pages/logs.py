@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from django import forms
-from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -14,7 +13,7 @@ from django.views.decorators.http import require_safe
 from frontend.formats import channels_of
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
 from frontend.pages.preview import answers_of
-from projects import jobs
+from projects import deletion, jobs
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import uploads
@@ -74,7 +73,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     ):
         return redirect(onward)
     page = paged(request, tunnel.logs.defer("mapping"), 25)
-    working = tunnel.jobs.filter(queue=jobs.SHORT, status__in=Job.OPEN).order_by("pk").first()
+    working = tunnel.jobs.filter(queue=jobs.SHORT, status__in=Job.OPEN, due_at=None).last()
     return show(
         request,
         "tunnel/logs.html",
@@ -84,6 +83,9 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         page=page,
         channels=channels_of(tunnel),
         job=working,
+        deleted=deletion.deleted(Log, user_of(request))
+        .filter(tunnel=tunnel)
+        .only("name", "deleted_at"),
         torque_awaits=_torque_awaits(tunnel),
     )
 
@@ -134,11 +136,3 @@ def answer(request: HttpRequest, pk: int) -> None:
         named = {header: channel for channel, header in form.cleaned_data.items() if header}
         mapping = parse_mapping(named, LABEL_CHANNELS) or mapping
     uploads.start_import(found, user, mapping, answers | answers_of(request))
-
-
-@button
-def remove(request: HttpRequest, pk: int) -> str:
-    found = access.fetch(Log, user_of(request), pk, Role.EDITOR)
-    uploads.start_removal(found, user_of(request))
-    messages.success(request, f"Removing {found}.")
-    return reverse("logs", args=[found.tunnel_id])

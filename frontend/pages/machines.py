@@ -8,8 +8,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
-from frontend.pages.base import button, posted, show, submit, user_of
-from projects import changes
+from frontend.pages.base import posted, show, submit, user_of
+from projects import changes, deletion
 from projects.accounts import access
 from projects.models import Machine, Project, Role
 
@@ -17,15 +17,17 @@ from projects.models import Machine, Project, Role
 class MachineForm(forms.ModelForm):
     class Meta:
         model = Machine
-        fields = [
-            field.name for field in Machine._meta.fields if field.name not in ("id", "project")
-        ]
+        fields = [f.name for f in Machine._meta.fields if f.editable and f.name != "project"]
 
 
 @require_safe
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Project, user_of(request), pk)
-    return show(request, "project/machines.html", found, "machines", machines=found.machines.all())
+    deleted = deletion.deleted(Machine, user_of(request)).filter(project=found)
+    machines = found.machines.all()
+    return show(
+        request, "project/machines.html", found, "machines", machines=machines, deleted=deleted
+    )
 
 
 def add(request: HttpRequest, pk: int) -> HttpResponse:
@@ -64,8 +66,3 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     if submit(form, lambda typed: changes.change(found, user_of(request), **typed)):
         return redirect("machines", found.project_id)
     return show(request, "form.html", found.project, "machines", form=form, title=found.name)
-
-
-@button
-def remove(request: HttpRequest, pk: int) -> None:
-    changes.remove(access.fetch(Machine, user_of(request), pk, Role.EDITOR), user_of(request))

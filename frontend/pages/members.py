@@ -6,8 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from frontend.pages.base import button, needed, posted, show, submit, user_of
+from frontend.pages.base import button, needed, paged, posted, show, submit, user_of
 from projects.accounts import access, members
+from projects.mail import outbox
 from projects.models import Membership, Project, Role
 
 
@@ -15,8 +16,9 @@ class MemberForm(forms.Form):
     email = forms.EmailField(label="E-mail address", max_length=254)
     role = forms.ChoiceField(
         choices=Role.choices,
-        help_text="A viewer reads. An editor also uploads and starts runs. An owner also manages "
-        "members, shares knowledge and deletes.",
+        help_text="A viewer reads. An editor also uploads, starts runs, and removes or restores "
+        "logs, labels and machines. An owner also manages members, shares knowledge, and deletes "
+        "tunnels.",
     )
 
 
@@ -24,7 +26,8 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     user, form = user_of(request), MemberForm(**posted(request))
     found = access.fetch(Project, user, pk, needed(request, Role.OWNER))
     if member := submit(form, lambda typed: members.set_role(found, **typed, by=user)):
-        messages.success(request, f"{member.user} is now {member.role} of this project.")
+        notice = members.invitation_notice(member.user)
+        messages.success(request, f"{member.user} is now {member.role} of this project. {notice}")
         return redirect("members", pk)
     return show(
         request,
@@ -33,6 +36,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         "members",
         form=form,
         members=found.memberships.select_related("user"),
+        page=paged(request, outbox.undelivered(found), 20),
     )
 
 

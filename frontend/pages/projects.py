@@ -1,15 +1,11 @@
 """The portfolio, and each project with its settings and audit trail."""
 
-from typing import Any
-
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from frontend.pages.base import button, paged, posted, show, submit, user_of
+from frontend.pages.base import paged, posted, show, submit, user_of
 from projects import changes, deletion
 from projects.accounts import access, members
 from projects.models import Project, Role, Tunnel
@@ -75,19 +71,6 @@ def project_settings(request: HttpRequest, pk: int) -> HttpResponse:
     return show(
         request, "settings.html", found, "project-settings", form=form, delete="delete-project"
     )
-
-
-@button
-def delete(request: HttpRequest, pk: int, model: Any) -> str:
-    found = access.fetch(model, user_of(request), pk, Role.OWNER)
-    deletion.delete(found, user_of(request))
-    messages.success(request, f"Deleted {found}. You can restore it here for 30 days.")
-    return found.project.get_absolute_url() if isinstance(found, Tunnel) else reverse("projects")
-
-
-@button
-def restore(request: HttpRequest, pk: int, model: type[Project]) -> Project:
-    return deletion.restore(model, user_of(request), pk)
 
 
 @require_safe

@@ -14,8 +14,8 @@ from frontend.pages.periods import PeriodForm, table_of
 from projects.drive import advance, site, summaries
 from projects.ground import Ground
 from projects.models import Tunnel
+from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer
-from workers.serving.predictions import PLACES
 
 
 @require_safe
@@ -66,7 +66,7 @@ def _ground(tunnel: Tunnel, period: advance.Period) -> dict[str, list[str]]:
     ground = Ground(tunnel)
     if not ground.classes:
         return {}
-    places = [name for name in PLACES if name in tunnel.columns]
+    places = [name for name in LABELLED_BY if name in tunnel.columns]
     rows = explorer.view(tunnel, places, "time", period["start"], period["end"] - 1).high
     met = set(ground.mapped(rows).tolist())
     return {

@@ -14,8 +14,8 @@ from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import store
 from projects.models import Order, Ring, Task, Tunnel
+from projects.reading.channels import LABELLED_BY
 from workers.runs import findings
-from workers.serving.predictions import PLACES
 
 COLUMNS = {
     "ring": "Ring",
@@ -94,7 +94,7 @@ def ring(request: HttpRequest, pk: int, ring: str) -> HttpResponse:
         name: (f"{label} ({unit})" if unit else label, formula)
         for name, (label, unit, formula) in DEFINITIONS.items()
     }
-    places = [name for name in PLACES if name in tunnel.columns]
+    places = [name for name in LABELLED_BY if name in tunnel.columns]
     rows = store.read(tunnel, places, found.first_position, found.last_position)
     ground = Ground(tunnel)
     mapped = ground.mapped(rows)[rows["ring"] == found.ring].tolist()

@@ -4,22 +4,18 @@ from typing import Any
 
 from django import forms
 
-from frontend.pages.base import (
-    offer,
-)
+from frontend.pages.base import offer
 from projects import sharing
-from projects.models import Task, Tunnel
+from projects.models import Tunnel
 from projects.reports import explorer
-from workers.ground import settings as ground
+from workers.ml.settings import Setting
 from workers.runs import sources
-from workers.runs.start import bounds
-from workers.torque import settings as torque
+from workers.runs.registry import TASKS
 
 
 class RunForm(forms.Form):
     """An empty field keeps its default, so a bare button starts a default run."""
 
-    task: str
     start_from = forms.ChoiceField(
         required=False,
         choices=[
@@ -33,63 +29,49 @@ class RunForm(forms.Form):
     go_live = forms.BooleanField(
         label="Replace the live model when done", required=False, initial=True
     )
-    seed = forms.IntegerField(required=False, **bounds("seed"))
 
-    def __init__(self, tunnel: Tunnel, **options: Any) -> None:
+    def __init__(self, tunnel: Tunnel, task: str, **options: Any) -> None:
         super().__init__(**options)
-        self.offered = list(sharing.latest(sources.offered(tunnel, self.task)))
+        self.offered = list(sharing.latest(sources.offered(tunnel, task)))
         offer(self, "knowledge", [(each.pk, each.name) for each in self.offered])
         if not self.offered and not self.is_bound:
             del self.fields["knowledge"], self.fields["start_from"]
+        self.declared = TASKS[task].settings
+        own = {name: _field(setting, tunnel) for name, setting in self.declared.items()}
+        self.fields = own | self.fields
 
     def settings(self) -> dict[str, Any]:
-        chosen = {key: v for key, v in self.cleaned_data.items() if v not in (None, "", [])}
+        """Only those that differ from their defaults, as one form may start either of two tasks."""
+        defaults = {name: setting.default for name, setting in self.declared.items()}
+        chosen = {
+            name: value
+            for name, value in self.cleaned_data.items()
+            if value not in (None, "", [], defaults.get(name))
+        }
         return ({"knowledge": []} if chosen.pop("start_from", None) else {}) | chosen
 
 
-class TorqueForm(RunForm):
-    task = Task.TORQUE
-    method = forms.ChoiceField(choices=list(torque.METHODS.items()), required=False)
-    inputs = forms.MultipleChoiceField(
-        required=False, help_text="With none chosen, every usable channel is taken."
+def _field(setting: Setting, tunnel: Tunnel) -> forms.Field:
+    options = {
+        "label": setting.label,
+        "help_text": setting.help,
+        "initial": setting.default,
+        "required": False,
+    }
+    if setting.of_columns:
+        names = [name for name in explorer.channels(tunnel) if name != "torque"]
+        return forms.MultipleChoiceField(choices=[(n, tunnel.label(n)) for n in names], **options)
+    if setting.choices:
+        options["choices"] = list(setting.choices.items())
+        if setting.many:
+            return forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, **options)
+        return forms.ChoiceField(**options)
+    if setting.type is bool:
+        # An unticked box is not sent, and could not be told from the bare button.
+        yes_or_no = forms.Select(choices=[(True, "Yes"), (False, "No")])
+        return forms.NullBooleanField(widget=yes_or_no, **options)
+    if setting.bounds:
+        options["min_value"], options["max_value"] = setting.bounds
+    return {int: forms.IntegerField, float: forms.FloatField, str: forms.CharField}[setting.type](
+        **options
     )
-    batch_rows = forms.IntegerField(
-        label="Rows predicted at a time",
-        required=False,
-        initial=torque.Settings.batch_rows,
-        **bounds("batch_rows"),
-    )
-    test_rows = forms.IntegerField(
-        label="Rows to score",
-        required=False,
-        help_text="If empty, the latest fifth, up to 3,000.",
-        **bounds("test_rows"),
-    )
-    field_order = ["method", "inputs", "batch_rows", "test_rows"]
-
-    def __init__(self, tunnel: Tunnel, **options: Any) -> None:
-        super().__init__(tunnel, **options)
-        offer(
-            self,
-            "inputs",
-            [(n, tunnel.label(n)) for n in explorer.channels(tunnel) if n != "torque"],
-        )
-
-
-class GroundForm(RunForm):
-    task = Task.GROUND
-    preset = forms.ChoiceField(choices=list(ground.PRESETS.items()), required=False)
-    models = forms.MultipleChoiceField(
-        choices=list(ground.MODELS.items()),
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-        help_text="With none ticked, all are tried.",
-    )
-    trials = forms.IntegerField(label="Trials for each model", required=False, **bounds("trials"))
-    label_delay = forms.IntegerField(
-        label="Cycles until a face is mapped",
-        required=False,
-        initial=ground.Settings.label_delay,
-        **bounds("label_delay"),
-    )
-    field_order = ["preset", "models", "trials", "label_delay"]

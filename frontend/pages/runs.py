@@ -13,12 +13,13 @@ from frontend.pages.base import (
     show,
     user_of,
 )
-from projects import sharing
+from projects import retirement, sharing
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Job, Role, Run
 from workers.ground import settings as ground
 from workers.runs import findings, results
+from workers.runs.registry import TASKS
 from workers.serving import live
 
 RULES = {
@@ -39,12 +40,14 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     result, tunnel = results.of(found), found.tunnel
     context: dict[str, Any] = {"run": found, "result": result, "job": found.job}
     if result:
-        gone = sharing.withdrawn(tunnel, [source["id"] for source in result.sources])
+        gone = sharing.withdrawn(tunnel, result.sources)
         context |= {
             "report": result.report,
             "sources": {
                 n: each | {"withdrawn": each["id"] in gone} for n, each in enumerate(result.sources)
             },
+            "leaves_model": bool(TASKS[found.task].serving),
+            "outdated": retirement.REASONS.get(live.outdated(result) or ""),
             "is_live": found.live_models.exists(),
             "job": tunnel.jobs.filter(
                 kind=Job.Kind.GO_LIVE, status__in=Job.OPEN, arguments__run=pk
@@ -54,8 +57,8 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
             "rules": RULES,
             "baselines": list(RULES)[2:],
         }
-    template = f"runs/{found.task}.html" if result else "runs/run.html"
-    return show(request, template, tunnel, found.task.removesuffix("_study"), **context)
+    template = [f"runs/{found.task}.html"] * bool(result) + ["runs/run.html"]
+    return show(request, template, tunnel, TASKS[found.task].tab, **context)
 
 
 @require_safe

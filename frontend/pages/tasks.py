@@ -8,10 +8,12 @@ from django.shortcuts import redirect
 
 from frontend.charts.whatif import QUANTITIES
 from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
-from frontend.pages.run_forms import GroundForm, RunForm, TorqueForm
+from frontend.pages.run_forms import RunForm
+from projects import retirement
 from projects.ground import Ground
 from projects.models import Result, Task, Tunnel
 from workers.runs import findings
+from workers.runs.registry import TASKS
 from workers.runs.start import start_run
 from workers.serving import predictions
 
@@ -21,7 +23,7 @@ def torque(request: HttpRequest, pk: int) -> HttpResponse:
         return {"now": predictions.forecast_if_any(tunnel), "quantities": QUANTITIES}
 
     task = Task.TORQUE_STUDY if "study" in request.POST else Task.TORQUE
-    return _page(request, pk, TorqueForm, task, said)
+    return _page(request, pk, Task.TORQUE, task, said)
 
 
 def ground(request: HttpRequest, pk: int) -> HttpResponse:
@@ -33,23 +35,24 @@ def ground(request: HttpRequest, pk: int) -> HttpResponse:
             "axis": findings.axis_of(tunnel),
         }
 
-    return _page(request, pk, GroundForm, Task.GROUND, said)
+    return _page(request, pk, Task.GROUND, Task.GROUND, said)
 
 
 def _page(
     request: HttpRequest,
     pk: int,
-    settings: type[RunForm],
+    task: str,
     to_start: str,
     said: Callable[[Tunnel], dict[str, Any]],
 ) -> HttpResponse:
-    tunnel, task = tunnel_of(request, pk, needed(request)), settings.task
-    form = settings(tunnel, **posted(request))
+    tunnel = tunnel_of(request, pk, needed(request))
+    form = RunForm(tunnel, task, **posted(request))
     if run := submit(
         form, lambda _: start_run(tunnel, to_start, user_of(request), **form.settings())
     ):
         return redirect(run)
-    runs = tunnel.runs.filter(task__startswith=task).select_related("job", "result")
+    here = [name for name, each in TASKS.items() if each.tab == task]
+    runs = tunnel.runs.filter(task__in=here).select_related("job", "result")
     large = [f"result__{name}" for name in (*Result.BLOBS, "report")]
     return show(
         request,
@@ -60,4 +63,5 @@ def _page(
         page=paged(request, runs.defer(*large), 10),
         live_run=tunnel.live_models.filter(task=task).values_list("run", flat=True).first(),
         **said(tunnel),
+        retired=retirement.notice(tunnel, task),
     )

@@ -15,7 +15,8 @@ from celery.exceptions import SecurityWarning
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cutterhead.settings")
 
-SWEEP_SECONDS = 5
+SWEEP_SECONDS = 2
+_SECONDS_A_SIGN_OF_LIFE = 15
 
 app = Celery("cutterhead")
 app.config_from_object("django.conf:settings", namespace="CELERY")
@@ -29,7 +30,7 @@ def _call_workers() -> None:
 
     with suppress(RedisError):
         for queue in app.amqp.queues.consume_from:
-            broker.mark_served(queue, 3 * SWEEP_SECONDS)
+            broker.mark_served(queue, _SECONDS_A_SIGN_OF_LIFE)
     send("sweep", SHORT)
     # A run that lost its worker must not wait while imports hold the sweep up.
     send("take_job", LONG, LONG)
@@ -85,4 +86,4 @@ def leave_the_processor_to_pages_and_imports(**_: Any) -> None:
     from projects.jobs import LONG
 
     if LONG in app.amqp.queues.consume_from:
-        os.nice(10)
+        os.nice(5)

@@ -61,6 +61,21 @@ def adduser(email: str, token: bool) -> None:
             click.echo(accounts.issue_token(user, "Command line"))
 
 
+@main.command()
+@click.argument("email")
+def password_link(email: str) -> None:
+    """Print a link that sets an account's password. Give it to the address's holder alone."""
+    from cutterhead.local.connection import connected
+
+    with connected():
+        from projects import accounts
+        from projects.models import User
+
+        if (user := User.objects.filter(email=email.strip().lower()).first()) is None:
+            raise click.ClickException(f"There is no account for {email}.")
+        click.echo(_link(accounts.password_path(user)))
+
+
 @main.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def manage(arguments: tuple[str, ...]) -> None:
@@ -75,7 +90,8 @@ def manage(arguments: tuple[str, ...]) -> None:
 
 @main.command()
 @demo_option
-def migrate(demo: bool) -> None:
+@click.option("--no-link", is_flag=True, help="Print no link, as where the output is logged.")
+def migrate(demo: bool, no_link: bool) -> None:
     """Update the database, and print a link for the first account."""
     from cutterhead.local.connection import connected, update_database
 
@@ -87,7 +103,7 @@ def migrate(demo: bool) -> None:
             from workers.demo import add_demo
 
             add_demo()
-        if path := first_account_path():
+        if not no_link and (path := first_account_path()):
             click.echo(f"Make the first account at {_link(path)}")
 
 

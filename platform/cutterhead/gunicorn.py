@@ -38,6 +38,7 @@ def pre_request(worker: Any, request: Any) -> None:
 
     If the request is refused unread, gunicorn closes it anyway, and the client's next would fail.
     """
-    stated = dict(request.headers).get("CONTENT-LENGTH", "")
-    if stated.isdecimal() and int(stated) >= _MOST_DISCARDED:
+    headers = dict(request.headers)
+    stated = headers.get("CONTENT-LENGTH", "")
+    if "TRANSFER-ENCODING" in headers or (stated.isdecimal() and int(stated) >= _MOST_DISCARDED):
         request.force_close()

@@ -77,6 +77,8 @@ DATABASES = {
 }
 # The ORM binds on the client, so this prepares only the statements of `projects.sql`.
 DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 5
+# A folder on the disk that holds the database, if this machine can see one.
+DATABASE_DISK = env.str("CUTTERHEAD_DATABASE_DISK", default="")
 CACHES = {
     # Sign-in attempts are counted in PostgreSQL, so that a restart of the broker forgives none.
     "default": {
@@ -103,6 +105,8 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # A worker takes a message only when a process is free, so nothing waits behind a busy one.
 CELERY_WORKER_DISABLE_PREFETCH = True
+# `cutterhead worker` sets this from the setting for its queue.
+JOBS_AT_ONCE = env.int("CUTTERHEAD_JOBS_AT_ONCE", default=2)
 
 AUTH_USER_MODEL = "projects.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -110,7 +114,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("MinimumLength", "CommonPassword", "NumericPassword")
 ]
-ACCOUNT_ADAPTER = "frontend.pages.accounts.ClosedSignUp"
+ACCOUNT_ADAPTER = "frontend.pages.accounts.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
@@ -118,10 +122,9 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
-ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Cutterhead] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ALLAUTH_TRUSTED_PROXY_COUNT = int(_address.scheme == "https")
-vars().update(env.email("EMAIL_URL", default="consolemail://"))
+vars().update(env.email("EMAIL_URL", default="dummymail://"))
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", default=f"cutterhead@{_address.hostname}")
 EMAIL_TIMEOUT = 10
 
@@ -172,7 +175,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "json": {
-            "()": "pythonjsonlogger.json.JsonFormatter",
+            "()": "cutterhead.logs.Formatter",
             "fmt": "%(asctime)s %(levelname)s %(name)s %(message)s",
         }
     },

@@ -10,7 +10,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
-from projects.models import Membership, Project, Result, Role, Share, Tunnel, User
+from projects.models import Job, Knowledge, Membership, Project, Result, Role, Share, Tunnel, User
 
 M = TypeVar("M", bound=Model)
 
@@ -42,6 +42,10 @@ def visible(objects: QuerySet[M], user: User, role: Role = Role.VIEWER) -> Query
         return objects.filter(run__tunnel__project__in=projects, run__tunnel__deleted_at=None)
     if objects.model is Share:
         return objects.filter(knowledge__project__in=projects)
+    if objects.model is Job:
+        return objects.filter(project__in=projects, tunnel__deleted_at=None)
+    if objects.model is Knowledge:
+        return objects.filter(project__in=projects, source__deleted_at=None)
     if hasattr(objects.model, "tunnel"):
         return objects.filter(tunnel__project__in=projects, tunnel__deleted_at=None)
     return objects.filter(project__in=projects)

@@ -1,17 +1,15 @@
 """Projects and who belongs to them. Every project keeps at least one owner."""
 
-from smtplib import SMTPException
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import PermissionDenied
-from django.core.mail import send_mail
 from django.db import transaction
 
 from projects import accounts, audit
 from projects.accounts import access
-from projects.errors import Busy, Refusal
-from projects.models import Membership, Project, Role, User
+from projects.errors import Refusal
+from projects.mail import outbox
+from projects.models import Mail, Membership, Project, Role, User
 
 
 @transaction.atomic
@@ -34,7 +32,7 @@ def set_role(project: Project, email: str, role: str, by: User) -> Membership:
     )
     _check_owner(project)
     audit.record(project.pk, by, f"Gave {user} the {role} role")
-    if new:
+    if new or not user.has_usable_password():
         _invite(membership, by)
     return membership
 
@@ -46,6 +44,7 @@ def remove_member(membership: Membership, by: User) -> None:
         access.fetch(Project, by, membership.project_id, Role.OWNER)
     _lock(membership.project)
     membership.delete()
+    membership.project.mail.filter(user=membership.user, status=Mail.Status.WAITING).delete()
     _check_owner(membership.project)
     audit.record(membership.project_id, by, f"Removed {membership.user}")
 
@@ -56,21 +55,21 @@ def set_alert_mail(project: Project, user: User, wanted: bool) -> None:
     project.memberships.filter(user=user).update(alerts_by_mail=wanted)
 
 
+def invitation_notice(user: User) -> str:
+    """What becomes of an invitation. It does not tell whether the address had an account."""
+    if outbox.is_set_up():
+        return "A newcomer is sent an invitation. If that fails, the Members page will say so."
+    return (
+        f"{outbox.NOT_SET_UP} If they have no password yet, ask the operator to give them the "
+        f"link that `cutterhead password-link {user.email}` prints."
+    )
+
+
 def _invite(membership: Membership, by: User) -> None:
     user, project = membership.user, membership.project
-    path = (
-        project.get_absolute_url() if user.has_usable_password() else accounts.password_path(user)
-    )
+    path = project.get_absolute_url() if user.has_usable_password() else ""
     text = f"{by} has added you to the project “{project}” as {membership.role}."
-    try:
-        send_mail(
-            "[Cutterhead] You have been added to a project",
-            f"{text}\n\n{settings.CUTTERHEAD_URL}{path}\n",
-            None,
-            [user.email],
-        )
-    except (SMTPException, OSError) as error:
-        raise Busy("The invitation could not be sent, so nobody was added. Try again.") from error
+    outbox.add(user, Mail.Kind.INVITATION, "You have been added to a project", text, path, project)
 
 
 def _lock(project: Project) -> None:

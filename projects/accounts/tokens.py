@@ -22,7 +22,7 @@ def tokens_of(user: User) -> QuerySet[Token]:
     """A token that is limited in any way must not make or revoke others."""
     if (own := user.token) and (own.read_only or own.project_id or own.expires_at):
         raise PermissionDenied("Only a token without limits may manage tokens.")
-    return user.tokens.select_related("project")
+    return user.tokens.all()
 
 
 def user_of_token(secret: str) -> User | None:

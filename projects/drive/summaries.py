@@ -33,7 +33,7 @@ def current(tunnel: Tunnel) -> Summary:
         return summary
     try:
         with transaction.atomic():
-            store.lock(tunnel, wait_seconds=1)
+            store.lock_briefly(tunnel, wait_seconds=1)
             return update(tunnel)
     except Busy:
         return summary or Summary(tunnel=tunnel)

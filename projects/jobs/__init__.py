@@ -14,6 +14,7 @@ from projects.jobs.lifecycle import (
     pause,
     ready,
     rescue,
+    schedule,
     send,
     wake_workers,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "pause",
     "ready",
     "rescue",
+    "schedule",
     "send",
     "wake_workers",
 ]

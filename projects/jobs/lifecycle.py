@@ -4,9 +4,11 @@ Each step is a conditional UPDATE on the job's row. A lost or doubled broker mes
 does no harm: a message only says "look for work", and the sweep repeats it while work waits.
 """
 
+import json
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
+from uuid import NAMESPACE_OID, uuid5
 
 from celery import current_app
 from django.db import transaction
@@ -17,7 +19,7 @@ from redis import RedisError
 
 from projects import audit
 from projects.jobs import leases
-from projects.models import Job, Log, StudyPlan, Tunnel, User
+from projects.models import Job, Log, Project, StudyPlan, Tunnel, User
 
 SHORT, LONG = "short", "long"
 MAX_CRASHES = 5
@@ -39,20 +41,29 @@ def enqueue(
     parent: Job | None = None,
     **arguments: Any,
 ) -> Job:
-    queue = LONG if kind in _LONG_KINDS else SHORT
     job = Job.objects.create(
-        tunnel=tunnel,
-        kind=kind,
-        queue=queue,
-        log=log,
-        parent=parent,
-        arguments=arguments,
-        created_by=by,
+        **_placed(tunnel, kind), log=log, parent=parent, arguments=arguments, created_by=by
     )
     where = f"{log} in {tunnel}" if log else tunnel
     audit.record(tunnel.project_id, by, f"{job}: {where} (job {job.pk})")
-    transaction.on_commit(lambda: send("take_job", queue, queue))
+    transaction.on_commit(lambda: send("take_job", job.queue, job.queue))
     return job
+
+
+def schedule(
+    kind: Job.Kind, due_at: datetime, place: Tunnel | Project | None = None, **arguments: Any
+) -> Job:
+    """A job for that time, or for the first start after it. Asking again adds none."""
+    fields = _placed(place, kind) | {"due_at": due_at, "arguments": arguments}
+    key = json.dumps(fields | {"due_at": due_at.timestamp()}, sort_keys=True)
+    return Job.objects.get_or_create(key=uuid5(NAMESPACE_OID, key), defaults=fields)[0]
+
+
+def _placed(place: Tunnel | Project | None, kind: Job.Kind) -> dict[str, Any]:
+    fields = {"kind": kind, "queue": LONG if kind in _LONG_KINDS else SHORT}
+    if isinstance(place, Tunnel):
+        return fields | {"tunnel_id": place.pk, "project_id": place.project_id}
+    return fields | {"project_id": place and place.pk}
 
 
 def send(task: str, queue: str, *arguments: str) -> None:
@@ -70,30 +81,37 @@ def send(task: str, queue: str, *arguments: str) -> None:
 def ready() -> QuerySet[Job]:
     """Jobs that a worker may take. Each waits for the earlier changes to its tunnel's rows."""
     earlier = Job.objects.filter(
-        tunnel=OuterRef("tunnel"), queue=SHORT, status__in=Job.OPEN, pk__lt=OuterRef("pk")
+        tunnel=OuterRef("tunnel"),
+        queue=SHORT,
+        due_at=None,
+        status__in=Job.OPEN,
+        pk__lt=OuterRef("pk"),
     )
     awaited = Job.waits_for.through.objects.filter(
         from_job=OuterRef("pk"), to_job__status__in=Job.OPEN
     )
     return Job.objects.filter(
         ~Exists(earlier), ~Exists(awaited), status__in=Job.OPEN, heartbeat_at=None
-    )
+    ).exclude(due_at__gt=Now())
 
 
-def claim(queue: str) -> Job | None:
+def claim(queue: str, spare: bool = False) -> Job | None:
     """Take a job of the project with the fewest under way: whole jobs first, and oldest first.
 
-    The caller holds its lease from now on, and releases it when done.
+    A worker's `spare` place is only for a project with none under way, and never for a job
+    that is `lengthy`. The caller holds the job's lease, and releases it when done.
     """
     busy = (
-        Job.objects.filter(status=Job.Status.RUNNING, tunnel__project=OuterRef("tunnel__project"))
+        Job.objects.filter(status=Job.Status.RUNNING, queue=queue, project=OuterRef("project"))
         .exclude(heartbeat_at=None)
         .values("status")
         .annotate(jobs=Count("pk"))
         .values("jobs")
     )
-    waiting = ready().filter(queue=queue)
-    order = (Coalesce(Subquery(busy), 0), F("parent").asc(nulls_first=True), "pk")
+    waiting = ready().filter(queue=queue).alias(under_way=Coalesce(Subquery(busy), 0))
+    if spare:
+        waiting = waiting.filter(under_way=0).exclude(arguments__contains={"lengthy": True})
+    order = ("under_way", F("parent").asc(nulls_first=True), "pk")
     for pk, turn in waiting.order_by(*order).values_list("pk", "turn")[:20]:
         if not leases.take(pk, turn + 1):
             continue
@@ -127,17 +145,29 @@ def end(jobs: QuerySet[Job], status: Job.Status, message: str, **fields: Any) ->
     )
     StudyPlan.objects.filter(run__job__in=ended).delete()
     if status != Job.Status.SUCCEEDED:
-        Log.objects.filter(jobs__in=ended, status=Log.Status.IMPORTING).update(
+        Log.with_removed.filter(jobs__in=ended, status=Log.Status.IMPORTING).update(
             status=Log.Status.FAILED
         )
+        # Later, since a cancelled job may hold the tunnel's row until it finds its own closed.
+        transaction.on_commit(lambda: _take_back_clock(ended))
     return True
+
+
+def _take_back_clock(ended: list[int]) -> None:
+    """A tunnel whose logs were not read again goes back to the clock that its rows are in."""
+    rereads = Job.objects.filter(kind=Job.Kind.REREAD)
+    tunnels = Tunnel.objects.filter(jobs__in=rereads.filter(pk__in=ended))
+    for pk, clock in tunnels.values_list("pk", "rows_clock"):
+        if clock and not rereads.filter(tunnel=pk, status__in=Job.OPEN).exists():
+            Tunnel.objects.filter(pk=pk).update(**clock)
 
 
 @transaction.atomic
 def cancel(job: Job, by: User) -> None:
     """A running job notices within a second or two, and can commit nothing from now on."""
-    if end(Job.objects.filter(pk=job.pk, status__in=Job.OPEN), Job.Status.CANCELLED, "Cancelled."):
-        audit.record(job.tunnel.project_id, by, f"Cancelled job {job.pk} in {job.tunnel}")
+    still_open = Job.objects.filter(pk=job.pk, status__in=Job.OPEN)
+    if end(still_open, Job.Status.CANCELLED, "Cancelled.") and job.project_id:
+        audit.record(job.project_id, by, f"Cancelled job {job.pk} in {job.tunnel or job.project}")
     job.refresh_from_db()
 
 

@@ -14,6 +14,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from projects.columns import Floats
+from projects.errors import check_format
 
 FORMAT = 1
 _PLAIN, _FLOATS, _STEPS = range(3)
@@ -45,8 +46,7 @@ def encode(values: Floats) -> bytes:
 
 def decode(blob: bytes) -> Floats:
     version, scheme = _HEADER.unpack_from(blob)
-    if version != FORMAT:
-        raise ValueError(f"A stored column has format {version}, which this version cannot read.")
+    check_format("A column of rows", version, FORMAT)
     body = blob[_HEADER.size :]
     if scheme == _PLAIN:
         return np.frombuffer(body, "<f8").copy()

@@ -15,24 +15,24 @@ from projects.errors import Refusal
 from projects.logs.matching import Indices, fingerprints
 from projects.logs.store import POSITION
 
-_WITNESSES = 5
+_MOST_SENSORS = 5
 # Rows in a window that must recur: as values, and as rises and falls, which outlast a rescaling.
 _VALUES, _STEPS = 8, 48
 _NEARLY_ALL = 0.9
 _FEW_ROWS, _FEW_TURNS = 3, 8
 
 
-def witnesses(rows: Columns, stored: Container[str]) -> list[str]:
+def telling_sensors(rows: Columns, stored: Container[str]) -> list[str]:
     """The liveliest of the stored columns. A counter runs alike in any file, so it comes last."""
     sensors = (name for name in rows if name in stored and name not in (POSITION, "ring", "time"))
     steps = {name: np.diff(rows[name]) for name in sensors}
     turning = [name for name, step in steps.items() if (step > 0).any() and (step < 0).any()]
     moves = {name: np.count_nonzero(np.abs(steps[name]) > 0) for name in turning or steps}
-    return sorted(filter(moves.get, moves), key=moves.__getitem__, reverse=True)[:_WITNESSES]
+    return sorted(filter(moves.get, moves), key=moves.__getitem__, reverse=True)[:_MOST_SENSORS]
 
 
 def extend(match: Indices, stored: Columns, new: Columns, names: list[str]) -> Indices:
-    """The match, with the changed rows too. `names` are the `witnesses` of the new rows."""
+    """The match, with the changed rows too. `names` are the `telling_sensors` of the new rows."""
     match, changed = match.copy(), np.flatnonzero(match < 0)
     for guess in _guesses(match, stored, new, names):
         if match.min() >= 0:

@@ -1,12 +1,11 @@
 """From originals to stored rows. Each function here runs in one transaction: all or nothing."""
 
-import json
 from collections import defaultdict
 from copy import deepcopy
 from dataclasses import replace
 
 from projects.errors import Refusal
-from projects.logs import originals, uploads
+from projects.logs import originals, replay, uploads
 from projects.logs.intake import add
 from projects.logs.report import Tally
 from projects.logs.store import EVERYTHING, Span
@@ -16,14 +15,14 @@ from projects.models import Log, Order, Tunnel
 from projects.progress import Progress
 from projects.reading.log import read_log
 from projects.reading.options import ColumnMap, Options, header_key
-from projects.reading.records import read_records
 
 
-def import_log(log: Log, mapping: ColumnMap, answers: Answers, progress: Progress) -> None:
+def import_log(log: Log, mapping: ColumnMap, answers: Answers, progress: Progress) -> Tally:
     log.mapping, log.answers = mapping, log.answers | answers
     writer = Writer(log.tunnel)
-    _read_file(writer, log, uploads.options(log.tunnel, log.answers), progress)
+    tally = _read_file(writer, log, uploads.options(log.tunnel, log.answers), progress)
     writer.close()
+    return tally
 
 
 def correct(log: Log, changes: ColumnMap, answers: Answers, progress: Progress) -> bool:
@@ -35,7 +34,7 @@ def correct(log: Log, changes: ColumnMap, answers: Answers, progress: Progress) 
     if not changes and log.answers | answers == log.answers:
         return False
     wrong = {header_key(header): entry for header, entry in log.mapping.items()}
-    logs = _imported(log.tunnel)
+    logs = imported(log.tunnel)
     for other in logs:
         theirs = {header_key(header): entry for header, entry in other.mapping.items()}
         alike = {
@@ -50,27 +49,19 @@ def correct(log: Log, changes: ColumnMap, answers: Answers, progress: Progress) 
             if other == log
             or (key in REMEMBERED and other.answers.get(key) == log.answers.get(key))
         }
-    _rebuild(log.tunnel, logs, progress, checked=log)
+    rebuild(log.tunnel, logs, progress, checked=log)
     return True
-
-
-def reread(tunnel: Tunnel, progress: Progress) -> None:
-    """Read every log again in the tunnel's present time zone."""
-    logs = _imported(tunnel)
-    for log in logs:
-        log.answers["time_zone"] = tunnel.time_zone
-    _rebuild(tunnel, logs, progress)
 
 
 def withdraw(log: Log, progress: Progress) -> Span:
     """Leave the rows as if the log had never come. Returns the span of positions it emptied."""
     tunnel, span = log.tunnel, (log.first, log.last)
-    others = [other for other in _imported(tunnel) if other != log]
+    others = [other for other in imported(tunnel) if other != log]
     # Any order but time, and any spelling of a class, may have been the removed log's doing.
     timed = tunnel.order == Order.TIME
     labelled = any(entry["channel"] == "ground_class" for entry in log.mapping.values())
     if not timed or labelled or not others or span[0] is None or span[1] is None:
-        _rebuild(tunnel, others, progress)
+        rebuild(tunnel, others, progress)
         return EVERYTHING
     first, last = span[0], span[1]
     writer = Writer(tunnel)
@@ -91,27 +82,30 @@ def withdraw(log: Log, progress: Progress) -> Span:
     return first, last
 
 
-def _imported(tunnel: Tunnel) -> list[Log]:
+def imported(tunnel: Tunnel) -> list[Log]:
     kinds = (Log.Kind.FILE, Log.Kind.FEED)
     return list(tunnel.logs.filter(status=Log.Status.IMPORTED, kind__in=kinds).order_by("pk"))
 
 
-def _rebuild(
+def rebuild(
     tunnel: Tunnel, logs: list[Log], progress: Progress, checked: Log | None = None
-) -> None:
+) -> list[Tally]:
+    """Make the rows anew from these logs. Only the `checked` one is judged against the machine."""
     tunnel.chunks.all().delete()
     tunnel.order, tunnel.columns, tunnel.ground_spellings = "", [], []
     tunnel.mapping, tunnel.answers = {}, {}
     tunnel.edition += 1
     tunnel.revision += 1
     writer = Writer(tunnel)
-    _replay(writer, logs, progress, checked)
+    tallies = _replay(writer, logs, progress, checked)
     writer.close()
+    return tallies
 
 
 def _replay(
     writer: Writer, logs: list[Log], progress: Progress, checked: Log | None = None
-) -> None:
+) -> list[Tally]:
+    tallies = []
     for done, log in enumerate(logs):
 
         def step(fraction: float, message: str, done: int = done) -> None:
@@ -122,14 +116,16 @@ def _replay(
             # What was accepted once is not questioned again for a later change of machine.
             options = replace(options, max_torque=None, max_thrust=None)
         try:
-            (_read_feed if log.kind == Log.Kind.FEED else _read_file)(writer, log, options, step)
+            read = _read_feed if log.kind == Log.Kind.FEED else _read_file
+            tallies.append(read(writer, log, options, step))
         except Refusal as refusal:
             if log == checked:
                 raise
             raise Refusal(f"Nothing was changed, because of {log.name}: {refusal}") from refusal
+    return tallies
 
 
-def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -> None:
+def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -> Tally:
     tunnel, tally = writer.tunnel, Tally()
     given, log.mapping = log.mapping, {}
     units: dict[str, set[str | None]] = defaultdict(set)
@@ -150,22 +146,21 @@ def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -
         for header in mixed:
             log.mapping[header].pop("unit", None)
         log.save(update_fields=["mapping"])
+    return tally
 
 
-def _read_feed(writer: Writer, log: Log, options: Options, progress: Progress) -> None:
-    """The original of a feed has one line of JSON for each batch that was posted."""
+def _read_feed(writer: Writer, log: Log, options: Options, progress: Progress) -> Tally:
     tally = Tally()
-    for part in originals.parts(log):
-        for line in part.splitlines():
-            latest = tally.ranges.get("time", (None, None))[1]
-            mapping, batch = read_records(json.loads(line), log.mapping, options, latest)
-            log.mapping |= mapping
-            add(writer, [batch], tally, progress, live=True)
+    for batch in replay.batches(log, options, lambda: tally.ranges.get("time", (None, None))[1]):
+        add(writer, [batch], tally, progress, live=True)
+    # A batch that is sent again steps back in time too, so that proves nothing here.
+    tally.daylight_saving = False if tally.daylight_saving is False else None
     _record(writer.tunnel, log, tally, options)
+    return tally
 
 
 def _record(tunnel: Tunnel, log: Log, tally: Tally, options: Options) -> None:
-    settled = {key: getattr(options, key) for key in (*REMEMBERED, "time_zone")}
+    settled = {key: getattr(options, key) for key in (*REMEMBERED, *tunnel.clock)}
     log.answers = {key: value for key, value in settled.items() if value is not None} | log.answers
     log.first, log.last = tally.span or (None, None)
     log.status, log.report = Log.Status.IMPORTED, tally.report()

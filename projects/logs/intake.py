@@ -28,6 +28,9 @@ def add(
             progress(0.95 * batch.done, f"Reading {tally.table}".strip())
             tally.reject(batch.rejected)
             tally.unreadable.update(batch.unreadable)
+            tally.wall_clock |= batch.wall_clock
+            if batch.daylight_saving is not None:
+                tally.daylight_saving = batch.daylight_saving
             block = batch.columns | {LINE: np.asarray(batch.lines, dtype=np.float64)}
             if batch.ground is not None:
                 block["ground_class"] = _coded(writer.tunnel, batch.ground)

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from projects import retirement
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import originals, uploads
@@ -19,7 +20,9 @@ def import_labels(log: Log, mapping: ColumnMap, answers: Answers) -> None:
     log.mapping, log.answers = log.mapping | mapping, log.answers | answers
     options = uploads.options(log.tunnel, log.answers, imported=bool(log.report))
     found = read_labels(originals.opener(log), log.name, log.mapping, options)
-    log.intervals.all().delete()
+    figures = ("axis", "start", "end", "spelling")
+    before = set(log.intervals.values_list(*figures))
+    GroundInterval.with_removed.filter(log=log).delete()
     if log.tunnel.ground.count() + len(found.intervals) > MAX_INTERVALS:
         raise Refusal(
             f"A tunnel may have {MAX_INTERVALS:,} ground intervals. To label every row of a log, "
@@ -40,6 +43,8 @@ def import_labels(log: Log, mapping: ColumnMap, answers: Answers) -> None:
         ),
         batch_size=2_000,
     )
+    if before.difference(log.intervals.values_list(*figures)):
+        retirement.labels_changed(log.tunnel, log.created_at)
     ground, tally = Ground(log.tunnel), Tally()
     tally.added = len(found.intervals)
     tally.reject(found.rejected)

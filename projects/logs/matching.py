@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
-from projects.logs.store import POSITION
+from projects.logs.store import ARRIVAL, POSITION
 
 Indices: TypeAlias = NDArray[np.intp]
 Fingerprints: TypeAlias = NDArray[np.uint64]
@@ -105,13 +105,16 @@ class ByContent:
         match[grown] = guess[grown]
 
 
-def join(stored: Columns, new: Columns, match: Indices) -> tuple[Columns | None, list[Clash]]:
+def join(
+    stored: Columns, new: Columns, match: Indices, arrival: int | None = None
+) -> tuple[Columns | None, list[Clash]]:
     """The stored rows with the new ones among them, or None if those add nothing.
 
     A stored value stands. A matching row fills only the cells that were empty.
+    The rows that are added or filled are marked with `arrival`, if there is one.
     """
     same = np.flatnonzero(match >= 0)
-    joined, clashes, filled = dict(stored), [], False
+    joined, clashes, filled = dict(stored), [], np.zeros(length(stored), bool)
     for name, values in new.items() if len(same) else ():
         kept, sent = column(stored, name)[match[same]], values[same]
         differ = np.abs(kept - sent) > 1e-9 * np.abs(kept)
@@ -121,10 +124,13 @@ def join(stored: Columns, new: Columns, match: Indices) -> tuple[Columns | None,
         if fills.any():
             joined[name] = column(stored, name).copy()
             joined[name][match[same[fills]]] = sent[fills]
-            filled = True
+            filled[match[same[fills]]] = True
     added = match < 0
+    if arrival is not None:
+        joined[ARRIVAL] = np.where(filled, arrival, column(stored, ARRIVAL))
+        new = new | {ARRIVAL: np.full(len(match), float(arrival))}
     if not added.any():
-        return (joined if filled else None), clashes
+        return (joined if filled.any() else None), clashes
     joined = concatenate([joined, take(new, added)])
     rank = np.concatenate([np.arange(length(stored)), _ranks(new[POSITION], match)[added]])
     return take(joined, np.lexsort((rank, joined[POSITION]))), clashes

@@ -20,24 +20,24 @@ class Numbering:
     def __init__(self, pieces: Pieces, first_block: Columns, live: bool) -> None:
         self._pieces, self._live, self._may_insert = pieces, live, not live
         self._names: list[str] = []
-        self._witnesses = [] if live else copies.witnesses(first_block, pieces.tunnel.columns)
+        self._sensors = [] if live else copies.telling_sensors(first_block, pieces.tunnel.columns)
         prints, kept = [np.empty(0, np.uint64)], [{POSITION: np.empty(0)}]
         for piece in pieces.between(self._next() - _RECENT_ROWS if live else -np.inf, np.inf):
             rows = piece.load()
             self._names = self._names or [name for name in first_block if name in rows]
             prints.append(matching.fingerprints(rows, self._names))
-            kept.append({name: column(rows, name) for name in (POSITION, *self._witnesses)})
+            kept.append({name: column(rows, name) for name in (POSITION, *self._sensors)})
         self._earlier = matching.ByContent(np.concatenate(prints))
         self._stored = concatenate(kept)
 
     def positions(self, block: Columns) -> Floats:
         match = self._earlier.match(matching.fingerprints(block, self._names), not self._live)
         stored = self._stored[POSITION]
-        if self._witnesses and len(stored):
+        if self._sensors and len(stored):
             # Before they are numbered, all rows are at one position.
             theirs = self._stored | {POSITION: np.zeros(len(stored))}
             ours = block | {POSITION: np.zeros(len(match))}
-            match = copies.extend(match, theirs, ours, self._witnesses)
+            match = copies.extend(match, theirs, ours, self._sensors)
         known = match >= 0
         # For each new row, the stored row that it goes before.
         gap = np.full(len(match), len(stored))

@@ -10,11 +10,14 @@ from itertools import accumulate
 from typing import IO, cast
 
 import zstandard
+from django.db.models import Max
 from django.db.models.functions import Length
 
 from projects import sql
+from projects.errors import check_format
 from projects.models import Log
 
+FORMAT = 1
 PART_BYTES = 4 * 2**20
 _FRAME_HEADER_BYTES = 18
 
@@ -47,6 +50,15 @@ def _insert(log: Log, frame: bytes) -> None:
 
 
 def parts(log: Log) -> Iterator[bytes]:
+    _check_format(log)
+    return _parts(log)
+
+
+def _check_format(log: Log) -> None:
+    check_format(f"The original of {log}", log.parts.aggregate(n=Max("format"))["n"] or 0, FORMAT)
+
+
+def _parts(log: Log) -> Iterator[bytes]:
     # One statement for a feed, as `compact` may replace its parts at any moment.
     data = "data" if log.kind == Log.Kind.FEED else "NULL::bytea"
     listing = f"SELECT id, {data} FROM projects_logpart WHERE log_id = %s ORDER BY id"
@@ -61,6 +73,7 @@ def _part(pk: int) -> bytes:
 
 def opener(log: Log) -> Callable[[], IO[bytes]]:
     """Opens the original as a file that fetches only the parts that are read."""
+    _check_format(log)
     listed = sql.execute(
         "SELECT id, substr(data, 1, %s) FROM projects_logpart WHERE log_id = %s ORDER BY id",
         [_FRAME_HEADER_BYTES, log.pk],
@@ -101,6 +114,7 @@ class _Original(io.BufferedIOBase):
 
 def compact(log: Log) -> None:
     """Join the small parts at the end of a growing log. Call with the tunnel locked."""
+    _check_format(log)
     large = log.parts.annotate(size=Length("data")).filter(size__gte=2**18).order_by("pk").last()
     small = log.parts.filter(pk__gt=large.pk if large else 0).order_by("pk")
     frames = list(small.values_list("data", flat=True))

@@ -69,8 +69,9 @@ class Pieces:
         if piece.pk:
             self.dropped.append(piece.pk)
 
-    def waiting_rows(self) -> int:
-        return sum(piece.rows for piece in self.all if piece.columns)
+    def waiting_rows(self) -> list[int]:
+        """The size of each piece that is not stored yet."""
+        return [piece.rows for piece in self.all if piece.columns]
 
     def loose_ends(self) -> int:
         """How many chunks compaction would save."""

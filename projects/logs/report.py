@@ -96,6 +96,9 @@ class Tally:
         self.covered: list[Floats] = []
         self.gap = 0.0
         self.sign = 1
+        # As in `Batch`.
+        self.wall_clock = False
+        self.daylight_saving: bool | None = None
 
     @property
     def span(self) -> tuple[float, float] | None:

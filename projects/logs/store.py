@@ -1,33 +1,39 @@
 """Reading and writing a tunnel's chunks. `projects.logs.writer` decides what goes in them."""
 
 import math
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from django.db import OperationalError
+from django.db import OperationalError, connection, transaction
 from psycopg.errors import LockNotAvailable
 
 from projects import sql
-from projects.columns import Columns, Floats, concatenate, length, take
+from projects.columns import Columns, Floats, column, concatenate, length, take
 from projects.errors import Busy
 from projects.logs import codec
 from projects.models import Tunnel
 
 # A row's place in drive order. It never falls from one row to the next; see `ordering`.
 POSITION = "_position"
+# The tunnel's revision in which a row was stored, or last had an empty cell filled. NaN is 0.
+ARRIVAL = "_arrival"
 
 Span = tuple[float, float]
 EVERYTHING = (-math.inf, math.inf)
 
 _CELLS_A_READ = 2_000_000
+_BUSY = "A file is being imported into this tunnel, or its logs read again. Try again shortly."
+_waiting_for_jobs = threading.Semaphore(2)
 
 _NEXT_CHUNKS = """
     WITH next AS (
         SELECT id, sum(rows) OVER (ORDER BY last {way}) - rows AS earlier FROM projects_chunk
-        WHERE tunnel_id = %s AND last >= %s AND first <= %s
+        WHERE tunnel_id = %s AND last >= %s AND first <= %s AND arrival > %s
     )
     SELECT next.id, name, substring(data FROM offsets[i] + 1 FOR offsets[i + 1] - offsets[i])
     FROM next JOIN projects_chunk USING (id), unnest(names) WITH ORDINALITY AS n (name, i)
@@ -42,20 +48,57 @@ class Statistics(NamedTuple):
     mean: float
 
 
-def lock(tunnel: Tunnel, wait_seconds: float | None = None) -> None:
-    """Be the only one to change this tunnel's rows until the transaction ends, and refresh it."""
-    limit = "0" if wait_seconds is None else f"{max(wait_seconds * 1000, 1):.0f}ms"
+class Rewritten(Exception):
+    """The rows were mended while they were being read, so they may be in two units."""
+
+
+def check_edition(tunnel: Tunnel) -> None:
+    """For a job, which cannot hold a `snapshot`: call it when the rows have been read."""
+    if not Tunnel.objects.filter(pk=tunnel.pk, edition=tunnel.edition).exists():
+        raise Rewritten
+
+
+def lock(tunnel: Tunnel) -> None:
+    """Be the only one to change this tunnel's rows until the transaction ends, and refresh it.
+
+    This is for jobs. The negative key tells requests that the wait may be long.
+    """
+    for key in (-tunnel.pk, tunnel.pk):
+        sql.execute("SELECT pg_advisory_xact_lock(%s)", [key])
+    tunnel.refresh_from_db()
+
+
+def lock_briefly(tunnel: Tunnel, wait_seconds: float) -> None:
+    """The same, for a request. Few may wait for a job, as each takes a thread from all projects."""
+    [(no_job,)] = sql.execute("SELECT pg_try_advisory_xact_lock_shared(%s)", [-tunnel.pk])
+    if not (no_job or _waiting_for_jobs.acquire(blocking=False)):
+        raise Busy(_BUSY)
     try:
         sql.execute(
-            "SELECT set_config('lock_timeout', %s, true), pg_advisory_xact_lock(%s)",
-            [limit, tunnel.pk],
+            "SELECT set_config('lock_timeout', %s, true),"
+            " pg_advisory_xact_lock_shared(%s), pg_advisory_xact_lock(%s)",
+            [f"{wait_seconds * 1000:.0f}ms", -tunnel.pk, tunnel.pk],
         )
     except OperationalError as error:
         if isinstance(error.__cause__, LockNotAvailable):
-            raise Busy("A file is being imported into this tunnel. Try again shortly.") from None
+            raise Busy(_BUSY) from None
         raise
+    finally:
+        if not no_job:
+            _waiting_for_jobs.release()
     sql.execute("SET LOCAL lock_timeout TO DEFAULT", [])
     tunnel.refresh_from_db()
+
+
+@contextmanager
+def snapshot(tunnel: Tunnel) -> Iterator[None]:
+    """Read the tunnel and its rows as they are now, whatever an import or a mend commits later."""
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if outermost:
+            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        tunnel.refresh_from_db()
+        yield
 
 
 def scan(
@@ -65,16 +108,18 @@ def scan(
     last: float = math.inf,
     backwards: bool = False,
     rows: int | None = None,
+    arrived_after: int = -1,
 ) -> Iterator[Columns]:
     """The rows between two positions, inclusive, in blocks of about `rows` or a few megabytes.
 
     Each block is found by position, so compaction in the meantime neither skips nor repeats a row.
+    `arrived_after` leaves out the chunks that hold no row of a later revision.
     """
     wanted = [POSITION, *(name for name in names if name != POSITION)]
     statement = _NEXT_CHUNKS.format(way="DESC" if backwards else "ASC")
     rows = min(rows or _CELLS_A_READ, _CELLS_A_READ // len(wanted))
     while first <= last and (
-        found := sql.execute(statement, [tunnel.pk, first, last, rows, wanted])
+        found := sql.execute(statement, [tunnel.pk, first, last, arrived_after, rows, wanted])
     ):
         chunks = [
             {name: codec.decode(blob) for _, name, blob in blobs}
@@ -157,8 +202,8 @@ def save_chunk(tunnel: Tunnel, columns: Columns) -> int:
     blobs = [codec.encode(values) for values in columns.values()]
     [(pk,)] = sql.execute(
         "INSERT INTO projects_chunk"
-        " (tunnel_id, first, last, rows, positions, names, offsets, data, statistics)"
-        " VALUES (%s, %s, %s, %s, %s, %s, %s, %b, %b) RETURNING id",
+        " (tunnel_id, first, last, rows, positions, names, offsets, data, statistics, arrival)"
+        " VALUES (%s, %s, %s, %s, %s, %s, %s, %b, %b, %s) RETURNING id",
         [
             tunnel.pk,
             float(position[0]),
@@ -169,6 +214,7 @@ def save_chunk(tunnel: Tunnel, columns: Columns) -> int:
             list(accumulate(map(len, blobs), initial=0)),
             b"".join(blobs),
             totals(columns).astype("<f8").tobytes(),
+            int(np.fmax.reduce(column(columns, ARRIVAL), initial=0)),
         ],
     )
     return int(pk)

@@ -20,7 +20,7 @@ REMEMBERED = ("day_first", "decimal")
 
 def options(tunnel: Tunnel, answers: Answers, imported: bool = False) -> Options:
     return Options(
-        **{"time_zone": tunnel.time_zone} | tunnel.answers | answers,
+        **(tunnel.rows_clock or tunnel.clock) | tunnel.answers | answers,
         max_torque=tunnel.machine.max_torque if tunnel.machine else None,
         max_thrust=tunnel.machine.max_thrust if tunnel.machine else None,
         imported=imported,
@@ -77,8 +77,12 @@ def receive(
     return start_import(log, by, mapping, answers)
 
 
-def start_removal(log: Log, by: User) -> Job:
+def start_removal(log: Log, by: User | None) -> Job:
     return jobs.enqueue(log.tunnel, Job.Kind.REMOVE, by, log)
+
+
+def start_restoring(log: Log, by: User) -> Job:
+    return jobs.enqueue(log.tunnel, Job.Kind.RESTORE, by, log)
 
 
 def preview(log: Log, mapping: ColumnMap, answers: Answers) -> dict[str, Any]:

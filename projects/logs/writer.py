@@ -10,13 +10,15 @@ from projects.logs import copies, matching, ordering, store
 from projects.logs.numbering import Numbering
 from projects.logs.pieces import Piece, Pieces, check_crowding
 from projects.logs.report import LINE, Tally
-from projects.logs.store import POSITION
+from projects.logs.store import ARRIVAL, POSITION
 from projects.models import Order, Tunnel
 from projects.reading.limits import MAX_COLUMNS
 
 # With this share of distinct positions, a position names one row.
 _NEARLY_ALL = 0.9
 _ROWS_TO_JUDGE_BY = 20
+# Every batch costs time for each piece, so those of a feed that is read again are joined in time.
+_MOST_WAITING_PIECES = 50
 
 
 class Writer:
@@ -27,6 +29,7 @@ class Writer:
         self.live = False
         self.pieces = Pieces(tunnel)
         self.changed = False
+        self.arrival = tunnel.revision + 1
 
     def add(self, blocks: Iterable[Columns], tally: Tally, live: bool) -> None:
         """Add one table, or one `live` batch. Blocks are in file order, with a `LINE` column."""
@@ -40,7 +43,8 @@ class Writer:
             # A file that is out of order meets its own earlier rows, and is no copy of those.
             self._merge(block, tally, may_be_copy=not live and (start > last or end < first))
             first, last = min(first, start), max(last, end)
-            if self.pieces.waiting_rows() > self.pieces.full:
+            waiting = self.pieces.waiting_rows()
+            if sum(waiting) > self.pieces.full or len(waiting) > _MOST_WAITING_PIECES:
                 self.pieces.save(compact=True, more_to_come=True)
 
     def remove(self, first: float, last: float) -> None:
@@ -57,8 +61,9 @@ class Writer:
         self.pieces.save(compact)
         self.tunnel.row_count = sum(piece.rows for piece in self.pieces.all)
         self.tunnel.revision += self.changed
+        self.tunnel.rows_clock = self.tunnel.rows_clock or self.tunnel.clock
         kept = ["order", "row_count", "columns", "ground_spellings", "revision", "edition"]
-        self.tunnel.save(update_fields=[*kept, "mapping", "answers", "fed_at"])
+        self.tunnel.save(update_fields=[*kept, "mapping", "answers", "rows_clock", "fed_at"])
 
     def _registered(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
         for block in filter(length, blocks):
@@ -161,7 +166,7 @@ class Writer:
 
     def _insert(self, rows: Columns, tally: Tally) -> None:
         if added := len(rows.pop(LINE)):
-            self.pieces.put(rows)
+            self.pieces.put(rows | {ARRIVAL: np.full(added, float(self.arrival))})
             tally.added += added
             self.changed = True
 
@@ -186,10 +191,10 @@ class Writer:
         """Returns the positions that `copies.contested` finds."""
         stored, lines, contested = piece.load(), new.pop(LINE), np.empty(0)
         match = self._match(stored, new, exact)
-        if may_be_copy and (names := copies.witnesses(new, stored)):
+        if may_be_copy and (names := copies.telling_sensors(new, stored)):
             match = copies.extend(match, stored, new, names)
             contested = copies.contested(match, stored[POSITION], new[POSITION])
-        joined, clashes = matching.join(stored, new, match)
+        joined, clashes = matching.join(stored, new, match, self.arrival)
         tally.added += int(np.count_nonzero(match < 0))
         tally.repeat(int(np.count_nonzero(match >= 0)), clashes, new | {LINE: lines})
         if joined is not None:

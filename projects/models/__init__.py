@@ -5,6 +5,7 @@ from projects.models.ground import GroundInterval
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Log, LogPart
+from projects.models.mail import Mail
 from projects.models.projects import Machine, Membership, Project, Role
 from projects.models.rows import Chunk
 from projects.models.runs import LiveModel, Result, Run, Task
@@ -24,6 +25,7 @@ __all__ = [
     "Log",
     "LogPart",
     "Machine",
+    "Mail",
     "Membership",
     "Order",
     "Outline",

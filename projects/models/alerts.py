@@ -1,7 +1,9 @@
 from django.db import models
 
+from projects.models.removable import Removable
 
-class Threshold(models.Model):
+
+class Threshold(Removable):
     """Limits on any stored column, in its channel's unit."""
 
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="thresholds")
@@ -37,7 +39,6 @@ class Alert(models.Model):
     message = models.TextField()
     opened_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True)
-    mail_due = models.BooleanField(default=False)
     acknowledged_at = models.DateTimeField(null=True)
     acknowledged_by = models.CharField(max_length=254, blank=True)
     note = models.TextField(blank=True, max_length=2000)
@@ -50,9 +51,6 @@ class Alert(models.Model):
                 condition=models.Q(ended_at=None),
                 name="one_alert_per_episode",
             )
-        ]
-        indexes = [
-            models.Index(fields=["id"], condition=models.Q(mail_due=True), name="alerts_to_mail")
         ]
 
     def __str__(self) -> str:

@@ -1,7 +1,11 @@
+from datetime import datetime
+
 from django.db import models
 
+from projects.models.removable import Removable
 
-class GroundInterval(models.Model):
+
+class GroundInterval(Removable):
     """A ground class between two places on the drive, spelt as its author wrote it."""
 
     class Source(models.TextChoices):
@@ -32,3 +36,8 @@ class GroundInterval(models.Model):
 
     def __str__(self) -> str:
         return f"{self.spelling} from {self.axis} {self.start:.10g} to {self.end:.10g}"
+
+    @property
+    def added_at(self) -> datetime:
+        """A file's intervals are made anew whenever it is read again."""
+        return (self.log or self).created_at

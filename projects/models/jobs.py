@@ -1,5 +1,7 @@
 from django.db import models
 
+from projects.models.tunnels import Tunnel
+
 
 class Job(models.Model):
     """Work for a worker. This row is the truth about it; the broker only carries wake-up calls."""
@@ -9,6 +11,9 @@ class Job(models.Model):
         REMOVE = "remove", "Remove a log"
         REREAD = "reread", "Read the logs again"
         GO_LIVE = "go_live", "Make a run live"
+        RESTORE = "restore", "Restore a log"
+        REFIT = "refit", "Fit a model again"
+        PURGE = "purge", "Erase what can no longer be restored"
         RUN = "run", "Run"
         TUNE = "tune", "Tune a classifier"
         GAINS = "gains", "Measure the gain from transfer"
@@ -22,7 +27,9 @@ class Job(models.Model):
 
     OPEN = (Status.QUEUED, Status.RUNNING)
 
-    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="jobs")
+    # A job may belong to a tunnel, to a project alone, or to the whole installation.
+    project = models.ForeignKey("projects.Project", models.CASCADE, null=True, related_name="jobs")
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, null=True, related_name="jobs")
     log = models.ForeignKey("projects.Log", models.SET_NULL, null=True, related_name="jobs")
     # A part of a study. It ends when its parent does.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
@@ -39,6 +46,9 @@ class Job(models.Model):
     crashes = models.PositiveSmallIntegerField(default=0)
     created_by = models.ForeignKey("projects.User", models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    # A scheduled job waits for this time. Its key keeps it from being scheduled twice.
+    due_at = models.DateTimeField(null=True)
+    key = models.UUIDField(null=True, unique=True)
     # Null while no worker holds it, as when a running study waits for its parts.
     heartbeat_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
@@ -59,3 +69,7 @@ class Job(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in self.OPEN
+
+    def require_tunnel(self) -> Tunnel:
+        assert self.tunnel is not None
+        return self.tunnel

@@ -1,9 +1,10 @@
 from django.db import models
 
+from projects.models.removable import Removable
 from projects.models.runs import Task
 
 
-class Knowledge(models.Model):
+class Knowledge(Removable):
     """What another tunnel can start from: a w0, or a ground classifier. It holds no rows."""
 
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="knowledge")
@@ -12,7 +13,7 @@ class Knowledge(models.Model):
         "projects.Tunnel", models.CASCADE, null=True, related_name="knowledge"
     )
     run = models.OneToOneField("projects.Run", models.CASCADE, null=True, related_name="knowledge")
-    task = models.CharField(max_length=20, choices=Task)
+    task = models.CharField(max_length=20)
     name = models.CharField(max_length=255)
     description = models.JSONField()
     sha256 = models.CharField(max_length=64)
@@ -36,6 +37,8 @@ class Share(models.Model):
 
     knowledge = models.ForeignKey(Knowledge, models.CASCADE, related_name="shares")
     recipient = models.ForeignKey("projects.Project", models.CASCADE, related_name="received")
+    # As it was when shared, since the giver may not belong to that project.
+    recipient_name = models.CharField(max_length=200, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
     withdrawn_at = models.DateTimeField(null=True)
 

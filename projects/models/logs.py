@@ -1,8 +1,10 @@
 from django.db import models
 from django.urls import reverse
 
+from projects.models.removable import Removable
 
-class Log(models.Model):
+
+class Log(Removable):
     """A file as it was sent, with how it was read. Stored rows can be rebuilt from these."""
 
     class Kind(models.TextChoices):

@@ -4,6 +4,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
+from projects.models.removable import Removable
+
 
 class Role(models.TextChoices):
     """In rising order: each role may do all that the ones before it may."""
@@ -64,7 +66,7 @@ def _count(label: str, most: int) -> "models.PositiveIntegerField[int | None, in
     return models.PositiveIntegerField(label, null=True, blank=True, validators=bounds)
 
 
-class Machine(models.Model):
+class Machine(Removable):
     """A TBM's specification. The bounds are wide, and catch a figure typed in the wrong unit."""
 
     class Type(models.TextChoices):
@@ -86,6 +88,8 @@ class Machine(models.Model):
     motor_power = _figure("rated power of each motor (kW)", 1, 5_000)
     cutters = _count("cutters", 2_000)
     cutter_radius = _figure("disc cutter radius (mm)", 50, 400)
+    # The tunnels that it was taken from when it was removed.
+    former_tunnels = models.JSONField(default=list, editable=False)
 
     class Meta:
         ordering = ["name", "id"]

@@ -21,6 +21,8 @@ class Chunk(models.Model):
     data = models.BinaryField()
     # Count, minimum, maximum and sum of each column, as float64.
     statistics = models.BinaryField()
+    # The tunnel's revision in which the latest of its rows arrived.
+    arrival = models.PositiveBigIntegerField(db_default=0)
     summarised = models.BooleanField(db_default=False)
 
     class Meta:

@@ -1,12 +1,19 @@
+from enum import StrEnum
+from typing import Any, Self
+
 from django.db import models
 from django.urls import reverse
 
+from projects.errors import check_format
 
-class Task(models.TextChoices):
+
+class Task(StrEnum):
+    """The tasks that the record has to tell apart. `workers.runs.registry` lists them all."""
+
     TORQUE = "torque"
     GROUND = "ground"
     # The torque paper's comparison of methods. It leaves no model.
-    TORQUE_STUDY = "torque_study", "Torque study"
+    TORQUE_STUDY = "torque_study"
 
 
 class Run(models.Model):
@@ -14,7 +21,7 @@ class Run(models.Model):
 
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="runs")
     job = models.OneToOneField("projects.Job", models.RESTRICT, related_name="run")
-    task = models.CharField(max_length=20, choices=Task)
+    task = models.CharField(max_length=20)
     settings = models.JSONField()
     # The `tunnels` and `knowledge` to start from, by id. Null lets the product choose.
     sources = models.JSONField(null=True)
@@ -24,19 +31,25 @@ class Run(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"{self.get_task_display()} run {self.pk}"
+        return f"{self.label_of(self.task)} run {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @staticmethod
+    def label_of(task: str) -> str:
+        return task.replace("_", " ").capitalize()
 
 
 class Result(models.Model):
     """What a run found, on which rows, with which libraries."""
 
     BLOBS = ("series", "fitted", "state")
+    # Reports of format 1 hold sentences. Later ones hold codes and values.
+    FORMAT = 2
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="result")
-    format = models.PositiveSmallIntegerField(default=1)
+    format = models.PositiveSmallIntegerField(default=FORMAT)
     # The rows that the run was given: see `workers.runs.results.Span`.
     span = models.JSONField()
     versions = models.JSONField()
@@ -57,13 +70,21 @@ class Result(models.Model):
     def __str__(self) -> str:
         return f"Result of run {self.pk}"
 
+    @classmethod
+    def from_db(cls, *arguments: Any, **options: Any) -> Self:
+        result = super().from_db(*arguments, **options)
+        check_format(str(result), result.__dict__.get("format", 0), cls.FORMAT)
+        return result
+
 
 class LiveModel(models.Model):
     """The run that answers a tunnel's predictions, and what it has learnt from rows since."""
 
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="live_models")
-    task = models.CharField(max_length=20, choices=Task)
+    task = models.CharField(max_length=20)
     run = models.ForeignKey(Run, models.CASCADE, related_name="live_models")
+    # The job in which someone chose this run, or the one that it refits. No earlier choice wins.
+    chosen_in = models.PositiveBigIntegerField(default=0)
     state = models.BinaryField()
     # It has seen the rows up to this position, and this many of those at it.
     position = models.FloatField()

@@ -1,5 +1,6 @@
 from datetime import datetime, time
 from functools import cached_property
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
@@ -45,6 +46,11 @@ class Tunnel(models.Model):
         validators=[validate_time_zone],
         help_text="Times in logs that name no zone are read in this one.",
     )
+    daylight_saving = models.BooleanField(
+        "the logger's clock follows daylight saving",
+        default=True,
+        help_text="Turned off when rows are logged in the hour that the clocks skip in spring.",
+    )
     ground_scheme = models.CharField(max_length=20, blank=True)
     day_starts = models.TimeField("first shift starts at", default=time(6), validators=[on_quarter])
     shifts_a_day = models.PositiveSmallIntegerField(
@@ -78,6 +84,8 @@ class Tunnel(models.Model):
     # How earlier files were read, kept for the next one.
     mapping = models.JSONField(default=dict, editable=False)
     answers = models.JSONField(default=dict, editable=False)
+    # The `clock` by which the stored rows were read. It differs while they wait to be read again.
+    rows_clock = models.JSONField(default=dict, editable=False)
 
     # The store keeps these, under the tunnel's lock.
     order = models.CharField(max_length=20, choices=Order, blank=True, editable=False)
@@ -90,6 +98,8 @@ class Tunnel(models.Model):
     revision = models.PositiveBigIntegerField(default=0, editable=False)
     # Rises when rows are removed or read anew, which makes the models fitted on them suspect.
     edition = models.PositiveIntegerField(default=0, editable=False)
+    # The same for ground labels that are removed or changed.
+    labels_edition = models.PositiveIntegerField(default=0, editable=False)
 
     class Meta:
         ordering = ["name", "id"]
@@ -103,6 +113,11 @@ class Tunnel(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    @property
+    def clock(self) -> dict[str, Any]:
+        """How times that name no zone are to be read."""
+        return {"time_zone": self.time_zone, "daylight_saving": self.daylight_saving}
 
     def moment(self, text: str) -> float:
         """An ISO 8601 time as seconds since 1970. Without a zone, it is on the site's clock."""

@@ -10,7 +10,6 @@ from projects.columns import Columns, Floats, Mask
 from projects.reading.files.grid import Block, Layout, Lines, Row, listed, text
 from projects.reading.headers.mapping import Column
 from projects.reading.options import header_key
-from projects.reading.values import dates
 from projects.reading.values.cells import (
     Measured,
     class_spellings,
@@ -37,6 +36,9 @@ class Batch:
     unreadable: dict[str, int] = field(default_factory=dict)
     done: float = 1.0
     learnt: dict[str, Any] = field(default_factory=dict)
+    # Whether times were read on the site's clock, and what they prove of its daylight saving.
+    wall_clock: bool = False
+    daylight_saving: bool | None = None
 
 
 class Converter:
@@ -70,7 +72,9 @@ class Converter:
             index: int(np.count_nonzero(rows & keep)) for index, rows in measured.spoilt.items()
         }
         unreadable = {str(self.columns[index].name): n for index, n in spoilt.items() if n}
-        return Batch(columns, lines, ground, rejected, unreadable, learnt=self.learnt), measured
+        batch = Batch(columns, lines, ground, rejected, unreadable, learnt=self.learnt)
+        batch.wall_clock, batch.daylight_saving = self.times.zone.used, self.times.zone.shown
+        return batch, measured
 
     @property
     def learnt(self) -> dict[str, Any]:
@@ -128,7 +132,5 @@ class Converter:
                 return f"It is a row of totals (“{cell}”)."
         if self._time:
             written = " ".join(text(row.cells[column.index]) for column in self._time).strip()
-            if dates.shape(written) == "stamp":
-                return f"The clocks skip {written} in the tunnel's time zone. Check the zone."
             return f"Its time “{written[:40]}” cannot be read." if written else "It has no time."
         return "It holds no numbers." if bare else None

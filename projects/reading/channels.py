@@ -23,6 +23,9 @@ class Channel:
 
 
 CHANNELS: dict[str, Channel] = {kind: Channel(**row) for kind, row in TABLE["channels"].items()}
+# What says where on the drive a row is, and with its class, what its ground label is.
+PLACES = ("time", "chainage", "ring")
+LABELLED_BY = (*PLACES, "ground_class")
 
 
 def kind_of(name: str) -> str | None:

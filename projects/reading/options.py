@@ -37,6 +37,7 @@ class Options:
     """
 
     time_zone: str = "UTC"
+    daylight_saving: bool = True
     sheet: str | None = None
     day_first: bool | None = None
     decimal: str | None = None

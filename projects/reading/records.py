@@ -22,6 +22,8 @@ from projects.reading.values.numbers import Numbers, is_number, proven_mark
 from projects.reading.values.times import Times
 from projects.reading.values.zones import Zone
 
+Records = list[dict[str, Any]]
+
 # Columns by headers and saved mapping, for the headers whose reading no value can change.
 _settled: dict[tuple[tuple[str, ...], str], list[Column]] = {}
 _MOST_SETTLED = 64
@@ -30,16 +32,22 @@ _RESENT = 1800
 
 
 def read_records(
-    records: list[dict[str, Any]], saved: ColumnMap, options: Options, after: float | None = None
+    records: Records,
+    saved: ColumnMap,
+    options: Options,
+    after: float | None = None,
+    given: ColumnMap | None = None,
+    confirmed: bool = False,
 ) -> tuple[ColumnMap, Batch]:
     """The mapping of the rows' keys, and the rows. ``lines`` counts them from 1.
 
     ``after`` is the tunnel's latest stored time, which places rows in an hour that comes twice.
+    ``given`` maps keys that ``saved`` does not have yet, and ``confirmed`` vouches for all those.
     """
     keys = _keys(records)
     cells: list[Cells] = [[_cell(record.get(key)) for record in records] for key in keys]
     block = Block(cells, np.arange(1, len(records) + 1))
-    memo = keys, json.dumps(saved)
+    memo = keys, json.dumps([saved, given])
     columns = _settled.get(memo)
     if columns and any(is_number(cell) for c in columns if c.text for cell in cells[c.index]):
         columns = None
@@ -48,14 +56,14 @@ def read_records(
     sample = [Row(line, row) for line, row in enumerate(head, 1)]
     layout = Layout(headers, (None,) * len(keys), [], sample, len(keys), len(keys))
     if columns is None:
-        columns = _resolve(layout, saved)
+        columns = _resolve(layout, saved, given or {})
         if all(column.origin != RECOGNISED for column in columns):
             if len(_settled) >= _MOST_SETTLED:
                 _settled.clear()
             _settled[memo] = columns
     batch, measured = _convert(block, layout, columns, options, after)
     _check_cells(block, columns, measured, batch)
-    if _yields(columns, measured, options):
+    if not confirmed and _yields(columns, saved, measured):
         for column in columns:
             column.name = None if column.origin == RECOGNISED else column.name
         name_columns(columns, saved)
@@ -63,7 +71,7 @@ def read_records(
     return {column.header: column.entry() for column in columns}, batch
 
 
-def _keys(records: list[dict[str, Any]]) -> tuple[str, ...]:
+def _keys(records: Records) -> tuple[str, ...]:
     if not isinstance(records, list) or not records:
         raise Refusal("Send “rows” as a list of one or more objects, keyed by column name.")
     keys: dict[str, Any] = {}
@@ -89,7 +97,7 @@ def _cell(value: Any) -> Cell:
     return json.dumps(value, default=str)[:80]
 
 
-def _resolve(layout: Layout, saved: ColumnMap) -> list[Column]:
+def _resolve(layout: Layout, saved: ColumnMap, given: ColumnMap) -> list[Column]:
     # A program that writes "rpm" means the channel, whatever its first few values may be.
     taken = {entry.get("name") for entry in saved.values()}
     channels: ColumnMap = {
@@ -97,7 +105,7 @@ def _resolve(layout: Layout, saved: ColumnMap) -> list[Column]:
         for key in layout.headers
         if key in CHANNELS.keys() - taken
     }
-    columns = resolve(layout, {}, channels | saved)
+    columns = resolve(layout, given, channels | saved)
     check_names(columns)
     name_columns(columns, saved)
     return columns
@@ -110,21 +118,24 @@ def _convert(
     said = " ".join(column.header for column in timed)
     written = (dates.split(text(cell)).date for c in timed for cell in block.cells[c.index])
     order = dates.DayOrder(dates.order_in(said), options.day_first, lambda: written)
-    zone = Zone(options.time_zone, -math.inf if after is None else after - _RESENT)
+    latest = -math.inf if after is None else after - _RESENT
+    zone = Zone(options.time_zone, options.daylight_saving, latest)
     every = (cell for cells in block.cells for cell in cells)
     numbers = Numbers(None, options.decimal, lambda: proven_mark(every), options.decimal != ",")
     times = Times(order, zone, dates.offset_in(said))
     return Converter(columns, layout, numbers, times).convert(block)
 
 
-def _yields(columns: list[Column], measured: Measured, options: Options) -> bool:
-    """Judges the values, and says whether a column has lost its channel by them.
+def _yields(columns: list[Column], saved: ColumnMap, measured: Measured) -> bool:
+    """Judges the values of new columns, and says whether one has lost its channel by them.
 
-    A few seconds of a failing sensor must not stop the stream, so of the columns that are mapped
-    already only the loads are judged.
+    An overload or a failing sensor must not stop the stream. So a column that is mapped already is
+    not judged, and none is judged by the machine's rating.
     """
-    judged = [c for c in columns if c.kind and (c.origin == RECOGNISED or c.kind in VITAL)]
-    evidence = Evidence(judged, options)
+    new = {column.name for column in columns} - {entry.get("name") for entry in saved.values()}
+    judged = [c for c in columns if c.name in new and (c.origin == RECOGNISED or c.kind in VITAL)]
+    judged = [column for column in judged if column.kind]
+    evidence = Evidence(judged, Options())
     evidence.add(measured.values, {})
     evidence.judge(may_yield=True)
     return any(column.kind is None for column in judged)

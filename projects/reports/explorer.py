@@ -60,7 +60,8 @@ def view(
     along = POSITION if axis == "row" else axis
     # A ring is drawn from its number up to the next.
     first = float(np.floor(start)) if axis == "ring" else start
-    pieces = _pieces(tunnel, list(dict.fromkeys([along, *names])), along, first, end)
+    with store.snapshot(tunnel):
+        pieces = _pieces(tunnel, list(dict.fromkeys([along, *names])), along, first, end)
     x = (pieces.low[along] + pieces.high[along]) / 2
     if axis == "ring":
         x = _spread(x, pieces.rows)

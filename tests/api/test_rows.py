@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.api.calls import table
@@ -78,3 +80,42 @@ def test_a_row_from_a_clock_gone_wrong_is_refused(api, owner, address):
     wrong = {"rows": [{"Time": "2089-01-01 00:00:00", "Torque [MNm]": 1}]}
     assert "clock" in client.post(address, wrong).json()["detail"]
     assert len(client.get(address).json()["rows"]) == 1
+
+
+@pytest.mark.parametrize("settled", [True, False])
+def test_a_sustained_overload_is_stored_and_raises_an_alert(
+    api, owner, project, tunnel, sweep, settled
+):
+    tunnel.machine = project.machines.create(name="M", max_torque=5000)
+    tunnel.save()
+    client, start = api(owner), time.time() - 600
+
+    def post(torque, first):
+        rows = [{"time": start + first + n, "torque": torque, "thrust": 9000} for n in range(10)]
+        return client.post(f"/api/v1/tunnels/{tunnel.pk}/rows/", {"rows": rows}).json()
+
+    if settled:
+        post(3000, 0)
+    assert post(8000, 10)["rows_kept"] == 10
+    sweep()
+    assert "8,000 kN·m" in tunnel.alerts.get().message
+    assert post(9e9, 20)["rows_kept"] == 10
+
+
+@pytest.mark.parametrize(
+    ("answer", "torque"),
+    [
+        ({"confirmed": True}, 2e6),
+        ({"mapping": {"Torque": {"channel": "torque", "confirmed": True}}}, 2e6),
+        ({"mapping": {"Torque": {"channel": "torque", "unit": "N*m"}}}, 2000),
+    ],
+)
+def test_a_doubt_about_a_new_column_can_be_answered(api, owner, tunnel, answer, torque):
+    client, address = api(owner), f"/api/v1/tunnels/{tunnel.pk}/rows/"
+    rows = [{"time": 1.7e9 + n, "Torque": 2e6} for n in range(20)]
+    assert '"confirmed": true' in client.post(address, {"rows": rows[:10]}).json()["detail"]
+    for batch in (rows[:10], rows[10:]):
+        assert client.post(address, {"rows": batch, **answer}).status_code == 200
+    assert [row["torque"] for row in client.get(address).json()["rows"]] == [torque] * 20
+    other = {"Torque": {"channel": "torque", "unit": "MN*m"}}
+    assert "mend" in client.post(address, {"rows": rows, "mapping": other}).json()["detail"]

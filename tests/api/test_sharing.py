@@ -1,3 +1,5 @@
+import re
+
 import polars as pl
 import pytest
 
@@ -35,7 +37,7 @@ def traces(api, browse, user, tunnel):
 
 def assert_out_of_reach(api, browse, user, tunnel, w0, finished):
     client = api(user)
-    assert w0.name not in traces(api, browse, user, tunnel)
+    assert w0.name not in re.sub(".* was withdrawn on .*", "", traces(api, browse, user, tunnel))
     assert client.get("/api/v1/gains/").json()["count"] == 0
     assert client.get(f"/api/v1/knowledge/{w0.pk}/").status_code == 404
     for named in ({"sources": [w0.source_id]}, {"knowledge": [w0.pk]}):
@@ -67,8 +69,11 @@ def test_a_w0_is_in_reach_only_while_it_is_shared(
 
     assert api(owner).delete(f"/api/v1/shares/{share.json()['id']}/").status_code == 204
     assert not rival.live_models.exists()
-    api(outsider).post(f"/api/v1/runs/{run.pk}/go-live/")
     work()
+    runs = rival.runs.count()
+    refused = api(outsider).post(f"/api/v1/runs/{run.pk}/go-live/")
+    assert (refused.status_code, rival.runs.count()) == (409, runs)
+    assert "was withdrawn" in refused.json()["detail"]
     assert rival.live_models.get().run.result.sources == []
     assert_out_of_reach(api, browse, outsider, rival, w0, finished)
     for project in (w0.project, rival.project):
@@ -128,3 +133,32 @@ def test_a_w0_moves_as_a_file_that_holds_no_row(api, owner, outsider, w0, rival,
 def test_a_tunnel_never_starts_from_its_own_w0(api, owner, logged, w0, finished):
     send_file(api(owner), "knowledge/", bytes(w0.data), project=logged.project_id)
     assert finished(logged).result.sources == []
+
+
+@pytest.mark.parametrize("kind", ["tunnels", "projects"])
+def test_deleting_the_giver_withdraws_its_share_in_the_open(
+    api, browse, owner, outsider, w0, rival, finished, work, kind
+):
+    giver = f"/api/v1/{kind}/{w0.source_id if kind == 'tunnels' else w0.project_id}/"
+    api(owner).post("/api/v1/shares/", {"knowledge": w0.pk, "code": rival.project.code})
+    assert finished(rival).result.sources
+
+    api(owner).delete(giver)
+    work()
+    assert rival.live_models.get().run.result.sources == []
+    assert "was withdrawn" in browse(outsider).get(f"/projects/{rival.project_id}/knowledge/").text
+    if kind == "tunnels":
+        page = browse(owner).get(f"/projects/{w0.project_id}/knowledge/").text
+        assert re.search(r"its tunnel was deleted.*Rival\s+<small>withdrawn", page, re.DOTALL)
+
+    api(owner).post(f"{giver}restore/")
+    assert api(outsider).get(f"/api/v1/knowledge/{w0.pk}/").status_code == 200
+
+
+def test_a_giver_does_not_learn_the_recipients_later_names(api, browse, owner, outsider, w0, rival):
+    share = api(owner).post("/api/v1/shares/", {"knowledge": w0.pk, "code": rival.project.code})
+    api(outsider).patch(f"/api/v1/projects/{rival.project_id}/", {"name": "Secret bid"})
+    api(owner).delete(f"/api/v1/shares/{share.json()['id']}/")
+    seen = [api(owner).get(f"/api/v1/{call}/") for call in ("shares", "events")]
+    seen.append(browse(owner).get(f"/projects/{w0.project_id}/knowledge/"))
+    assert [("Rival" in each.text, "Secret" in each.text) for each in seen] == [(True, False)] * 3

@@ -38,3 +38,12 @@ def test_a_full_disk_is_named_and_work_goes_on_once_there_is_room(small_disk):
         (small_disk / "ballast").unlink()
         api.succeed(api.upload(f"{tunnel}logs/", file))
         assert api.call("GET", tunnel)["row_count"] == len(log)
+
+
+def test_the_databases_disk_is_watched_apart_from_the_temporary_one(
+    small_disk, settings, api, owner, tunnel
+):
+    settings.DATABASE_DISK = str(small_disk)
+    (small_disk / "ballast").write_bytes(bytes(190 * 2**20))
+    rows = [{"ring": 1, "torque": 1000}]
+    assert api(owner).post(f"/api/v1/tunnels/{tunnel.pk}/rows/", {"rows": rows}).status_code == 507

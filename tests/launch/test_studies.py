@@ -49,3 +49,21 @@ def test_an_endless_study_gives_way_to_another_project_and_stops_when_cancelled(
         WHERE locktype = 'advisory' AND parent_id = {study}"""
     eventually(lambda: not query(installation.database_url, leases), 15)
     assert trials(installation, study) == recorded
+
+
+def test_a_projects_torque_studies_leave_a_place_for_anothers_run(contractor):
+    theirs = contractor.add_project("Studious")
+    studied = contractor.add_tunnel("Studied", drive(rings=60, step=5)[0], project=theirs)
+    small = contractor.add_tunnel("Small", drive(rings=4)[0], project=contractor.add_project("C"))
+    studies = [contractor.start(studied, task="torque_study", seed=seed) for seed in range(9)]
+
+    def states():
+        return [contractor.call("GET", f"jobs/{job}/")["status"] for job in studies]
+
+    try:
+        eventually(lambda: states()[:2] == ["running"] * 2)
+        contractor.succeed(contractor.start(small, task="torque"), 60)
+        assert "succeeded" not in states()
+    finally:
+        for job in studies[::-1]:
+            contractor.call("POST", f"jobs/{job}/cancel/")

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from projects import accounts
+from projects import accounts, deletion
 from projects.models import Chunk, Project, Tunnel, User
 
 PASSWORD = "a long drive east"
@@ -33,20 +33,22 @@ def test_guessing_a_password_is_throttled(db, client):
 
 
 def test_an_invitation_goes_by_mail_alone_and_opens_the_project(
-    api, owner, project, client, mailoutbox
+    api, owner, project, client, sweep, mailoutbox
 ):
     invited = api(owner).post(
         "/api/v1/members/", {"project": project.pk, "email": "New@example.org", "role": "editor"}
     )
     assert invited.status_code == 201
+    sweep()
     link = re.search(r"/accounts/\S+", mailoutbox[0].body)[0]
     assert link not in invited.text
     client.post(client.get(link).url, {"password1": PASSWORD, "password2": PASSWORD})
     assert project.name in client.get(project.get_absolute_url()).text
 
 
-def test_a_forgotten_password_is_reset_by_mail(owner, client, mailoutbox):
+def test_a_forgotten_password_is_reset_by_mail(owner, client, sweep, mailoutbox):
     client.post("/accounts/password/reset/", {"email": owner.email})
+    sweep()
     link = re.search(r"/accounts/\S+", mailoutbox[0].body)[0]
     client.post(client.get(link).url, {"password1": PASSWORD, "password2": PASSWORD})
     assert User.objects.get().check_password(PASSWORD)
@@ -62,7 +64,7 @@ def test_a_project_keeps_an_owner_and_anyone_else_may_leave(api, owner, viewer, 
 
 
 @pytest.mark.parametrize("kind", ["tunnels", "projects"])
-def test_a_deletion_can_be_undone_for_30_days(api, owner, project, logged, finished, sweep, kind):
+def test_a_deletion_can_be_undone_for_30_days(api, owner, project, logged, finished, kind):
     finished(logged)
     model, pk = (Tunnel, logged.pk) if kind == "tunnels" else (Project, project.pk)
     client, address, forecast = (
@@ -75,7 +77,7 @@ def test_a_deletion_can_be_undone_for_30_days(api, owner, project, logged, finis
     def delete(days_ago):
         assert client.delete(address).status_code == 204
         model.objects.update(deleted_at=timezone.now() - timedelta(days=days_ago))
-        sweep()
+        deletion.purge()
 
     delete(29)
     assert client.get(forecast).status_code == 404
@@ -88,3 +90,22 @@ def test_a_deletion_can_be_undone_for_30_days(api, owner, project, logged, finis
     delete(31)
     assert client.post(f"{address}restore/").status_code == 404
     assert not Chunk.objects.exists()
+
+
+def test_an_account_cannot_take_anothers_address_or_invitation(
+    api, browse, owner, outsider, project
+):
+    for action in ("action_add", "action_primary"):
+        browse(outsider).post("/accounts/email/", {"email": "chief@example.org", action: ""})
+    invitation = {"project": project.pk, "email": "chief@example.org", "role": "owner"}
+    assert api(owner).post("/api/v1/members/", invitation).status_code == 201
+    assert browse(outsider).get(project.get_absolute_url()).status_code == 404
+
+
+def test_a_former_member_does_not_learn_the_projects_new_name(api, browse, owner, viewer, project):
+    accounts.issue_token(viewer, "Gateway", project=project)
+    assert project.name in browse(viewer).get("/tokens/").text
+    api(owner).delete(f"/api/v1/members/{viewer.memberships.get().pk}/")
+    api(owner).patch(f"/api/v1/projects/{project.pk}/", {"name": "Secret bid"})
+    page = browse(viewer).get("/tokens/").text
+    assert ("Gateway" in page, "Secret bid" in page) == (True, False)

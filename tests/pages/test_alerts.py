@@ -90,17 +90,6 @@ def test_a_silent_feed_is_told_of_once_and_ends_with_new_rows(feed, tunnel, swee
     assert tunnel.alerts.get().ended_at
 
 
-def test_mail_waits_for_a_server_that_is_down(feed, tunnel, sweep, mailoutbox, monkeypatch):
-    def refuse(*_):
-        raise ConnectionRefusedError
-
-    with monkeypatch.context() as patched:
-        patched.setattr("projects.alerts.send_mass_mail", refuse)
-        feed(1990)
-    sweep()
-    assert len(mailoutbox) == 1
-
-
 def test_clogging_is_a_departure_and_a_forecast_over_the_limit(
     api, owner, project, tunnel, upload, drive, finished, sweep
 ):

@@ -116,11 +116,6 @@ def test_the_hour_that_comes_twice_is_told_apart():
     assert result["time"] == [utc("2024-10-26 23:50") + 1200 * n for n in range(8)]
 
 
-def test_the_hour_that_is_skipped_is_rejected():
-    content = "Time,Torque\n2024-03-31 01:59,1000\n2024-03-31 02:30,1000\n"
-    assert "clocks skip" in read(content, time_zone="Europe/Berlin").rejected[0][1]
-
-
 def test_a_workbook_with_several_tables_asks_for_one():
     content = as_xlsx(East=[HEADERS, *sample(5)], West=[HEADERS, *sample(7)])
     assert look(content)["question"]["choices"] == [["East", "East"], ["West", "West"]]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from projects.errors import Refusal
 from workers.ground.models import CATALOGUE
+from workers.ml.settings import seed, setting
 
 PRESETS = {
     "quick": "Quick: a few minutes",
@@ -12,12 +12,6 @@ PRESETS = {
     "paper": "The paper's protocol: 100 trials on a random split, which is optimistic",
 }
 MODELS = {name: model.label for name, model in CATALOGUE.items()}
-BOUNDS: dict[str, tuple[float, float]] = {
-    "label_delay": (1, 1_000),
-    "seed": (0, 2**30 - 1),
-    "trials": (1, 500),
-    "min_variance": (0, 0.25),
-}
 
 
 class Effort(NamedTuple):
@@ -35,22 +29,22 @@ _EFFORT = {
 
 @dataclass(frozen=True)
 class Settings:
-    preset: str = "quick"
-    models: list[str] | None = None  # None for all of them
-    label_delay: int = 30  # cycles from boring a face to knowing its class
-    seed: int = 0
-    trials: int | None = None  # for each model, in place of the preset's
-    smote: bool = True  # False balances the classes by weights alone
-    min_variance: float = 0.0  # of a channel scaled to 0-1; the paper has 0.05
-
-    def __post_init__(self) -> None:
-        if self.preset not in PRESETS:
-            raise Refusal(f"There is no preset {self.preset!r}. Choose from {', '.join(PRESETS)}.")
-        if unknown := [name for name in self.models or [] if name not in CATALOGUE]:
-            raise Refusal(f"There is no model {unknown[0]!r}. Choose from {', '.join(MODELS)}.")
-        for name, (least, most) in BOUNDS.items():
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                raise Refusal(f"The {name.replace('_', ' ')} must be from {least} to {most}.")
+    preset: str = setting("quick", "Preset", choices=PRESETS)
+    models: list[str] | None = setting(
+        None, "Models", "With none chosen, all are tried.", choices=MODELS
+    )
+    trials: int | None = setting(
+        None, "Trials for each model", "If empty, the preset's.", bounds=(1, 500)
+    )
+    label_delay: int = setting(30, "Cycles until a face is mapped", bounds=(1, 1_000))
+    smote: bool = setting(True, "Balance the classes by SMOTE", "Otherwise, by weights alone.")
+    min_variance: float = setting(
+        0.0,
+        "Least variance of an input",
+        "Once it is scaled from 0 to 1. The paper has 0.05.",
+        bounds=(0, 0.25),
+    )
+    seed: int = seed()
 
     @property
     def effort(self) -> Effort:

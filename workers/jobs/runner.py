@@ -2,32 +2,20 @@
 
 import logging
 import threading
-from collections.abc import Callable
 from contextlib import nullcontext
 
 from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
-from django.utils.module_loading import import_string
 
 from projects import jobs
 from projects.errors import Refusal
-from projects.faults import DISK_FULL, check_room, is_disk_full
+from projects.faults import DISK_FULL, check_room, is_disk_full, panics_as_errors
 from projects.jobs import leases
 from projects.models import Job
 from projects.progress import Progress
 from projects.reading.options import Question
+from workers.jobs.handlers import HANDLERS
 
-# Each takes the job and a `Progress`, and returns the closing message, or None to go on later.
-# They are named, not imported, so that a worker loads only the libraries that its own jobs need.
-HANDLERS: dict[str, str] = {
-    Job.Kind.IMPORT: "workers.jobs.imports.import_log",
-    Job.Kind.REMOVE: "workers.jobs.imports.remove_log",
-    Job.Kind.REREAD: "workers.jobs.imports.reread_logs",
-    Job.Kind.GO_LIVE: "workers.serving.live.go_live",
-    Job.Kind.RUN: "workers.runs.start.perform",
-    Job.Kind.TUNE: "workers.runs.ground.tune",
-    Job.Kind.GAINS: "workers.runs.gains.measure",
-}
 BEAT_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
@@ -62,9 +50,9 @@ class Heartbeat(threading.Thread):
         connection.close()
 
 
-def work(queue: str) -> bool:
+def work(queue: str, spare: bool = False) -> bool:
     """Do the next job of this queue, and say whether there was one."""
-    if (job := jobs.claim(queue)) is None:
+    if (job := jobs.claim(queue, spare)) is None:
         return False
     heartbeat = Heartbeat(job)
     heartbeat.start()
@@ -80,10 +68,10 @@ def work(queue: str) -> bool:
 
 def _do(job: Job, progress: Progress) -> None:
     try:
-        handler: Callable[[Job, Progress], str | None] = import_string(HANDLERS[job.kind])
         # Tuning keeps each trial as it ends, so that a crash loses at most one.
         with nullcontext() if job.kind == Job.Kind.TUNE else transaction.atomic():
-            message = handler(job, progress)
+            with panics_as_errors():
+                message = HANDLERS[Job.Kind(job.kind)](job, progress)
             if not (
                 jobs.pause(job)
                 if message is None

@@ -6,49 +6,55 @@ import time
 from django.db import transaction
 from django.db.models import F
 
-from projects import alerts, deletion
+from projects import alerts
 from projects.drive import summaries
 from projects.errors import Busy
+from projects.faults import panics_as_errors
 from projects.logs import feed, store
+from projects.mail import outbox
 from projects.models import Summary, Tunnel
 from projects.reports import outline
+from workers.jobs import schedules
 from workers.serving import live, refits, watch
 
-# Imports wait for no longer than this. The next sweep goes on where this one stopped.
-SECONDS_A_SWEEP = 2
+# A tunnel's outline is built in turns of this length, so that no other's alerts wait for it.
+_SECONDS_A_TURN = 0.5
 
 logger = logging.getLogger(__name__)
 
 
-def sweep() -> None:
-    deadline = time.monotonic() + SECONDS_A_SWEEP
+def sweep() -> bool:
+    """Returns whether there is more to do at once."""
     stale = Tunnel.objects.filter(
         revision__gt=0, deleted_at=None, project__deleted_at=None
     ).exclude(summary__watched_revision=F("revision"))
-    most_behind = stale.order_by(F("summary__watched_revision") - F("revision"), "?")
-    for pk in most_behind.values_list("pk", flat=True):
-        if time.monotonic() > deadline:
-            break
+    unfinished = False
+    for pk in stale.order_by("?").values_list("pk", flat=True):
         try:
             # Another worker's sweep may have got there first.
             if tunnel := stale.filter(pk=pk).first():
-                tend(tunnel, deadline)
+                unfinished |= not tend(tunnel)
         except Busy:
             continue
         except Exception:
             logger.exception("A tunnel could not be tended", extra={"tunnel": pk})
     alerts.find_silent_feeds()
-    alerts.send_due_mail()
-    deletion.purge()
+    schedules.plan()
+    if outbox.due().exists():
+        outbox.call_sender()
+    return unfinished
 
 
-def tend(tunnel: Tunnel, deadline: float) -> None:
+@panics_as_errors()
+def tend(tunnel: Tunnel) -> bool:
+    """Returns False if the outline needs another turn."""
     with transaction.atomic():
-        store.lock(tunnel, wait_seconds=0.1)
+        store.lock_briefly(tunnel, wait_seconds=0.1)
         feed.compact(tunnel)
         summary = summaries.update(tunnel)
-        if outline.update(tunnel, summary, deadline):
+        if outlined := outline.update(tunnel, summary, time.monotonic() + _SECONDS_A_TURN):
             Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
     live.follow(tunnel)
     watch.check(tunnel, summary)
     refits.start_due(tunnel)
+    return outlined

@@ -32,7 +32,7 @@ def start(by: User) -> list[Job]:
 def measure(job: Job, progress: Progress) -> str:
     from workers.torque.transfer.knowledge import gains
 
-    tunnel = job.tunnel
+    tunnel = job.require_tunnel()
     if not tunnel.row_count:
         raise Refusal(f"{tunnel} has no rows.")
     rows = first_rows(tunnel, tunnel.columns, _FIRST_ROWS)

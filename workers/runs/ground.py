@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Avg, Case, F, When
+from django.db.models import Avg, Case, F, Q, When
 
 from projects import jobs, sql
 from projects.columns import Columns
@@ -21,7 +21,7 @@ from workers.ml.knowledge_file import Source
 from workers.runs import results, sources
 
 _PLANNED, _TUNED = 0.05, 0.9
-# After this long, a part gives way to any whole job that is waiting for a worker.
+# After this long, a part gives way to a whole job or another project's that is waiting.
 _SECONDS_A_TURN = 20
 
 
@@ -46,7 +46,7 @@ def tune(job: Job, progress: Progress) -> str | None:
                 raise _GiveWay
             run.trials.create(model=model, state=trial["state"], score=trial["score"], record=trial)
         _report(run)
-        others = jobs.ready().filter(queue=jobs.LONG, parent=None)
+        others = jobs.ready().filter(Q(parent=None) | ~Q(project=job.project_id), queue=jobs.LONG)
         if time.monotonic() - began > _SECONDS_A_TURN and others.exists():
             raise _GiveWay
 
@@ -69,6 +69,7 @@ def _plan(run: Run, progress: Progress) -> None:
             ending = block[POSITION].copy()
             seen.append((ending[0], len(ending)))
             yield block
+        store.check_edition(tunnel)
 
     plan = study.plan(
         blocks(),

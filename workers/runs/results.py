@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.metadata import version
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -13,16 +13,15 @@ from projects.columns import Columns, Floats
 from projects.models import Result, Run, Tunnel
 from workers.ml.packing import pack, unpack
 from workers.runs import sources
+from workers.runs.registry import Model
 from workers.serving import live
-
-# What a chart can put along the drive.
-PLACES = ("_position", "time", "chainage", "ring")
 
 
 class Span(TypedDict):
     """The rows that a run was given, by position in drive order."""
 
     edition: int
+    labels_edition: NotRequired[int]
     order: str
     rows: int
     first: float
@@ -44,6 +43,7 @@ def span_of(tunnel: Tunnel, rows: int, first: float, ending: Floats) -> Span:
     """`ending` is the positions of the latest rows."""
     return Span(
         edition=tunnel.edition,
+        labels_edition=tunnel.labels_edition,
         order=tunnel.order,
         rows=rows,
         first=float(first),
@@ -58,18 +58,18 @@ def skill(error: float, naive_error: float) -> float | None:
 
 def save(
     run: Run,
-    span: Span,
+    span: Span | None,
     verdict: Verdict,
     report: Mapping[str, Any],
     libraries: list[str],
     series: dict[str, Columns] | None = None,
-    model: live.Model | None = None,
+    model: Model | None = None,
     given: list[dict[str, Any]] | None = None,
     portable: bytes | None = None,
 ) -> None:
     result = Result.objects.create(
         run=run,
-        span=span,
+        span=span or {"edition": run.tunnel.edition, "rows": 0},
         versions={name: version(name) for name in ["cutterhead", "numpy", *libraries]},
         report=report,
         sources=given or [],

@@ -1,23 +1,18 @@
-"""Knowledge on its way into a run, into a file and out of one, and out of a project's reach."""
+"""Knowledge on its way into a run, and into a file and out of one."""
 
 from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils.module_loading import import_string
 
 from projects import audit, sharing
 from projects.errors import Refusal
-from projects.models import Knowledge, LiveModel, Project, Run, Share, Task, Tunnel, User
-from workers.serving import live
+from projects.models import Knowledge, Project, Run, Tunnel, User
+from workers.runs import registry
 
 MOST_SOURCES = 20
 MOST_BYTES = 20 * 2**20
-_CHECKS: dict[str, str] = {
-    Task.TORQUE: "workers.torque.transfer.knowledge.check",
-    Task.GROUND: "workers.ground.transfer.check",
-}
 
 
 def offered(tunnel: Tunnel, task: str) -> QuerySet[Knowledge]:
@@ -49,7 +44,7 @@ def provenance(knowledge: list[Knowledge]) -> list[dict[str, Any]]:
 
 
 def describe(task: str, data: bytes) -> dict[str, Any]:
-    return dict(import_string(_CHECKS[task])(data))
+    return dict(registry.serving(task).check_knowledge(data))
 
 
 @transaction.atomic
@@ -65,29 +60,4 @@ def import_file(project: Project, task: str, file: UploadedFile, by: User) -> Kn
 
 def export_file(knowledge: Knowledge, by: User) -> tuple[str, bytes]:
     audit.record(knowledge.project_id, by, f"Exported the {knowledge.noun} “{knowledge}”")
-    return f"{knowledge}.{'w0' if knowledge.task == Task.TORQUE else 'ground'}", bytes(
-        knowledge.data
-    )
-
-
-@transaction.atomic
-def remove(knowledge: Knowledge, by: User) -> None:
-    if knowledge.run_id:
-        raise Refusal("Only imported knowledge can be removed. The rest goes with its tunnel.")
-    if knowledge.shares.exists():
-        raise Refusal("This has been shared, so it stays on record. You can withdraw its shares.")
-    audit.record(knowledge.project_id, by, f"Removed the {knowledge.noun} “{knowledge}”")
-    knowledge.delete()
-
-
-@transaction.atomic
-def withdraw(given: Share, by: User) -> None:
-    """The recipient's live models that hold this knowledge are fitted again without it."""
-    if given.withdrawn_at is None:
-        sharing.withdraw(given, by)
-        holding = LiveModel.objects.filter(
-            tunnel__project=given.recipient_id,
-            run__result__sources__contains=[{"id": given.knowledge_id}],
-        )
-        for model in holding.defer("state"):
-            live.retire(model.tunnel, model.task)
+    return f"{knowledge}.{registry.serving(knowledge.task).knowledge_suffix}", bytes(knowledge.data)

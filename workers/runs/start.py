@@ -1,32 +1,19 @@
 """Asking for a run, and handing it to its task."""
 
-from dataclasses import asdict, fields
 from typing import Any
 
 from django.db import transaction
-from django.utils.module_loading import import_string
 
 from projects import jobs, sharing
 from projects.errors import Refusal
-from projects.models import Job, Run, Task, Tunnel, User
+from projects.logs import store
+from projects.models import Job, Run, Tunnel, User
 from projects.progress import Progress
-from workers.ground import settings as ground
-from workers.torque import settings as torque
+from workers.runs import registry
+from workers.runs.registry import TASKS
 
-# The class of each task's settings, and the function that does its job.
-TASKS: dict[str, tuple[type, str]] = {
-    Task.TORQUE: (torque.Settings, "workers.runs.torque.fit"),
-    Task.TORQUE_STUDY: (torque.Settings, "workers.runs.torque.study"),
-    Task.GROUND: (ground.Settings, "workers.runs.ground.conduct"),
-}
 MOST_WAITING = 20
 _NO_ROWS = "{} has no rows yet. Upload a log first."
-
-
-def bounds(setting: str) -> dict[str, Any]:
-    """As the fields of forms and serializers take them."""
-    least, most = (torque.BOUNDS | ground.BOUNDS)[setting]
-    return {"min_value": least, "max_value": most}
 
 
 @transaction.atomic
@@ -37,36 +24,39 @@ def start_run(
     sources: list[int] | None = None,
     knowledge: list[int] | None = None,
     go_live: bool = False,
+    chosen_in: int | None = None,
     **chosen: Any,
 ) -> Run:
     """The run waits for imports that were queued before it, and records every setting.
 
     `sources` are tunnels and `knowledge` is imported or shared. With neither, the run chooses.
+    `chosen_in` is for a refit, which stands for the choice of the run that it replaces.
     """
     waiting = tunnel.jobs.filter(status__in=Job.OPEN)
-    if not waiting.filter(queue=jobs.SHORT).exists() and not _row_count(tunnel):
+    imports = waiting.filter(queue=jobs.SHORT, due_at=None).exclude(kind=Job.Kind.REFIT)
+    if TASKS[task].needs_rows and not imports.exists() and not _row_count(tunnel):
         raise Refusal(_NO_ROWS.format(tunnel))
     if waiting.filter(kind=Job.Kind.RUN).count() >= MOST_WAITING:
         raise Refusal(f"{tunnel} has {MOST_WAITING} runs waiting. Let some finish, or cancel them.")
-    settings_class = TASKS[task][0]
-    if foreign := chosen.keys() - {field.name for field in fields(settings_class)}:
-        raise Refusal(f"A {Task(task).label.lower()} run has no setting called {min(foreign)}.")
-    settings = asdict(settings_class(**chosen))
+    settings = registry.complete(task, chosen)
     named = None
     if sources is not None or knowledge is not None:
         named = {"tunnels": sources or [], "knowledge": knowledge or []}
     awaited = _prepare_sources(tunnel, task, by, sources or [], knowledge or [])
-    job = jobs.enqueue(tunnel, Job.Kind.RUN, by, go_live=go_live)
+    lengthy = TASKS[task].lengthy
+    job = jobs.enqueue(
+        tunnel, Job.Kind.RUN, by, go_live=go_live, chosen_in=chosen_in, lengthy=lengthy
+    )
     job.waits_for.set(awaited)
     return Run.objects.create(
-        tunnel=tunnel, task=Task(task), job=job, settings=settings, sources=named
+        tunnel=tunnel, task=str(task), job=job, settings=settings, sources=named
     )
 
 
-def refit(run: Run, by: User | None = None) -> Run:
+def refit(run: Run, chosen_in: int) -> Run:
     """The same run on the rows as they are now, from those of its sources that remain.
 
-    It goes live when it is done.
+    It goes live when it is done, unless another run has been chosen since.
     """
     named = {}
     if run.sources is not None:
@@ -74,14 +64,25 @@ def refit(run: Run, by: User | None = None) -> Run:
         tunnels = usable.filter(source__in=run.sources["tunnels"]).values_list("source", flat=True)
         files = usable.filter(pk__in=run.sources["knowledge"]).values_list("pk", flat=True)
         named = {"sources": sorted(set(tunnels)), "knowledge": list(files)}
-    return start_run(run.tunnel, run.task, by, go_live=True, **named, **run.settings)
+    return start_run(
+        run.tunnel, run.task, None, go_live=True, chosen_in=chosen_in, **named, **run.settings
+    )
 
 
 def perform(job: Job, progress: Progress) -> str | None:
-    if not job.tunnel.row_count:
-        raise Refusal(_NO_ROWS.format(job.tunnel))
-    message: str | None = import_string(TASKS[job.run.task][1])(job.run, progress)
-    return message
+    run = job.run
+    if TASKS[run.task].needs_rows and not run.tunnel.row_count:
+        raise Refusal(_NO_ROWS.format(run.tunnel))
+    try:
+        return TASKS[run.task].work().run(run, progress)
+    except store.Rewritten:
+        return None
+
+
+def perform_part(job: Job, progress: Progress) -> str | None:
+    part = TASKS[Run.objects.get(job=job.parent_id).task].work().part
+    assert part is not None
+    return part(job, progress)
 
 
 def _row_count(tunnel: Tunnel) -> int:
@@ -96,8 +97,8 @@ def _prepare_sources(
     usable = sharing.usable(pk=tunnel.project_id).filter(task=task)
     if tunnel.pk in sources or usable.filter(pk__in=knowledge, source=tunnel).exists():
         raise Refusal("A tunnel cannot be its own source.")
-    if task == Task.TORQUE_STUDY and (sources or knowledge):
-        raise Refusal("The torque study takes no sources.")
+    if not TASKS[task].serving and (sources or knowledge):
+        raise Refusal(f"A {Run.label_of(task).lower()} run takes no sources.")
     if missing := set(knowledge) - set(usable.values_list("pk", flat=True)):
         raise Refusal(f"Knowledge {min(missing)} is not one that this project may use.")
     awaited = []

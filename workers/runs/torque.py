@@ -4,9 +4,11 @@ import numpy as np
 
 from projects.columns import Columns, take
 from projects.drive import site
+from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Run
 from projects.progress import Progress
+from projects.reading.channels import PLACES
 from workers.ml.knowledge_file import Source
 from workers.runs import results, sources
 from workers.runs.reading import latest_rows
@@ -56,7 +58,8 @@ def _read(run: Run, progress: Progress) -> tuple[Columns, Columns, results.Span]
     progress(0, "Reading the drive")
     names = run.tunnel.columns
     rows, span = latest_rows(run.tunnel, names, science.rows_wanted(len(names)))
-    places = {name: rows[name] for name in results.PLACES if name in rows}
+    store.check_edition(run.tunnel)
+    places = {name: rows[name] for name in (POSITION, *PLACES) if name in rows}
     del rows[POSITION]
     return rows, places, span
 

@@ -6,31 +6,27 @@ numbers. The large, unchanging part is cached in each process.
 
 import logging
 from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import transaction
-from django.utils.module_loading import import_string
+from django.db.models import Q
 
-from projects import changes, jobs, sharing, sql
-from projects.columns import Columns, length, take
+from projects import changes, jobs, retirement, sharing, sql
+from projects.columns import length, take
 from projects.drive import cycles
 from projects.drive.boring import boring
 from projects.errors import Busy, NotReady, Refusal
+from projects.faults import panics_as_errors
 from projects.logs import store
 from projects.logs.store import POSITION
-from projects.models import Job, LiveModel, Result, Run, Task, Tunnel, User
+from projects.models import Job, LiveModel, Result, Run, Share, Task, Tunnel, User
 from projects.progress import Progress
 from workers.ml.packing import Unloadable
+from workers.runs import registry
 from workers.runs.start import refit
 
-CLASSES: dict[str, str] = {
-    Task.TORQUE: "workers.torque.live.LiveModel",
-    Task.GROUND: "workers.ground.live.LiveGround",
-}
-# After a large import a model learns from the latest rows alone, until its refit is done.
 _ROWS_TO_CATCH_UP = 100_000
-_BORING_ROWS_TO_CATCH_UP: dict[str, int] = {Task.TORQUE: 2_000, Task.GROUND: _ROWS_TO_CATCH_UP}
 
 # These run for every batch of every tunnel, where the ORM would cost more than the models do.
 _PLACE = """
@@ -45,14 +41,6 @@ _MOVE = """
 """
 
 logger = logging.getLogger(__name__)
-
-
-class Model(Protocol):
-    @property
-    def columns(self) -> list[str]: ...
-    def observe(self, columns: Columns) -> None: ...
-    def fitted_bytes(self) -> bytes: ...
-    def state_bytes(self) -> bytes: ...
 
 
 class _Place(NamedTuple):
@@ -75,19 +63,23 @@ def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
             if caught_up := _catch_up(tunnel, task):
                 return caught_up
     except Unloadable:
-        retire(tunnel, task)
-    if tunnel.runs.filter(task=task, job__status__in=Job.OPEN).exists():
-        raise Busy(f"This tunnel's {task} model is being fitted. Try again shortly.")
-    raise NotReady(f"This tunnel has no {task} model yet. Start a {task} run first.")
+        retirement.retire(tunnel.live_models.filter(task=task), "format")
+    why = retirement.notice(tunnel, task)
+    fitting = Q(run__task=task) | Q(kind=Job.Kind.REFIT, arguments__task=task)
+    if tunnel.jobs.filter(fitting, status__in=Job.OPEN).exists():
+        why = why or f"This tunnel's {task} model is being fitted."
+        raise Busy(f"{why} Try again shortly.")
+    raise NotReady(why or f"This tunnel has no {task} model yet. Start a {task} run first.")
 
 
 def follow(tunnel: Tunnel) -> None:
     """Bring every live model up to date. The rows are safe by now, whatever a model does."""
     for (task,) in sql.execute(_BEHIND, [tunnel.pk, tunnel.revision]):
         try:
-            _catch_up(tunnel, task)
+            with panics_as_errors():
+                _catch_up(tunnel, task)
         except Unloadable:
-            retire(tunnel, task)
+            retirement.retire(tunnel.live_models.filter(task=task), "format")
         except Exception:
             logger.exception("The %s model of tunnel %s could not follow", task, tunnel.pk)
 
@@ -107,7 +99,7 @@ def _catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
     position = rows[POSITION]
     seen = min(place.rows_at_position, int(position.searchsorted(place.position, "right")))
     if length(new := take(rows, slice(seen, None))):
-        skipped = np.flatnonzero(boring(new))[: -_BORING_ROWS_TO_CATCH_UP[task]]
+        skipped = np.flatnonzero(boring(new))[: -registry.serving(task).rows_to_catch_up]
         model.observe(take(new, slice(skipped[-1] + 1 if len(skipped) else 0, None)))
         place = place._replace(
             state=model.state_bytes(),
@@ -120,66 +112,88 @@ def _catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
 
 
 def offer(result: Result) -> None:
-    """A tunnel's first run of a task goes live, and so does a refit."""
-    run = result.run
-    if (
-        run.job.arguments.get("go_live")
-        or not run.tunnel.live_models.filter(task=run.task).exists()
-    ):
-        _install(result, run.job.created_by)
+    """A tunnel's first run of a task goes live, as does one that was asked to, and a refit."""
+    run, job = result.run, result.run.job
+    chosen_in = job.arguments.get("chosen_in") or job.pk
+    _lock(result)
+    present = run.tunnel.live_models.filter(task=run.task).values_list("chosen_in", "run").first()
+    if present and (not job.arguments.get("go_live") or (chosen_in, run.pk) < present):
+        return
+    if outdated(result):
+        _refit(run, chosen_in)
+    else:
+        _install(result, chosen_in)
+
+
+def outdated(result: Result) -> str | None:
+    """Why a run may not go live, as one of `retirement.REASONS`."""
+    run, span = result.run, result.span
+    if span["edition"] != run.tunnel.edition:
+        return "rows"
+    if run.task == Task.GROUND and span.get("labels_edition", 0) != run.tunnel.labels_edition:
+        return "labels"
+    return "source" if sharing.withdrawn(run.tunnel, result.sources) else None
 
 
 def request_live(run: Run, by: User) -> Job:
-    if run.job.status != Job.Status.SUCCEEDED or run.task not in CLASSES:
+    if run.job.status != Job.Status.SUCCEEDED or not registry.TASKS[run.task].serving:
         raise NotReady("Only a torque or ground run that has succeeded can go live.")
+    _refuse_outdated(Result.objects.defer(*Result.BLOBS).get(run=run))
     return jobs.enqueue(run.tunnel, Job.Kind.GO_LIVE, by, run=run.pk)
 
 
 def go_live(job: Job, progress: Progress) -> str:
     result = Result.objects.defer("series", "fitted").get(run=job.arguments["run"])
-    if not _install(result, job.created_by):
-        return "The run's rows or sources have changed since, so it is being fitted again."
+    _lock(result)
+    _refuse_outdated(result)
+    _install(result, job.pk)
     follow(result.run.tunnel)
     # It was chosen on purpose, so it is judged on the rows that come from now on.
     LiveModel.objects.filter(run=result.run).update(rows_since_fit=0)
     return f"{result.run} is live."
 
 
-@transaction.atomic
-def retire(tunnel: Tunnel, task: str | None = None) -> None:
-    """Stop answering from models that can no longer be trusted, and fit them again."""
-    chosen = tunnel.live_models.select_for_update().filter(task__in=[task] if task else Task.values)
-    for live in chosen.defer("state"):
-        live.delete()
-        _try_refit(live.run, None)
+def refit_retired(job: Job, progress: Progress) -> str:
+    return _refit(Run.objects.get(pk=job.arguments["run"]), job.arguments["chosen_in"])
 
 
-def _install(result: Result, by: User | None) -> bool:
+def _refuse_outdated(result: Result) -> None:
+    if reason := outdated(result):
+        raise NotReady(
+            f"{result.run} cannot go live, as {retirement.REASONS[reason]} since. Start a new run."
+        )
+
+
+def _lock(result: Result) -> None:
+    """Whatever would make the run outdated now waits, and then retires it."""
+    tunnel = result.run.tunnel
+    store.lock(tunnel)
+    shares = Share.objects.filter(knowledge__in=[source["id"] for source in result.sources])
+    list(shares.select_for_update())
+    tunnel.refresh_from_db(from_queryset=Tunnel.objects.select_for_update(no_key=True))
+
+
+def _install(result: Result, chosen_in: int) -> None:
     run = result.run
-    store.lock(run.tunnel)
-    given = [source["id"] for source in result.sources]
-    if result.span["edition"] != run.tunnel.edition or sharing.withdrawn(run.tunnel, given):
-        _try_refit(run, by)
-        return False
     start = {"position": result.span["last"], "rows_at_position": result.span["rows_at_last"]}
+    fresh = {"state": result.state, "revision": 0, "rows_since_fit": 0}
     LiveModel.objects.update_or_create(
         tunnel=run.tunnel,
         task=run.task,
-        defaults={"run": run, "state": result.state, "revision": 0, "rows_since_fit": 0, **start},
+        defaults={"run": run, "chosen_in": chosen_in, **fresh, **start},
     )
     changes.look_again(tunnel=run.tunnel)
-    return True
 
 
-def _try_refit(run: Run, by: User | None) -> None:
+def _refit(run: Run, chosen_in: int) -> str:
     try:
-        refit(run, by)
+        return f"Started {refit(run, chosen_in)}."
     except Refusal as refusal:
-        logger.info("%s was not fitted again: %s", run, refusal)
+        return str(refusal)
 
 
 def _load(task: str, place: _Place) -> Any:
-    return import_string(CLASSES[task]).load(fitted(place.run), place.state)
+    return registry.serving(task).load(fitted(place.run), place.state)
 
 
 @lru_cache(maxsize=128)

@@ -8,10 +8,10 @@ from projects.drive import cycles, site
 from projects.drive.ground_ahead import Ahead, Prediction
 from projects.errors import Refusal
 from projects.ground import Ground
-from projects.logs import feed
-from projects.logs.feed import Records
-from projects.logs.report import Report
-from projects.models import Task, Tunnel, User
+from projects.logs import feed, store
+from projects.models import Task, Tunnel
+from projects.reading.channels import LABELLED_BY
+from projects.reading.records import Records
 from workers.runs.reading import latest_rows
 from workers.serving import live
 from workers.torque import whatif
@@ -20,8 +20,6 @@ from workers.torque.report import RunningError
 MAX_ROWS = 5_000
 NO_WHAT_IF = "This needs torque, rpm and advance speed or penetration, over a longer run of boring."
 _WHAT_IF_ROWS = 40_000
-# What says where a row is, and so what its ground label is.
-PLACES = ("time", "ring", "chainage", "ground_class")
 
 
 class Estimate(TypedDict):
@@ -67,12 +65,6 @@ class GroundAhead(TypedDict):
     ahead: list[Ahead]
 
 
-def post_rows(tunnel: Tunnel, records: Records, by: User) -> Report:
-    report = feed.store_rows(tunnel, records, by)
-    live.follow(tunnel)
-    return report
-
-
 def torque(tunnel: Tunnel, records: Records) -> Torque:
     run, model = live.model_of(tunnel, Task.TORQUE)
     rows = _rows(tunnel, records, set(model.columns) - {"torque"})
@@ -98,9 +90,10 @@ def forecast_if_any(tunnel: Tunnel) -> Forecast | None:
 
 
 def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
-    if not tunnel.row_count:
-        return None
-    rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], _WHAT_IF_ROWS)
+    with store.snapshot(tunnel):
+        if not tunnel.row_count:
+            return None
+        rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], _WHAT_IF_ROWS)
     return whatif.what_if(rows, site.specification(tunnel))
 
 
@@ -125,7 +118,7 @@ def _rows(tunnel: Tunnel, records: Records, used: set[str]) -> Columns:
     if len(records) > MAX_ROWS:
         raise Refusal(f"Ask for at most {MAX_ROWS:,} rows at a time.")
     columns = feed.parse(tunnel, records)[1].columns
-    inputs = [name for name in tunnel.columns if name in used and name not in PLACES]
+    inputs = [name for name in tunnel.columns if name in used and name not in LABELLED_BY]
     if inputs and not any(name in columns for name in inputs):
         raise Refusal(
             "These rows have none of the columns that the model uses, such as "

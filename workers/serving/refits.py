@@ -16,13 +16,18 @@ _PAUSE_AFTER_FAILURE = timedelta(hours=6)
 def start_due(tunnel: Tunnel) -> None:
     """Refit a model that the drive has outgrown, and a torque model that has fallen behind."""
     grown = tunnel.live_models.filter(rows_since_fit__gte=_FEWEST_NEW_ROWS)
-    for task, run, new_rows, rows, skill in grown.values_list(
-        "task", "run", "rows_since_fit", "run__result__span__rows", "run__result__skill"
+    for task, run, chosen_in, new_rows, rows, skill in grown.values_list(
+        "task",
+        "run",
+        "chosen_in",
+        "rows_since_fit",
+        "run__result__span__rows",
+        "run__result__skill",
     ):
         judged = task == Task.TORQUE and new_rows >= _ROWS_BEFORE_JUDGING
         due = new_rows >= rows or (judged and _is_behind(tunnel, skill or 0))
         if due and not _must_wait(tunnel, task):
-            refit(Run.objects.get(pk=run))
+            refit(Run.objects.get(pk=run), chosen_in)
 
 
 def _is_behind(tunnel: Tunnel, skill: float) -> bool:

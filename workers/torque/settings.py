@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from workers.ml.settings import seed, setting
+
 METHODS: dict[str, str] = {
     "default": "Cutterhead default",
     "trls-svr": "TRLS-SVR (the paper's settings)",
@@ -10,16 +12,19 @@ BASELINES: dict[str, str] = {
     "online-lssvr": "Online LS-SVR",
     "last-value": "Repeat the last value",
 }
-BOUNDS = {"batch_rows": (1, 100), "test_rows": (1, 50_000)}
 
 
 @dataclass(frozen=True)
 class Settings:
-    method: str = "default"
-    # None takes every usable column. Columns that give torque away are left out even if named.
-    inputs: list[str] | None = None
-    # How many rows are estimated before their torque becomes known.
-    batch_rows: int = 10
-    seed: int = 0
-    # How many of the latest boring rows are scored. None takes a fifth, up to 3,000.
-    test_rows: int | None = None
+    method: str = setting("default", "Method", choices=METHODS)
+    inputs: list[str] | None = setting(
+        None,
+        "Inputs",
+        "With none chosen, every usable channel is taken. Any that gives torque away is left out.",
+        of_columns=True,
+    )
+    batch_rows: int = setting(10, "Rows predicted at a time", bounds=(1, 100))
+    test_rows: int | None = setting(
+        None, "Rows to score", "If empty, the latest fifth, up to 3,000.", bounds=(1, 50_000)
+    )
+    seed: int = seed()

@@ -86,6 +86,9 @@ class Postgres:
             "wal_buffers": "32MB",
             "default_toast_compression": "lz4",
             "jit": "off",
+            # A failed statement may hold a session's key or a password's hash.
+            "log_min_error_statement": "panic",
+            "log_error_verbosity": "terse",
         }
 
 

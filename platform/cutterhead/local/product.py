@@ -36,6 +36,8 @@ def web(bind: str, descriptors: tuple[int, ...] = ()) -> Service:
 
 def worker(queue: str) -> Service:
     jobs = _number(f"CUTTERHEAD_{queue.upper()}_JOBS", max(2, min((os.cpu_count() or 1) // 2, 8)))
+    # A spare for a project that has no job under way, and one each for the sweep and for mail.
+    processes = jobs + (3 if queue == "short" else 1)
     command = [
         *PYTHON,
         "celery",
@@ -46,7 +48,7 @@ def worker(queue: str) -> Service:
         # Loaded before the fork, the sweep's libraries are held once.
         *(["--include=workers.jobs.upkeep"] if queue == "short" else []),
         f"--hostname={queue}@%h",
-        f"--concurrency={jobs}",
+        f"--concurrency={processes}",
         f"--max-memory-per-child={_number('CUTTERHEAD_WORKER_MEMORY_MB', 1000) * 1024}",
         # These only share state among workers, and mingling delays the start by a second.
         "--without-gossip",
@@ -54,6 +56,7 @@ def worker(queue: str) -> Service:
         "--without-heartbeat",
     ]
     environment = _environment() | {
+        "CUTTERHEAD_JOBS_AT_ONCE": str(jobs),
         # Celery would otherwise finish its job before stopping. The sweep queues the job again.
         "REMAP_SIGTERM": "SIGQUIT",
         # Django's checks import every page, which a worker has no use for.

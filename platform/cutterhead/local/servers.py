@@ -4,7 +4,7 @@ import hashlib
 import os
 import pwd
 import shutil
-import sys
+import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -16,6 +16,8 @@ from cutterhead.local.home import Home
 from cutterhead.local.postgres import Postgres
 from cutterhead.local.supervisor import Supervisor
 from cutterhead.local.valkey import Valkey
+
+ACCOUNT = "cutterhead"
 
 
 @dataclass
@@ -37,7 +39,8 @@ class Servers:
 @contextmanager
 def servers(home: Home, tether: int, given: Mapping[str, str]) -> Iterator[Servers]:
     """Plan a private server for each address that is not `given`, and stop them at the end."""
-    account = _server_account()
+    any_private = not (given.get("DATABASE_URL") and given.get("BROKER_URL"))
+    account = _server_account() if any_private else None
     with (
         _socket_folder(home, account) as sockets,
         closing(Supervisor(home.logs, tether)) as supervisor,
@@ -48,19 +51,30 @@ def servers(home: Home, tether: int, given: Mapping[str, str]) -> Iterator[Serve
         }
         settings = {name: given.get(name) or server.url for name, server in candidates.items()}
         settings["SECRET_KEY"] = given.get("SECRET_KEY") or home.secret_key()
+        if not given.get("DATABASE_URL"):
+            settings["CUTTERHEAD_DATABASE_DISK"] = str(home.path / "postgres")
         private = [server for name, server in candidates.items() if not given.get(name)]
         yield Servers(settings, supervisor, private)
 
 
 def _server_account() -> pwd.struct_passwd | None:
-    """The account to run servers under, if not our own. PostgreSQL refuses to run as root."""
+    """The account to run servers under, if not our own. PostgreSQL refuses to run as root.
+
+    Every process of that account can read the database, so it must be no other program's.
+    """
     if os.geteuid() != 0:
         return None
-    if sys.platform == "linux":
-        for name in ("cutterhead", "nobody"):
-            with suppress(KeyError):
-                return pwd.getpwnam(name)
-    raise LaunchError("Cutterhead cannot run as root on this system. Run it as an ordinary user.")
+    with suppress(KeyError):
+        return pwd.getpwnam(ACCOUNT)
+    options = ["--system", "--user-group", "--no-create-home", "--shell=/usr/sbin/nologin"]
+    with suppress(OSError):
+        subprocess.run(["/usr/sbin/useradd", *options, ACCOUNT], capture_output=True)
+    with suppress(KeyError):
+        return pwd.getpwnam(ACCOUNT)
+    raise LaunchError(
+        f"Under root, the database needs an account called {ACCOUNT}, which could not be made. "
+        "Make it, or run Cutterhead as an ordinary user."
+    )
 
 
 @contextmanager

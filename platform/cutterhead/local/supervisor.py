@@ -40,7 +40,7 @@ class Service:
 class Child:
     """One run of a service, in a process group of its own."""
 
-    def __init__(self, service: Service, logs: Path, tether: int) -> None:
+    def __init__(self, service: Service, logs: Path, tether: int, piped: bool = False) -> None:
         self.service = service
         self.log = logs / f"{service.name}.log"
         self.started = time.monotonic()
@@ -53,7 +53,7 @@ class Child:
                     env=service.environment,
                     cwd=service.folder,
                     stdin=subprocess.DEVNULL,
-                    stdout=log,
+                    stdout=subprocess.PIPE if piped else log,
                     stderr=log,
                     pass_fds=(tether, *service.descriptors),
                     user=account.pw_uid if account else None,
@@ -68,13 +68,10 @@ class Child:
                 who = f" as {account.pw_name}" if account else ""
                 raise LaunchError(f"Could not start {service.name}{who}: {error}") from error
 
-    def output(self) -> str:
+    def failure(self) -> LaunchError:
         with self.log.open("rb") as log:
             log.seek(self._log_start)
-            return log.read().decode(errors="replace")
-
-    def failure(self) -> LaunchError:
-        lines = "\n".join(self.output().splitlines()[-25:])
+            lines = "\n".join(log.read().decode(errors="replace").splitlines()[-25:])
         return LaunchError(
             f"{self.service.name} stopped with status {self.process.returncode}. "
             f"The end of {self.log}:\n{lines}"
@@ -108,14 +105,15 @@ class Supervisor:
         self._children[service.name] = self._spawn(service)
 
     def run(self, service: Service) -> str:
-        """Run a program to its end, and return its output."""
-        child = self._spawn(service)
+        """Run a program to its end. What it prints may be secret, so only its errors are logged."""
+        child = self._spawn(service, piped=True)
         try:
-            if child.process.wait() != 0:
+            printed, _ = child.process.communicate()
+            if child.process.returncode != 0:
                 raise child.failure()
         finally:
             child.end()
-        return child.output()
+        return printed.decode()
 
     def wait_until(self, ready: Callable[[], bool], seconds: float) -> bool:
         """Return whether `ready` came true in time. A service that exits meanwhile is an error."""

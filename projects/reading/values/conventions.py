@@ -19,7 +19,7 @@ class Conventions:
 
     def __init__(self, upload: Upload, options: Options, depth: int | None = None) -> None:
         self._upload, self._options, self._depth = upload, options, depth
-        self._zone = Zone(options.time_zone)
+        self._zone = Zone(options.time_zone, options.daylight_saving)
         self._marks: list[str | None] = []
         self._dates: list[str] | None = None
 

@@ -88,7 +88,7 @@ class Times:
     """Reads one table's times. ``offset`` is the one that its header states, if any."""
 
     def __init__(self, order: dates.DayOrder, zone: Zone, offset: int | None) -> None:
-        self.order, self._zone, self._offset = order, zone, offset
+        self.order, self.zone, self._offset = order, zone, offset
 
     def settle(self, head: list[Cell]) -> None:
         """Settles the order of day and month before any row is read, if the head needs it."""
@@ -104,7 +104,7 @@ class Times:
             wall = _each(cells, self._stamp)[0] // DAY * DAY + clock
         local = np.isnan(offset) & ~np.isnan(wall)
         if self._offset is None:
-            offset[local] = self._zone.offsets(wall[local] / MICRO)
+            offset[local] = self.zone.offsets(wall[local] / MICRO)
         else:
             offset[local] = self._offset
         return np.asarray((wall - offset * MICRO) / MICRO)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from projects.ground import Ground
-from tests.store.rows import remove, stored
+from tests.logs.rows import remove, stored
 
 
 def names(ground, indices):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from projects.columns import length, take
 from projects.logs import feed
+from tests.logs.rows import DRIVES, LOADS, ROWS, WHOLE, records_of, stored, write
 from tests.reading.files import assert_same
-from tests.store.rows import DRIVES, LOADS, ROWS, WHOLE, records_of, stored, write
 
 examples = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from projects.columns import concatenate
 from projects.logs import codec, feed, store
-from tests.store.rows import drive, text_of
+from tests.logs.rows import drive, text_of
 
 WHOLE = drive(300)
 readings = st.one_of(

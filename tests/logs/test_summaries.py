@@ -9,8 +9,8 @@ from projects.drive import summaries
 from projects.drive.simulator import simulate
 from projects.logs import feed, pieces
 from projects.logs.store import EVERYTHING
+from tests.logs.rows import drive, records_of, remove, text_of
 from tests.reading.files import utc
-from tests.store.rows import drive, records_of, remove, text_of
 
 
 def snapshot(tunnel):

@@ -3,8 +3,8 @@
 import pytest
 
 from projects.logs import originals, uploads
+from tests.logs.rows import correct, stored
 from tests.reading.files import with_impossible_date
-from tests.store.rows import correct, stored
 
 
 def test_a_date_that_makes_the_library_panic_is_named_at_the_first_attempt(tunnel, upload):

@@ -8,8 +8,8 @@ from django.db import connection
 from projects import jobs
 from projects.columns import take
 from projects.logs import feed, originals, uploads
+from tests.logs.rows import START, correct, drive, records_of, remove, stored, text_of
 from tests.reading.files import as_zip, assert_same, utc
-from tests.store.rows import START, correct, drive, records_of, remove, stored, text_of
 
 WHOLE = drive(200)
 MEGA = {"channel": "torque", "unit": "MN*m"}

@@ -5,8 +5,8 @@ import pytest
 
 from projects.columns import length, take
 from projects.errors import Refusal
+from tests.logs.rows import DRIVES, ROWS, drive, stored, write
 from tests.reading.files import assert_same
-from tests.store.rows import DRIVES, ROWS, drive, stored, write
 
 CROWDED = ["whole minutes", "samples rising", "samples falling", "many rows a ring", "row"]
 SENSORS = ("torque", "thrust", "oil")

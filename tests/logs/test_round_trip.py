@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.data import DATA
+from tests.logs.rows import stored
 from tests.reading.files import as_csv, assert_same, sample
-from tests.store.rows import stored
 
 HEADERS = ["Zeit", "Ring", "Station", "Torque", "Thrust", "RPM", "=Öl", "Earth pressure 1"]
 HEADERS += ["Earth pressure 2", "Chainage 0 counter", "Rock class", "Roll", "ID"]

@@ -6,8 +6,8 @@ import pytest
 from projects.columns import take
 from projects.errors import Refusal
 from projects.logs import feed, originals
+from tests.logs.rows import correct, drive, records_of, remove, stored
 from tests.reading.files import assert_same, utc
-from tests.store.rows import correct, drive, records_of, remove, stored
 
 TAGGED = "state,sent,t,7001,7002,note\nTrue,2024/3/15 12:00:00,2024/3/15 10:00:00,1.5,9000,wet\n"
 TAGS = {"t": {"channel": "time"}, "7001": {"channel": "torque", "unit": "MN*m"}}

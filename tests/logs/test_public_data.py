@@ -11,8 +11,8 @@ from benchmarks.data import DATA
 from projects.drive.boring import boring
 from projects.ground import Ground
 from projects.reading.options import parse_mapping
+from tests.logs.rows import stored
 from tests.reading.files import as_zip, utc
-from tests.store.rows import stored
 
 pytestmark = pytest.mark.skipif(
     not DATA.is_dir(), reason="The public drives are absent. Set CUTTERHEAD_DATA to their folder."
@@ -69,7 +69,7 @@ def test_labelled_cycles(tunnel, load):
 
 
 def test_yinsong_with_its_rock_classes(tunnel, load):
-    load("yinsong/*.csv")
+    load("yinsong/d*.csv")
     rows = load("yinsong/*.xlsx", kind="mapped")
     assert (tunnel.order, tunnel.row_count) == ("falling_chainage", 2938)
     assert rows["chainage"][[0, -1]] == pytest.approx([71_131, 60_009], abs=1)
