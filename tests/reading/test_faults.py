@@ -6,7 +6,17 @@ import pytest
 
 from projects.errors import Refusal
 from projects.reading.options import Question
-from tests.reading.files import HEADERS, as_csv, as_xlsx, as_zip, look, read, sample, utc
+from tests.reading.files import (
+    HEADERS,
+    as_csv,
+    as_xlsx,
+    as_zip,
+    look,
+    read,
+    sample,
+    utc,
+    with_impossible_date,
+)
 
 TOP = "Time,Torque,Thrust\n"
 ROWS = "".join(f"2024-03-15 10:00:{n:02},{1000 + n},{9000 + n}\n" for n in range(20))
@@ -70,6 +80,7 @@ def test_a_cell_in_another_unit_than_its_column_is_not_misread():
         (as_zip({"photo.jpg": b"1"}), "no table"),
         (as_zip({"a.zip": as_zip({"a.csv": TOP + ROWS})}), "archive inside an archive"),
         (as_zip({"a.csv": TOP + ROWS, "b.csv": ROWS}), "b.csv: The file has no header"),
+        (with_impossible_date(), "Row 12 of the sheet “Log” has a date that no calendar has"),
         ("Ring,Torque\n" + "1,1000,5\n" * 9, "numbers hold commas"),
         (f"{TOP}{ROWS}Time,Thrust,Torque\n{ROWS}", "Line 22 starts another table"),
         ("Ring;Torque\n1;900.5\n2;910.5\n3;920,5\n4;1,234\n", "mixes decimal points"),

@@ -11,6 +11,7 @@ import zlib
 import pytest
 import xlsxwriter
 
+from projects.errors import Refusal
 from tests.reading.files import as_csv, as_xlsx, read
 
 GIGABYTE = 2**30
@@ -106,3 +107,18 @@ def test_too_much_is_refused_at_once(outcomes, name):
 
 def test_the_most_columns_allowed_are_read():
     assert len(read(as_csv(wide(5000, 3))).columns) == 5000
+
+
+def test_a_far_cell_that_is_only_formatted_is_no_stray_cell():
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["Ring", 1, 2])
+        sheet.write_column("B1", ["Torque", 1000, 1100])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert read(out.getvalue())["torque"] == [1000, 1100]
+
+
+def test_the_library_bounds_a_sheet_that_is_not_checked_for_stray_cells():
+    with pytest.raises(Refusal, match="stray cells"):
+        read(with_stray_cell(2**20 - 1, 2**14 - 1), imported=True)

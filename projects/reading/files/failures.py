@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from python_calamine import CalamineError, PasswordError
 
 from projects.errors import Refusal
-from projects.reading.files.sheet_loading import STRAY_CELLS
+from projects.reading.files.stray_cells import STRAY_CELLS
 
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError, CalamineError)
 

@@ -14,8 +14,8 @@ from projects.reading.files.delimited import HEAD_BYTES, TextGrid
 from projects.reading.files.failures import refusing
 from projects.reading.files.grid import Block, Grid, Layout
 from projects.reading.files.packed import GZIP, ZIP, Contents, Opener, gunzipped, open_member
-from projects.reading.files.sheet_loading import check_loadable, load_sheets
-from projects.reading.files.workbook import SheetGrid
+from projects.reading.files.stray_cells import check_stray_cells
+from projects.reading.files.workbook import sheets
 from projects.reading.headers.layout import NoTable, find_layout
 from projects.reading.headers.names import recognise
 from projects.reading.limits import MAX_MEMBERS, MAX_WORKBOOK_BYTES, check_size
@@ -69,7 +69,6 @@ class Upload:
         self._unpacked: dict[str, int] = {}
         self._unpacked_total = 0
         self._gzip_sizes: dict[str, int] = {}
-        self._loadable: set[str] = set()
         self._archive: zipfile.ZipFile | None = None
         self._last: tuple[Grid, Layout] | None = None
         self.skipped: dict[str, None] = {}
@@ -153,7 +152,7 @@ class Upload:
         if len(start) < HEAD_BYTES:
             contents = partial(io.BytesIO, start)
         if start.startswith((ZIP, OLD_EXCEL)):
-            self._check_workbook(size)
+            self._check_workbook_size(size)
             with contents() as stream:
                 return self._chosen_sheet(name, stream.read())
         grid = TextGrid(name, start, contents, size, self._last, strict=not self._options.imported)
@@ -169,22 +168,27 @@ class Upload:
                 self._gzip_sizes[name] = stream.tell()
         return self._gzip_sizes[name]
 
-    def _check_workbook(self, size: int) -> None:
+    def _check_workbook_size(self, size: int) -> None:
         if size > MAX_WORKBOOK_BYTES and not self._options.imported:
             raise Refusal(
                 "The workbook is over the limit of 1 GB once it is unpacked. Save its table as CSV."
             )
 
-    def _chosen_sheet(self, name: str, workbook: bytes) -> tuple[Grid, Layout]:
-        size = _size_of_parts(workbook) if workbook.startswith(ZIP) else len(workbook)
+    def _check_parts(self, name: str, book: zipfile.ZipFile) -> None:
+        if not _WORKBOOK_PARTS & set(book.namelist()):
+            raise Refusal("This is an archive inside an archive. Unpack it, and send its files.")
+        size = sum(entry.file_size for entry in book.infolist())
         self._count(name, size)
-        self._check_workbook(size)
-        if name not in self._loadable:
-            check_loadable(workbook, self._options.sheet, size)
-            self._loadable.add(name)
+        self._check_workbook_size(size)
+        if not self._options.imported:
+            check_stray_cells(book)
+
+    def _chosen_sheet(self, name: str, workbook: bytes) -> tuple[Grid, Layout]:
+        if workbook.startswith(ZIP):
+            self._check_parts(name, zipfile.ZipFile(io.BytesIO(workbook)))
         tables: dict[str, tuple[Grid, Layout]] = {}
         failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
-        for grid in map(SheetGrid, load_sheets(workbook, self._options.sheet)):
+        for grid in sheets(workbook, self._options.sheet):
             try:
                 tables[grid.name] = grid, find_layout(grid, self._known)
             except NoTable as error:
@@ -204,13 +208,6 @@ class Upload:
         chosen, layout = tables.popitem()[1]
         chosen.name = f"{name} ({chosen.name})" if self._archive else chosen.name
         return chosen, layout
-
-
-def _size_of_parts(workbook: bytes) -> int:
-    with zipfile.ZipFile(io.BytesIO(workbook)) as book:
-        if not _WORKBOOK_PARTS & set(book.namelist()):
-            raise Refusal("This is an archive inside an archive. Unpack it, and send its files.")
-        return sum(entry.file_size for entry in book.infolist())
 
 
 def _start(contents: Contents) -> bytes:

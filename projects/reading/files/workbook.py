@@ -1,6 +1,7 @@
 """Sheets of Excel and OpenDocument workbooks."""
 
 import datetime as dt
+import io
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from types import NoneType
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineSheet, CellError
+from python_calamine import CalamineSheet, CellError, SheetVisibleEnum, load_workbook
 
 from projects.errors import Refusal
 from projects.reading.files.failures import is_panic
@@ -51,6 +52,14 @@ class SheetGrid:
                     "has, which Excel shows as ####. Correct or empty that cell."
                 ) from error
             raise
+
+
+def sheets(content: bytes, wanted: str | None) -> Iterator[SheetGrid]:
+    """The wanted sheet if the workbook has it, or else every visible one."""
+    book = load_workbook(io.BytesIO(content))
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    for name in [wanted] if wanted and wanted in book.sheet_names else visible:
+        yield SheetGrid(book.get_sheet_by_name(name, load_merged_cells=False))
 
 
 def _column(values: Sequence[Any]) -> Cells:
