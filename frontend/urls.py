@@ -2,28 +2,22 @@ from django.db.models import Model
 from django.urls import URLPattern, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
-from frontend.pages import (
-    accounts,
+from frontend.pages import accounts, charts, removal
+from frontend.pages.project import knowledge, machines, members, projects
+from frontend.pages.runs import compare, tasks
+from frontend.pages.runs import results as runs
+from frontend.pages.tunnel import (
     alerts,
-    charts,
-    compare,
     explorer,
     jobs,
-    knowledge,
     labels,
     logs,
-    machines,
-    members,
     overview,
     preview,
-    projects,
-    removal,
     report,
     rings,
-    runs,
-    tasks,
-    tunnels,
 )
+from frontend.pages.tunnel import settings as tunnels
 from projects.models import GroundInterval, Knowledge, Log, Machine, Project, Threshold, Tunnel
 
 

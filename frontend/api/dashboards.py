@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import Finite, Guarded
-from frontend.api.schema import typed
+from frontend.api.protocol.schema import typed
 from frontend.formats import Channel, channels_of
 from projects.drive import advance, summaries
 from projects.ground import Ground

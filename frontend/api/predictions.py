@@ -6,8 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import Guarded
+from frontend.api.protocol.schema import typed
 from frontend.api.rows import RowsSerializer
-from frontend.api.schema import typed
 from projects.errors import NotReady
 from projects.ground import Ground
 from workers.serving import predictions

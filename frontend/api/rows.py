@@ -16,7 +16,7 @@ from rest_framework.response import Response
 from frontend import exports
 from frontend.api.base import Guarded
 from frontend.api.logs import MappingField
-from frontend.api.schema import typed
+from frontend.api.protocol.schema import typed
 from projects.drive import summaries
 from projects.errors import Refusal
 from projects.logs import arrivals, feed, store

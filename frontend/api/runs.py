@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from frontend import exports
 from frontend.api.base import Finite, Guarded, Id, Listed, filters
 from frontend.api.jobs import QueuedSerializer, queued
-from frontend.api.schema import typed
+from frontend.api.protocol.schema import typed
 from projects.errors import NotReady
 from projects.models import Result, Run
 from projects.reading.limits import MAX_COLUMNS

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_safe
 from frontend.charts import explorer, ground, progress, section, torque, whatif
 from frontend.charts.figure import Chart
 from frontend.pages.base import asked, tunnel_of, user_of
-from frontend.pages.compare import chosen_results
-from frontend.pages.periods import PeriodForm
+from frontend.pages.runs.compare import chosen_results
+from frontend.pages.tunnel.periods import PeriodForm
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Result, Task, Tunnel

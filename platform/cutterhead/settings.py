@@ -130,20 +130,20 @@ EMAIL_TIMEOUT = 10
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "frontend.api.authentication.BearerAuthentication",
+        "frontend.api.protocol.authentication.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "frontend.api.negotiation.ByAddress",
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "frontend.api.protocol.negotiation.ByAddress",
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "URL_FORMAT_OVERRIDE": None,
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
-    "DEFAULT_PAGINATION_CLASS": "frontend.api.paging.Pages",
+    "DEFAULT_PAGINATION_CLASS": "frontend.api.protocol.paging.Pages",
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "frontend.api.schema.Schema",
-    "DEFAULT_THROTTLE_CLASSES": ["frontend.api.throttling.RequestRate"],
+    "DEFAULT_SCHEMA_CLASS": "frontend.api.protocol.schema.Schema",
+    "DEFAULT_THROTTLE_CLASSES": ["frontend.api.protocol.throttling.RequestRate"],
     "DEFAULT_THROTTLE_RATES": {"user": env.str("CUTTERHEAD_API_RATE", default="6000/minute")},
-    "EXCEPTION_HANDLER": "frontend.api.errors.answer",
+    "EXCEPTION_HANDLER": "frontend.api.protocol.errors.answer",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Cutterhead",

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from frontend.api.throttling import RequestRate
+from frontend.api.protocol.throttling import RequestRate
 from projects.accounts.members import add_project
 from projects.models import Token
 

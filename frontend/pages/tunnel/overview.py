@@ -11,7 +11,7 @@ from frontend.pages.base import (
     show,
     tunnel_of,
 )
-from frontend.pages.periods import PERIODS, PeriodForm, table_of
+from frontend.pages.tunnel.periods import PERIODS, PeriodForm, table_of
 from projects.drive import advance, summaries
 from projects.models import Job, Task, Tunnel
 from projects.reports import portfolio

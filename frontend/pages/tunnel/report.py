@@ -10,7 +10,7 @@ from frontend.pages.base import (
     show,
     tunnel_of,
 )
-from frontend.pages.periods import PeriodForm, table_of
+from frontend.pages.tunnel.periods import PeriodForm, table_of
 from projects.drive import advance, site, summaries
 from projects.ground import Ground
 from projects.models import Tunnel

@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import resolve_type_hint
 
-from frontend.api.errors import ErrorSerializer
+from frontend.api.protocol.errors import ErrorSerializer
 
 _ERRORS = {
     "4XX": "The request was refused. A 429 has `Retry-After`.",

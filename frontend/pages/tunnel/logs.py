@@ -12,7 +12,7 @@ from django.views.decorators.http import require_safe
 
 from frontend.formats import channels_of
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from frontend.pages.preview import answers_of
+from frontend.pages.tunnel.preview import answers_of
 from projects import deletion, jobs
 from projects.accounts import access
 from projects.errors import Refusal

@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from frontend.charts.whatif import QUANTITIES
 from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
-from frontend.pages.run_forms import RunForm
+from frontend.pages.runs.forms import RunForm
 from projects import retirement
 from projects.ground import Ground
 from projects.models import Result, Task, Tunnel
