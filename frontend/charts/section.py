@@ -22,7 +22,7 @@ from workers.serving import live
 _CELLS = 600
 
 
-def as_it_stands(tunnel: Tunnel) -> Chart:
+def current(tunnel: Tunnel) -> Chart:
     """With the live study's predictions, carried on by its model over the rows since."""
     try:
         run, model = live.model_of(tunnel, Task.GROUND)

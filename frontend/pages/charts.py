@@ -36,7 +36,7 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> HttpResponse:
             "plan": lambda: progress.against_plan(tunnel),
             "torque": lambda: torque.now(tunnel),
             "what-if": lambda: whatif.what_if(tunnel, asked(request, OptionsForm)["quantity"]),
-            "section": lambda: section.as_it_stands(tunnel),
+            "section": lambda: section.current(tunnel),
             "channels": lambda: _channels(request, tunnel),
         },
     )

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 from django.db import IntegrityError
 
@@ -141,7 +142,8 @@ def test_the_papers_study_scores_its_rivals_beside_the_last_value(
     run = finished(tunnel, "torque_study")
     page = browse(owner).get(run.get_absolute_url()).text
     assert all(name in page for name in ("LSTM", "Lasso", "Random forest", "Repeat the last value"))
-    assert browse(owner).get(f"/runs/{run.pk}/charts/sweep.json?of=2").json()["data"][0]["y"]
+    sweep = browse(owner).get(f"/runs/{run.pk}/charts/sweep.json?of=2").json()
+    assert go.Figure(sweep["data"], sweep["layout"]).data[0].y
     assert not tunnel.live_models.exists()
 
 

@@ -58,7 +58,7 @@ def test_totals_are_no_row_of_a_log_without_times():
 
 def test_a_stray_quote_swallows_no_rows():
     result = read(f'{TOP}{ROWS}2024-03-15 10:01:00,"1050,9000\n{ROWS}')
-    assert len(result["torque"]) + len(result.rejected) == 41
+    assert result["torque"] == [*range(1000, 1020), 1050, *range(1000, 1020)]
 
 
 def test_a_cell_in_another_unit_than_its_column_is_not_misread():
@@ -141,5 +141,5 @@ def test_a_sensor_that_starts_as_text_is_kept():
 def test_a_class_far_below_a_plain_head_is_read_or_refused_but_not_garbled():
     content = "Ring,Torque,Class\n" + "1,1000,II\n" * 30_000 + "2,1000,Ⅲ\n"
     assert read(content).ground[-1] == "Ⅲ"
-    with pytest.raises(Refusal, match="Save the file as UTF-8"):
+    with pytest.raises(Refusal, match=r"after “2,1000,\\xa2”. Save the file as UTF-8"):
         read(content.encode("gbk"))

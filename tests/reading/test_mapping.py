@@ -95,7 +95,8 @@ def test_confirmed_values_are_taken():
 
 
 def test_a_set_point_in_per_cent_is_not_taken_for_rpm():
-    assert "rpm_setpoint" not in read(log(刀盘速度设置=70, 刀盘转速=7)).columns
+    result = read(log(刀盘速度设置=70, 刀盘转速=7))
+    assert {name: result[name][0] for name in result.columns} == {"刀盘速度设置": 70, "rpm": 7}
 
 
 def test_an_impossible_speed_gives_way_to_a_possible_one():

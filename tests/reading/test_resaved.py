@@ -160,6 +160,24 @@ def test_the_rows_of_a_sheet_do_not_depend_on_where_blocks_end(cells, monkeypatc
     assert result.rejected == [(801, "Its time “?” cannot be read.")]
 
 
+@pytest.mark.parametrize("title", ["", "East drive, ring 100\n\n"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Torque, kNm;RPM, 1/min\n1400,5;3,01\n1414,2;3,02\n1427,9;3,03\n",
+        "Torque, kNm\tRPM, 1/min\n1400,5\t3,01\n1414,2\t3,02\n1427,9\t3,03\n",
+        "Cutterhead torque\n1400.5\n1414.2\n1427.9\n",
+    ],
+    ids=["semicolons", "tabs", "one column"],
+)
+def test_the_separator_of_a_short_table_is_found(title, table):
+    assert read(title + table)["torque"] == [1400.5, 1414.2, 1427.9]
+
+
+def test_columns_may_be_aligned_with_spaces():
+    assert read("  Torque   RPM\n  1400.5  3.01\n   914.2  3.02\n")["torque"] == [1400.5, 914.2]
+
+
 def decimals(low, high):
     return st.builds(round, st.floats(low, high), st.integers(0, 4))
 

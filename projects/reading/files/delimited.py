@@ -14,7 +14,7 @@ import polars as pl
 
 from projects.errors import Refusal
 from projects.reading.files.grid import HEAD_ROWS, Block, Grid, Layout, Row
-from projects.reading.files.lines import SEPARATORS, find_separator, rows_of, squared
+from projects.reading.files.lines import SEPARATORS, as_strict_csv, find_separator, rows_of
 from projects.reading.files.packed import Contents
 from projects.reading.limits import BATCH_CELLS, MAX_LINE, check_width
 
@@ -83,8 +83,8 @@ class TextGrid:
             for _ in range(line - 1):
                 text.readline()
             while chunk := _whole_rows(text, size):
-                square, lines, ragged = squared(chunk, line, self.separator, layout)
-                columns = self._frame(square, layout, numeric, mark).get_columns()
+                regular, lines, ragged = as_strict_csv(chunk, line, self.separator, layout)
+                columns = self._frame(regular, layout, numeric, mark).get_columns()
                 done = stream.tell() / self._size
                 yield Block([*columns[: len(layout.headers)]], lines, ragged, done)
                 line += _count(chunk, "\n")

@@ -19,7 +19,10 @@ _LINES_A_ROW = 400
 
 
 def find_separator(lines: list[str]) -> str:
-    """The one that cuts the most lines into the same number of cells."""
+    """The one that cuts the most lines into the same number of cells.
+
+    `csv.Sniffer` and CleverCSV misjudge short tables that have a title or decimal commas.
+    """
     if lines and (declared := _SEP_LINE.match(lines[0].rstrip("\n"))):
         return declared[1]
     some = lines[:80]
@@ -73,7 +76,7 @@ def _quoted(lines: list[str], separator: str) -> tuple[list[str], int]:
     return cells, reader.line_num
 
 
-def squared(
+def as_strict_csv(
     chunk: bytes, first: int, separator: str, layout: Layout
 ) -> tuple[bytes, Lines, list[Row]]:
     """Whole lines as strict CSV of one width, the line of each row, and the rows left out."""
@@ -97,7 +100,7 @@ def squared(
 
 
 def _irregular(chunk: bytes, separator: str, layout: Layout) -> Mask:
-    """For each line: whether it is anything but one row of the full width, quoted by the book."""
+    """For each line: whether it is anything but one row of the full width, quoted by RFC 4180."""
     data = np.frombuffer(chunk, np.uint8)
     breaks, cuts = data == ord("\n"), data == ord(separator)
     ends = np.flatnonzero(breaks)
@@ -110,8 +113,8 @@ def _irregular(chunk: bytes, separator: str, layout: Layout) -> Mask:
         unclosed = np.logical_xor.reduceat(quotes, starts)
         quotes[ends[unclosed]] = True
         inside, edges = np.logical_xor.accumulate(quotes), quotes | cuts | breaks
-        astray = quotes & (inside & ~np.roll(edges, 1) | ~inside & ~np.roll(edges, -1))
-        irregular |= unclosed | np.logical_or.reduceat(astray, starts)
+        misplaced = quotes & (inside & ~np.roll(edges, 1) | ~inside & ~np.roll(edges, -1))
+        irregular |= unclosed | np.logical_or.reduceat(misplaced, starts)
         cuts &= ~inside
     for spare in range(layout.full - len(layout.headers)):
         irregular |= ~cuts.take(ends - 1 - spare, mode="clip")

@@ -28,7 +28,7 @@ MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
 
 _EMPTY_ZIP = b"PK\x05\x06"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_LITTER = re.compile(r"(^|/)(__macosx/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+_IGNORED = re.compile(r"(^|/)(__macosx/|\.[^./]|~\$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
 
 
 class Source(NamedTuple):
@@ -108,7 +108,7 @@ class Upload:
         for entry in sorted(entries, key=lambda entry: _natural(entry.filename)):
             # Rings and dates put dots in names, so a suffix of digits is no file type.
             suffix = PurePosixPath(entry.filename.lower()).suffix.rstrip(".0123456789")
-            if _LITTER.search(entry.filename) or suffix not in TABLE_SUFFIXES | MAYBE_SUFFIXES:
+            if _IGNORED.search(entry.filename) or suffix not in TABLE_SUFFIXES | MAYBE_SUFFIXES:
                 self.skipped[entry.filename] = None
             elif entry.flag_bits & 1:
                 raise Refusal("The zip has a password. Pack the files again without one.")
