@@ -10,8 +10,8 @@ from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.report import Scores
-from workers.ground.scores import scores
 from workers.ground.settings import Settings
+from workers.ground.study.scores import scores
 
 
 def measure() -> Iterator[Figure]:

@@ -13,11 +13,11 @@ from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study, tuned
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.arrays import Array, Ints
-from workers.ground.blend import inputs
-from workers.ground.choosing import choose
-from workers.ground.scores import macro_f1, scores
+from workers.ground.classifiers.blend import inputs
 from workers.ground.settings import Settings
-from workers.ground.training import Trainer
+from workers.ground.study.model_selection import select_models
+from workers.ground.study.scores import macro_f1, scores
+from workers.ground.study.training import Trainer
 
 PLAIN_TRIALS = 100  # as in the paper
 # With its default list, FLAML overruns its budget and scores no better.
@@ -34,7 +34,7 @@ def _compare(drive: Drive) -> Iterator[Figure]:
     # One short study first, so that neither side is charged for importing the libraries.
     tuned(drive.plan(Settings(trials=1), end=600))
     trials, seconds = timed_study(plan)
-    ours = choose(plan, trials)
+    ours = select_models(plan, trials)
     validation, last = max(trial["score"] or 0 for trial in trials), plan.forward[-1].test
     tested = macro_f1(drive.labels[last], ours.forward[-len(last) :])
 
@@ -42,7 +42,7 @@ def _compare(drive: Drive) -> Iterator[Figure]:
     plain, began = list[study.Trial](), time.process_time()
     for model in plan.models:
         study.tune(longer, model, [], plain.append, silent, plain=True)
-    plain_seconds, rival = time.process_time() - began, choose(longer, plain).models[0]
+    plain_seconds, rival = time.process_time() - began, select_models(longer, plain).models[0]
     yield Figure(
         f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(plan.models)} models",
         f"{validation:.3f} in {seconds:.0f} s "
@@ -100,7 +100,7 @@ def _flaml(plan: study.Plan, seconds: float) -> tuple[float, float]:
 
 def _train_and_test(trainer: Trainer) -> list[tuple[Array, Ints, Array]]:
     (x, y, weights), test = trainer.rows, trainer.fold.test
-    x_test = inputs(trainer.views[test], trainer.channels, trainer.taken)
+    x_test = inputs(trainer.features[test], trainer.channels, trainer.taken)
     truth = trainer.plan.samples.mapped[test]
     return [(x, trainer.seen[y], weights), (x_test, truth, np.ones(len(test)))]
 

@@ -19,6 +19,7 @@ from projects.models import Result, Run
 from projects.reading.limits import MAX_COLUMNS
 from workers.ml.settings import Setting
 from workers.runs import findings, registry, results
+from workers.runs.registry import TASKS
 from workers.runs.sources import MOST_SOURCES
 from workers.runs.start import start_run
 from workers.serving import live
@@ -81,9 +82,14 @@ class RunCalls(Guarded):
 
 
 class ResultSerializer(serializers.ModelSerializer):
+    report = serializers.SerializerMethodField()
+
     class Meta:
         model = Result
         exclude = ["run", *Result.BLOBS]
+
+    def get_report(self, result: Result) -> dict[str, Any]:
+        return TASKS[result.run.task].worded(result.report)
 
 
 class RunSerializer(serializers.ModelSerializer):

@@ -1,6 +1,9 @@
 """Made-up drives, and a whole study of one."""
 
+import json
+
 import numpy as np
+import pytest
 
 from projects.columns import column, length, take
 from projects.drive.indices import Specification
@@ -9,6 +12,7 @@ from projects.progress import silent
 from workers.ground import study
 from workers.ground.explanations import Explainer
 from workers.ground.settings import Settings
+from workers.ground.wording import worded
 
 CLASSES = ["II", "III", "IV", "V"]
 SIMULATED = list(GROUND)
@@ -79,9 +83,19 @@ def tuned(plan):
 
 
 def studied(rows, **options):
+    """Its report is as a page gets it: stored as JSON, and then worded."""
     plan = planned(rows, **options)
-    return study.finish(plan, tuned(plan), {}, silent)
+    outcome = study.finish(plan, tuned(plan), {}, silent)
+    return outcome._replace(report=worded(json.loads(json.dumps(outcome.report, allow_nan=False))))
 
 
 def explainer_of(outcome):
     return Explainer(outcome.report, outcome.series, outcome.model.fitted_bytes())
+
+
+def sound(outcome):
+    last = outcome.report["samples"] - 1
+    assert "live classifier gives" in explainer_of(outcome).sentences(last)[1]
+    for answer in outcome.model.ahead(outcome.report["classes"], nothing, nothing):
+        assert sum(answer["probabilities"].values()) == pytest.approx(1)
+    return outcome.report

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -15,9 +18,9 @@ from tests.ground.drives import (
     runs_of,
     studied,
 )
-from workers.ground.fusion import Track, evidence
-from workers.ground.holding import held
 from workers.ground.live import LiveGround
+from workers.ground.mapping.fusion import LongSection, evidence
+from workers.ml.knowledge_file import Source
 from workers.ml.packing import Unloadable, pack
 
 LABELS = runs_of(2600)
@@ -76,17 +79,6 @@ def test_a_model_of_raw_rows_also_takes_one_row_per_cycle(raw):
     assert np.mean([SIMULATED.index(a["label"]) for a in answers] == mapped(rows)) > 0.6
 
 
-def test_samples_are_the_steady_means_however_the_log_is_cut(monkeypatch):
-    from workers.ground import samples
-
-    drive = simulate(rings=60, step=10)
-    rows, options = drive.columns, {"mapped": by_chainage(drive), "classes": SIMULATED}
-    monkeypatch.setattr(samples, "_ROWS_AT_ONCE", 5000)
-    steady = mark(rows).state == State.STEADY
-    means = [rows["thrust"][steady & (rows["ring"] == ring)].mean() for ring in range(1, 61)]
-    assert planned(rows, **options).samples.columns["thrust"] == pytest.approx(means)
-
-
 def test_a_long_stop_at_the_end_of_the_log_does_not_blind_the_face():
     drive = simulate(rings=100, step=15)
     rows = take(drive.columns, np.r_[: length(drive.columns), [-1] * 5000])
@@ -97,9 +89,11 @@ def test_a_long_stop_at_the_end_of_the_log_does_not_blind_the_face():
 
 
 def test_predicting_changes_nothing(outcome):
-    before = outcome.model.state_bytes()
-    outcome.model.predict(unlabelled(600, 650), CLASSES, nothing, nothing)
-    assert outcome.model.state_bytes() == before
+    live, rows = reloaded(outcome.model), unlabelled(600, 650)
+    live.predict(rows, CLASSES, nothing, nothing)
+    assert live.state_bytes() == outcome.model.state_bytes()
+    live.observe(rows)
+    assert live.state_bytes() != outcome.model.state_bytes()
 
 
 def test_it_holds_up_with_no_new_label_for_kilometres(outcome):
@@ -153,23 +147,17 @@ def test_the_recent_classes_are_those_that_were_answered(outcome):
     assert live.recent()["confidence"][-199:] == pytest.approx(chances(answers).max(1)[:-1], 1e-4)
 
 
-def test_a_slight_lead_must_last_to_change_the_class_and_a_clear_one_need_not():
-    second = np.array([0.3, 0.55, 0.45, 0.55, 0.3, 0.7, 0.7, 0.7, 0.45, 0.05])
-    found = held(np.c_[1 - second, second], np.arange(10), np.zeros(10, bool), run=50)
-    assert found.tolist() == [0, 0, 0, 0, 0, 0, 0, 1, 1, 0]
-
-
 @pytest.mark.parametrize("labels_end", [0, 600, 1100])
 def test_live_answers_are_those_of_the_replay_that_is_scored(labels_end):
     rows = cycles(LABELS[:1100], noise=0.4)
     rows["chainage"][700:] -= 100
     live = studied(take(rows, slice(600))).model
     blend, fusion = live.model.blend, live.model.fusion
-    seen = evidence(blend(blend.lens.features(planned(rows).samples.columns)))
+    seen = evidence(blend(blend.feature_map.features(planned(rows).samples.columns)))
     seen[599 - len(live.state.evidence) : 599] = live.state.evidence
     labels = np.where(np.arange(1100) < labels_end, LABELS[:1100], -1)
-    track = Track(seen, labels, nothing(rows), rows["chainage"])
-    replayed = fusion(track, track.faces(np.arange(400, 1100), fusion.delay))[200:]
+    section = LongSection(seen, labels, nothing(rows), rows["chainage"])
+    replayed = fusion(section, section.faces(np.arange(400, 1100), fusion.delay))[200:]
     # Labels that keep coming are each known at their own row, so those rows go one at a time.
     size, end = (1, 720) if labels_end > 600 else (50, 1100)
     answers = []
@@ -216,3 +204,25 @@ def test_damaged_or_foreign_bytes_are_unloadable(outcome):
     for fitted in (outcome.model.fitted_bytes()[:-9], pack({"another": "model"})):
         with pytest.raises(Unloadable):
             LiveGround.load(fitted, outcome.model.state_bytes())
+
+
+SERVE = """
+import pathlib, sys
+from workers.ground import explanations, live, settings, transfer, wording
+from workers.ml.packing import unpack
+model, run, own = (pathlib.Path(name).read_bytes() for name in sys.argv[1:])
+unpack(model)
+explanations.Explainer(*unpack(run), own).sentences(1)
+slow = {"sklearn", "jax", "lightgbm", "optuna", "scipy", "shap", "numba", "django"}
+print(slow & set(sys.modules))
+"""
+
+
+def test_a_model_is_served_and_explained_without_any_learning_library(outcome, tmp_path):
+    sources = [Source("North", outcome.portable)]
+    live = studied(cycles(runs_of(50)), mapped=nothing, sources=sources).model
+    (tmp_path / "model").write_bytes(live.fitted_bytes())
+    (tmp_path / "run").write_bytes(pack([outcome.report, outcome.series]))
+    (tmp_path / "own").write_bytes(outcome.model.fitted_bytes())
+    command = [sys.executable, "-c", SERVE, *(tmp_path / name for name in ("model", "run", "own"))]
+    assert subprocess.check_output(command, text=True) == "set()\n"

@@ -13,7 +13,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 # Each row's class index, or -1 where it has none.
 Labeller: TypeAlias = Callable[[Columns], Ints]
 # Called often during long work. It raises to cancel the work.
-Tick: TypeAlias = Callable[[], None]
+CancelCheck: TypeAlias = Callable[[], None]
 
 
 def softmax(logits: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from projects.columns import Columns, column
 from workers.ground.arrays import Array
-from workers.ground.lens import NOW
+from workers.ground.features.feature_map import NOW
 from workers.ground.live import GroundModel
 from workers.ground.report import Importance, Report
 from workers.ml.packing import unpack
@@ -25,8 +25,10 @@ class Explainer:
         model: GroundModel = unpack(fitted)
         self.report, self.series, self.blend = report, series, model.blend
         names, classes = [each["name"] for each in report["importance"]], len(report["classes"])
-        self.channels = [self.blend.lens.names.index(name) for name in names]
-        self.views = self.blend.lens.features({name: series[f"value:{name}"] for name in names})
+        self.channels = [self.blend.feature_map.names.index(name) for name in names]
+        self.features = self.blend.feature_map.features(
+            {name: series[f"value:{name}"] for name in names}
+        )
         self.rows = np.flatnonzero(~np.isnan(series[f"shap:0:{names[0]}"]))
         self.stored = np.array(
             [[series[f"shap:{k}:{name}"][self.rows] for name in names] for k in range(classes)]
@@ -59,15 +61,15 @@ class Explainer:
         over the explained samples whose probabilities are nearest. What remains is shared out by
         size, so that the values add up exactly.
         """
-        base, [own] = np.array(self.report["shap_base"]), self.blend(self.views[[index]])
+        base, [own] = np.array(self.report["shap_base"]), self.blend(self.features[[index]])
         k = int(np.nan_to_num(self.series["predicted"][index], nan=own.argmax()))
         if index in self.rows:
             return k, self.stored[k, :, self.rows.searchsorted(index)]
         others = base + self.stored.sum(axis=1).T
         near = np.argsort(np.abs(others - own).sum(axis=1))[:_NEIGHBOURS]
-        views = self.views[np.r_[self.rows[near], index]]
+        features = self.features[np.r_[self.rows[near], index]]
         chances = _PROBABILITY_SCALE * np.vstack([others[near], own])
-        points = [np.c_[views[:, channel, NOW:], chances] for channel in self.channels]
+        points = [np.c_[features[:, channel, NOW:], chances] for channel in self.channels]
         shares = _kernel_ridge(np.array(points), self.stored[k][:, near])
         sizes = np.abs(shares) + 1e-12
         return k, shares + (own[k] - base[k] - shares.sum()) * sizes / sizes.sum()

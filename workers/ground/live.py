@@ -10,35 +10,40 @@ from projects.columns import Columns, Mask, column, concatenate, length, take
 from projects.drive.cycles import NEEDED
 from projects.drive.ground_ahead import Ahead, Prediction
 from projects.drive.indices import DEFINITIONS
+from projects.reading.channels import LABELLED_BY
 from workers.ground.arrays import Array, Ints, Labeller
-from workers.ground.blend import GroundBlend
-from workers.ground.fusion import (
+from workers.ground.classifiers.blend import GroundBlend
+from workers.ground.features.feature_map import COMMON, SCORES, History
+from workers.ground.features.readings import ROUGHNESS, Sampling
+from workers.ground.features.running_means import (
+    OpenSample,
+    RunningMeans,
+    nothing_open,
+    running_means,
+)
+from workers.ground.mapping.fusion import (
     HORIZONS,
     REACH,
     Faces,
     Fusion,
-    Track,
+    LongSection,
     evidence,
     last_labelled,
 )
-from workers.ground.gathering import Gathered, OpenSample, gather, nothing_open
-from workers.ground.lens import COMMON, SCORES, LensTrail
-from workers.ground.readings import ROUGHNESS, Grain
-from workers.ground.scores import SURE
 from workers.ml.packing import pack, storable, unpack_model
 
-_LABELLED_BY = ("time", "ring", "chainage", "ground_class")
+SURE = 0.6  # a class less likely than this is marked unsure
 # Labels can come at any time, so the class in force is worked out anew over so many samples.
 _REPLAYED = 128
 _KEPT = _REPLAYED + REACH
 
 
-@storable("GroundModel")
+@storable("GroundModel", sampling="grain")
 @dataclass(frozen=True)
 class GroundModel:
     classes: list[str]
     unit: str
-    grain: Grain
+    sampling: Sampling
     blend: GroundBlend
     fusion: Fusion
     background: Array  # for SHAP
@@ -46,23 +51,23 @@ class GroundModel:
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.blend.lens.names, *COMMON, *NEEDED, *_LABELLED_BY]))
+        return list(dict.fromkeys([*self.blend.feature_map.names, *COMMON, *NEEDED, *LABELLED_BY]))
 
 
-@storable("GroundState")
+@storable("GroundState", history="trail")
 @dataclass(frozen=True)
 class GroundState:
     """The latest finished samples, and the one under way. Labels are looked up when needed."""
 
-    trail: LensTrail
+    history: History
     places: Columns
     evidence: Array
     under_way: OpenSample
 
 
 class _Step(NamedTuple):
-    gathered: Gathered
-    trails: LensTrail  # before each sample, from the one that was under way
+    running: RunningMeans
+    histories: History  # before each sample, from the one that was under way
     ends: Ints  # the last entry of each
     places: Columns  # of the remembered samples, and then of these
 
@@ -74,18 +79,20 @@ class LiveGround:
     @classmethod
     def after(cls, model: GroundModel, samples: Columns, seen: Array, last_rows: Columns) -> Self:
         """Goes on from the end of a study, where `seen` is each sample's evidence."""
-        lens, names = model.blend.lens, model.names
-        ending = gather(last_rows, nothing_open(names), names, model.grain)
+        feature_map, names = model.blend.feature_map, model.names
+        ending = running_means(last_rows, nothing_open(names), names, model.sampling)
         # The study has made a sample of the last rows, unless they are still starting up.
         going_on = bool(ending.after.tail) and not ending.starting[-1]
         count = length(samples) - going_on
         recent = slice(max(0, count - _KEPT), count)
-        trail = lens.follow(samples, lens.start())[count]
-        return cls(model, GroundState(trail, _places(samples, recent), seen[recent], ending.after))
+        history = feature_map.histories(samples, feature_map.start())[count]
+        return cls(
+            model, GroundState(history, _places(samples, recent), seen[recent], ending.after)
+        )
 
     @property
     def columns(self) -> list[str]:
-        derived = {ROUGHNESS, *DEFINITIONS} - set(self.model.grain.logged)
+        derived = {ROUGHNESS, *DEFINITIONS} - set(self.model.sampling.logged)
         return [name for name in self.model.names if name not in derived]
 
     def observe(self, columns: Columns) -> None:
@@ -93,10 +100,10 @@ class LiveGround:
         finished = step.ends[:-1]
         seen = np.vstack([self.state.evidence, self._evidence(step, finished)])
         self.state = GroundState(
-            step.trails[len(finished)],
+            step.histories[len(finished)],
             take(step.places, slice(max(0, len(seen) - _KEPT), len(seen))),
             seen[-_KEPT:],
-            step.gathered.after,
+            step.running.after,
         )
 
     def predict(
@@ -119,8 +126,8 @@ class LiveGround:
         """The latest finished samples: their places, and the class by the machine alone."""
         places, seen = self.state.places, self.state.evidence
         nothing = np.full(len(seen), -1)
-        track = Track(seen, nothing, nothing, places["chainage"])
-        chances = self.model.fusion(track, track.faces(np.arange(len(seen)), None))
+        section = LongSection(seen, nothing, nothing, places["chainage"])
+        chances = self.model.fusion(section, section.faces(np.arange(len(seen)), None))
         return places | {
             "predicted": chances.argmax(axis=1) * 1.0,
             "confidence": chances.max(axis=1),
@@ -138,20 +145,20 @@ class LiveGround:
 
     def _step(self, columns: Columns) -> _Step:
         model, state = self.model, self.state
-        gathered = gather(columns, state.under_way, model.names, model.grain)
+        running = running_means(columns, state.under_way, model.names, model.sampling)
         if not state.under_way.tail:
-            gathered = gathered._replace(sample=np.maximum(gathered.sample - 1, 0))
-        ends = np.flatnonzero(np.diff(gathered.sample, append=-1))
-        trails = model.blend.lens.follow(take(gathered.means, ends), state.trail)
-        places = concatenate([state.places, _places(gathered.means, ends)])
-        return _Step(gathered, trails, ends, places)
+            running = running._replace(sample=np.maximum(running.sample - 1, 0))
+        ends = np.flatnonzero(np.diff(running.sample, append=-1))
+        histories = model.blend.feature_map.histories(take(running.means, ends), state.history)
+        places = concatenate([state.places, _places(running.means, ends)])
+        return _Step(running, histories, ends, places)
 
     def _evidence(self, step: _Step, entries: Ints) -> Array:
         if not len(entries):
             return self.state.evidence[:0]
-        blend, gathered = self.model.blend, step.gathered
-        before = step.trails[gathered.sample[entries]]
-        return evidence(blend(blend.lens.view(take(gathered.means, entries), before)))
+        blend, running = self.model.blend, step.running
+        before = step.histories[running.sample[entries]]
+        return evidence(blend(blend.feature_map.transform(take(running.means, entries), before)))
 
     def _answers(
         self,
@@ -163,33 +170,33 @@ class LiveGround:
     ) -> list[list[Prediction]]:
         """For each horizon: at the face as it stands, and then at each row."""
         model, step = self.model, self._step(columns)
-        gathered, remembered = step.gathered, len(self.state.evidence)
+        running, remembered = step.running, len(self.state.evidence)
         names = list(dict.fromkeys([*model.classes, *classes]))
         index = np.array([*(names.index(name) for name in classes), -1])
 
         def look_up(labeller: Labeller | None, places: Columns) -> Ints:
             return index[labeller(places)] if labeller else np.full(length(places), -1)
 
-        now = self._evidence(step, np.arange(len(gathered.sample)))
-        seen, at = np.vstack([self.state.evidence, now[step.ends]]), remembered + gathered.sample
-        now = np.where(gathered.starting[:, None], seen[np.maximum(at - 1, 0)], now)
+        now = self._evidence(step, np.arange(len(running.sample)))
+        seen, at = np.vstack([self.state.evidence, now[step.ends]]), remembered + running.sample
+        now = np.where(running.starting[:, None], seen[np.maximum(at - 1, 0)], now)
         # Only ground that has been bored can have been mapped.
         labels = look_up(mapped, step.places)
         labels[remembered + bool(self.state.under_way.tail) :] = -1
-        track = Track(seen, labels, look_up(design, step.places), step.places["chainage"])
-        here = _places(gathered.means, slice(None))
+        section = LongSection(seen, labels, look_up(design, step.places), step.places["chainage"])
+        here = _places(running.means, slice(None))
         last = last_labelled(labels, at - 1)
         entries = Faces(at, now, last, look_up(design, here), here["chainage"])
         past = self._replayed(labels)
-        faces, order = _interleaved(entries, track.faces(past, 1))
+        faces, order = _interleaved(entries, section.faces(past, 1))
         places = take(concatenate([here, take(step.places, past)]), order)
-        doubtful = self._blind(gathered.means) | (not model.tested)
-        read = [column(columns, name) for name in model.blend.lens.names]
+        doubtful = self._out_of_range(running.means) | (not model.tested)
+        read = [column(columns, name) for name in model.blend.feature_map.names]
         empty = np.r_[False, np.isnan(read).all(axis=0)]
-        rows, answers = np.r_[0, gathered.entry], []
+        rows, answers = np.r_[0, running.entry], []
         for ahead in horizons:
             planned = look_up(design, _moved(places, step.places, ahead)) if ahead else None
-            chances = model.fusion(track, faces, ahead, planned)[order < len(at)]
+            chances = model.fusion(section, faces, ahead, planned)[order < len(at)]
             chances = np.pad(chances, [(0, 0), (0, len(names) - chances.shape[1])])
             unsure = doubtful | (chances.max(axis=1) < SURE)
             unsure = unsure[rows] | empty
@@ -205,10 +212,10 @@ class LiveGround:
             max(0, remembered - _REPLAYED, min(fresh_until, remembered)), len(labels) - 1
         )
 
-    def _blind(self, means: Columns) -> Mask:
+    def _out_of_range(self, means: Columns) -> Mask:
         """Where most channels are missing, or far outside all that the model has learnt from."""
         blend = self.model.blend
-        familiar = np.abs(blend.lens.scale(means)[:, blend.channels]) < SCORES[-1]
+        familiar = np.abs(blend.feature_map.scale(means)[:, blend.channels]) < SCORES[-1]
         return familiar.mean(axis=1) < 0.5
 
 
@@ -220,11 +227,11 @@ def _interleaved(entries: Faces, samples: Faces) -> tuple[Faces, Ints]:
 
 
 def _places(samples: Columns, rows: slice | Ints) -> Columns:
-    return {name: column(samples, name)[rows] for name in _LABELLED_BY}
+    return {name: column(samples, name)[rows] for name in LABELLED_BY}
 
 
 def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
-    """The places so many samples on, at the pace of the latest ones."""
+    """The places so many samples on, at the spacing of the latest ones."""
     moved = dict(here)
     for name in ("time", "ring", "chainage"):
         steps = np.diff(behind[name][-20:])

@@ -24,6 +24,17 @@ from typing import Any, Literal, NotRequired, TypedDict
 Rule = Literal["fused", "last_mapped", "source"]
 
 
+class Message(TypedDict):
+    """A finding, which `wording` puts into a sentence when it is read."""
+
+    code: str
+    values: dict[str, Any]
+
+
+def message(code: str, **values: Any) -> Message:
+    return Message(code=code, values=values)
+
+
 class ClassScores(TypedDict):
     precision: float
     recall: float
@@ -57,7 +68,7 @@ class Trial(TypedDict):
 
 class Dropped(TypedDict):
     name: str
-    reason: str
+    reason: Message
 
 
 class Channels(TypedDict):
@@ -130,7 +141,7 @@ class SourceResult(TypedDict):
     name: str
     helped: bool | None  # None where there are too few labels to tell
     weight: float
-    sentence: str
+    sentence: Message
 
 
 class Importance(TypedDict):
@@ -143,8 +154,8 @@ class Importance(TypedDict):
 
 
 class Report(TypedDict):
-    summary: str  # the answer in a sentence, with its baseline
-    classes: list[str]  # the tunnel's; after them a source's, if it had to stand in for labels
+    summary: Message  # the answer, with its baseline
+    classes: list[str]  # the tunnel's; after them a source's, if labels were too few
     unit: str  # what a sample is: "ring", "cycle" or "piece"
     samples: int
     labelled: int
@@ -163,8 +174,8 @@ class Report(TypedDict):
     changes: dict[str, Changes]  # machine, fused, last_mapped; empty like `horizons`
     calibration: dict[str, Calibration]  # machine, fused (under `rule`); empty like `horizons`
     rule: Rule
-    rule_sentence: str
-    notes: list[str]
+    rule_sentence: Message
+    notes: list[Message]
     sources: list[SourceResult]
     importance: list[Importance]  # largest first
     shap_base: list[float]  # the probabilities from which SHAP values are counted

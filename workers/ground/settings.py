@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workers.ground.models import CATALOGUE
+from workers.ground.classifiers.catalogue import CATALOGUE
 from workers.ml.settings import seed, setting
 
 PRESETS = {

@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 
 from workers.ground.arrays import Array, Ints, one_hot
-from workers.ground.balancing import balanced, by_run
-from workers.ground.blend import Voter, inputs
-from workers.ground.fitted import LinearScores, OnRatios, log_ratios
-from workers.ground.lens import COMMON, LEVEL, MEDIUM, SHORT, Lens
-from workers.ground.models import CATALOGUE, Rows
+from workers.ground.classifiers.balancing import balanced, by_run
+from workers.ground.classifiers.blend import Member, inputs
+from workers.ground.classifiers.catalogue import CATALOGUE, Rows
+from workers.ground.classifiers.fitted import LinearScores, OnRatios, log_ratios
+from workers.ground.features.feature_map import COMMON, LEVEL, MEDIUM, SHORT, FeatureMap
+from workers.ground.report import Message, message
 from workers.ml.knowledge_file import KnowledgeFile, array, number, record
 from workers.ml.packing import storable
 
 MOST_CLASSES = 30
-_VIEWS = (SHORT, MEDIUM, LEVEL)  # each is taken as a ratio to the last
-_RATIOS = len(_VIEWS) - 1
+_FEATURES = (SHORT, MEDIUM, LEVEL)  # each is taken as a ratio to the last
+_RATIOS = len(_FEATURES) - 1
 # Any text that the database can hold.
 _NAME = {"type": "string", "pattern": r"^[^\x00\ud800-\udfff]+$"}
 _BY_CLASS = array(number(-1e3, 1e3), 2, MOST_CLASSES)
@@ -40,38 +41,40 @@ _FILE = KnowledgeFile(
 
 @storable("Portable")
 @dataclass(frozen=True)
-class Portable:
+class PortableClassifier:
     channels: list[str]
     classes: list[str]
     rows: int
     weights: Array  # (channels × ratios, classes), on natural logs of the ratios
     bias: Array
 
-    def objection(self, lens: Lens, classes: list[str]) -> str | None:
+    def incompatibility(self, feature_map: FeatureMap, classes: list[str]) -> Message | None:
         """Why it cannot serve a tunnel with these channels and classes."""
-        if lacking := [name for name in self.channels if name not in lens.names]:
-            return f"this log lacks {' and '.join(lacking)}"
+        if lacking := [name for name in self.channels if name not in feature_map.names]:
+            return message("lacks_channels", channels=lacking)
         if len(set(self.classes) & set(classes)) < 2:
-            return f"fewer than two of its classes ({', '.join(self.classes)}) are this tunnel's"
+            return message("other_classes", classes=self.classes)
         return None
 
-    def voter(self, lens: Lens, classes: list[str]) -> Voter:
+    def member(self, feature_map: FeatureMap, classes: list[str]) -> Member:
         shared = [name for name in self.classes if name in classes]
-        channels, logarithms = _logarithms(lens, self.channels)
+        channels, logarithms = _logarithms(feature_map, self.channels)
         theirs = [self.classes.index(name) for name in shared]
         fitted = OnRatios(logarithms, LinearScores(self.weights[:, theirs], self.bias[theirs]))
-        votes = one_hot(np.array([classes.index(name) for name in shared]), len(classes))
-        return Voter(fitted, channels, list(_VIEWS), votes)
+        class_map = one_hot(np.array([classes.index(name) for name in shared]), len(classes))
+        return Member(fitted, channels, list(_FEATURES), class_map)
 
 
-def export(lens: Lens, views: Array, labels: Ints, classes: list[str]) -> bytes | None:
+def export(
+    feature_map: FeatureMap, features: Array, labels: Ints, classes: list[str]
+) -> bytes | None:
     """From labelled samples. None if the log has neither thrust nor torque."""
-    names = [name for name in COMMON if name in lens.names]
+    names = [name for name in COMMON if name in feature_map.names]
     if not {"thrust", "torque"} & set(names):
         return None
-    channels, logarithms = _logarithms(lens, names)
+    channels, logarithms = _logarithms(feature_map, names)
     seen, y = np.unique(labels, return_inverse=True)
-    x = log_ratios(inputs(views, channels, list(_VIEWS)), logarithms)
+    x = log_ratios(inputs(features, channels, list(_FEATURES)), logarithms)
     rows = Rows(*balanced(x, y, by_run(y), "weights", len(y), 0), len(seen), 0, lambda: None)
     fitted: Any = CATALOGUE["logistic"].fit(rows, C=min(1.0, 500 / len(y)))
     document = {
@@ -95,7 +98,7 @@ def check(data: bytes) -> dict[str, Any]:
     }
 
 
-def read(data: bytes) -> Portable:
+def read(data: bytes) -> PortableClassifier:
     found = _FILE.read(data)
     channels, classes, weights, bias = (
         found[part] for part in ("channels", "classes", "weights", "bias")
@@ -104,11 +107,11 @@ def read(data: bytes) -> Portable:
     if len(weights) != _RATIOS * len(channels) or widths != {len(classes)}:
         raise _FILE.damaged("weights")
     weights, bias = np.array(weights, float), np.array(bias, float)
-    return Portable(channels, classes, int(found["rows"]), weights, bias)
+    return PortableClassifier(channels, classes, int(found["rows"]), weights, bias)
 
 
-def _logarithms(lens: Lens, names: list[str]) -> tuple[Ints, Array]:
-    """The channels' places in the lens, and the logarithms of their knots."""
-    channels = np.array([lens.names.index(name) for name in names])
-    knots = lens.knots[channels]
+def _logarithms(feature_map: FeatureMap, names: list[str]) -> tuple[Ints, Array]:
+    """The channels' places in the feature map, and the logarithms of their knots."""
+    channels = np.array([feature_map.names.index(name) for name in names])
+    knots = feature_map.knots[channels]
     return channels, np.log(np.maximum(knots, 1e-3 * knots[:, -1:] + 1e-12))

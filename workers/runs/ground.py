@@ -17,6 +17,7 @@ from projects.models import Job, Run, StudyPlan
 from projects.progress import Progress
 from workers.ground import study
 from workers.ground.settings import MODELS, Settings
+from workers.ground.wording import sentence
 from workers.ml.knowledge_file import Source
 from workers.runs import results, sources
 
@@ -127,7 +128,7 @@ def _finish(run: Run, stored: StudyPlan, progress: Progress) -> str:
         outcome.portable,
     )
     run.trials.filter(state="final").delete()
-    return report["summary"]
+    return sentence(report["summary"])
 
 
 def _load(run: Run) -> study.Plan:

@@ -9,6 +9,7 @@ from projects.errors import Refusal
 from projects.models import Job, Run, Task
 from projects.progress import Progress
 from workers.ground import settings as ground
+from workers.ground import wording as ground_wording
 from workers.ml.settings import Setting, declared
 from workers.torque import settings as torque
 
@@ -55,6 +56,8 @@ class TaskType:
     lengthy: bool = False
     # The tunnel's tab that its runs are shown under.
     tab: str = "jobs"
+    # Puts the message codes of a stored report into sentences.
+    worded: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
 
 
 def _torque_work() -> Work:
@@ -93,7 +96,13 @@ _TORQUE = declared(torque.Settings)
 
 TASKS: dict[str, TaskType] = {
     Task.TORQUE: TaskType(_TORQUE, _torque_work, _torque_serving, tab="torque"),
-    Task.GROUND: TaskType(declared(ground.Settings), _ground_work, _ground_serving, tab="ground"),
+    Task.GROUND: TaskType(
+        declared(ground.Settings),
+        _ground_work,
+        _ground_serving,
+        tab="ground",
+        worded=ground_wording.worded,
+    ),
     Task.TORQUE_STUDY: TaskType(
         {name: _TORQUE[name] for name in ("inputs", "batch_rows", "seed")},
         _torque_study_work,

@@ -42,7 +42,7 @@ def run(request: HttpRequest, pk: int) -> HttpResponse:
     if result:
         gone = sharing.withdrawn(tunnel, result.sources)
         context |= {
-            "report": result.report,
+            "report": TASKS[found.task].worded(result.report),
             "sources": {
                 n: each | {"withdrawn": each["id"] in gone} for n, each in enumerate(result.sources)
             },

@@ -1,0 +1,99 @@
+"""Chooses the members of the blend, on the validation folds alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workers.ground.arrays import Array, Ints
+from workers.ground.classifiers.catalogue import CATALOGUE
+from workers.ground.report import Message, ModelResult, SourceResult, Trial, message
+from workers.ground.study.planning import FEWEST_LABELLED, Plan
+from workers.ground.study.scores import macro_f1, scores
+from workers.ground.study.tuning import forward_of
+from workers.ground.transfer import PortableClassifier
+
+_WITHIN = 0.1  # of the best macro-F1
+_SOURCE_WEIGHTS, _SOURCE_GAIN = (0.25, 0.5, 0.75), 0.01
+
+
+class Selection(NamedTuple):
+    models: list[ModelResult]
+    weights: dict[str, float]  # of the models in the blend
+    sources: list[SourceResult]
+    forward: Array  # the blend's probabilities for the forward folds' test rows, end to end
+
+
+def select_models(plan: Plan, trials: list[Trial]) -> Selection:
+    """Validation is too noisy to name one best model, so all near the top vote equally."""
+    finals = {trial["model"]: trial for trial in trials if trial["state"] == "final"}
+    forward = {name: forward_of(final, len(plan.classes)) for name, final in finals.items()}
+    truth = plan.samples.mapped[np.concatenate([fold.test for fold in plan.forward])]
+    split = len(truth) - len(plan.forward[-1].test)
+    models = [
+        ModelResult(
+            model=name,
+            label=CATALOGUE[name].label,
+            validation=macro_f1(truth[:split], forward[name][:split]),
+            params=final["params"],
+            trials=final["number"],
+            seconds=sum(trial["seconds"] for trial in trials if trial["model"] == name),
+            scores=scores(truth[split:], forward[name][split:].argmax(axis=1), len(plan.classes)),
+            random_split=final.get("random_split"),
+        )
+        for name, final in finals.items()
+    ]
+    models.sort(key=lambda each: (-each["validation"], CATALOGUE[each["model"]].cost))
+    near = [m["model"] for m in models if m["validation"] >= models[0]["validation"] - _WITHIN]
+    leaders = near[:1] if plan.settings.as_paper else near
+    blended, own = np.mean([forward[name] for name in leaders], axis=0), 1.0
+    sources: list[SourceResult] = []
+    for name, source in plan.sources:
+        result, blended = _try(plan, name, source, blended, truth[:split])
+        own *= 1 - result["weight"]
+        for earlier in sources:
+            earlier["weight"] *= 1 - result["weight"]
+        sources.append(result)
+    return Selection(models, dict.fromkeys(leaders, own / len(leaders)), sources, blended)
+
+
+def untested_sources(plan: Plan) -> list[SourceResult]:
+    """Where labels are too few for a model of the tunnel's own, or to test a source on."""
+    reasons = [
+        source.incompatibility(plan.whole.feature_map, plan.classes) for _, source in plan.sources
+    ]
+    sentence = message("source_untested", fewest=FEWEST_LABELLED, unit=plan.samples.unit)
+    return [
+        _left_out(name, reason)
+        if reason
+        else SourceResult(name=name, helped=None, weight=1 / reasons.count(None), sentence=sentence)
+        for (name, _), reason in zip(plan.sources, reasons, strict=True)
+    ]
+
+
+def _try(
+    plan: Plan, name: str, source: PortableClassifier, blended: Array, truth: Ints
+) -> tuple[SourceResult, Array]:
+    for fold in (plan.whole, *plan.forward):
+        if reason := source.incompatibility(fold.feature_map, plan.classes):
+            return _left_out(name, reason), blended
+    parts = [
+        source.member(fold.feature_map, plan.classes)(
+            fold.feature_map.features(plan.samples.columns)[fold.test]
+        )
+        for fold in plan.forward
+    ]
+    mixes = {
+        weight: weight * np.vstack(parts) + (1 - weight) * blended for weight in _SOURCE_WEIGHTS
+    }
+    score = {weight: macro_f1(truth, mixed[: len(truth)]) for weight, mixed in mixes.items()}
+    weight, without = max(score, key=score.__getitem__), macro_f1(truth, blended[: len(truth)])
+    figures = {"with_source": score[weight], "without": without}
+    if score[weight] < without + _SOURCE_GAIN:
+        return _left_out(name, message("no_gain", **figures)), blended
+    sentence = message("source_helped", **figures)
+    return SourceResult(name=name, helped=True, weight=weight, sentence=sentence), mixes[weight]
+
+
+def _left_out(name: str, reason: Message) -> SourceResult:
+    sentence = message("source_left_out", reason=reason)
+    return SourceResult(name=name, helped=False, weight=0, sentence=sentence)
