@@ -15,6 +15,7 @@ from benchmarks.data import DATA
 SCORING = [
     "ground_search",
     "ground_models",
+    "ground_paper",
     "ground",
     "torque",
     "transfer",

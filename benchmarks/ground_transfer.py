@@ -8,53 +8,55 @@ import numpy as np
 
 from benchmarks.figures import Figure, show
 from benchmarks.ground_drives import CLASSES, DELAY, DRIVES, Drive, replayed, tuned
-from projects.errors import Refusal
 from projects.progress import silent
 from workers.ground import study
-from workers.ground.scores import scores
 from workers.ground.settings import Settings
+from workers.ground.study.scores import scores
 from workers.ml.knowledge_file import Source
 
-SETTINGS = Settings(models=["logistic", "lightgbm"], trials=3)
-KNOWN, SCORED = (100, 300, 600), 1500
+FACES = (150, 300, 600)  # cycles bored when a run starts
 
 
 def measure() -> Iterator[Figure]:
     for old, new in permutations([load() for load in DRIVES]):
-        portable = _studied(old, len(old.labels), []).portable
+        # What a run exports does not depend on its tuning.
+        portable = old.studied(Settings(models=["logistic"], trials=1)).portable
         assert portable is not None
         sources, title = [Source(old.name, portable)], f"{old.name} → {new.name}"
         unlabelled = replace(new, labels=np.full_like(new.labels, -1))
-        start, end = KNOWN[0], len(new.labels)
-        commonest = np.full(end - start - DELAY, np.bincount(old.labels).argmax())
+        start, end = FACES[0], len(new.labels)
+        commonest = np.full(end - start, np.bincount(old.labels).argmax())
         yield Figure(
             f"{title}: macro-F1 of the drive, with no labels",
-            f"{_score(new, _studied(unlabelled, start, sources), start, end):.3f}",
+            f"{_score(new, unlabelled.studied(Settings(), start, sources), start, end):.3f}",
             f"the source's commonest class {new.f1(commonest):.3f}",
         )
-        for known in KNOWN:
-            outcome, end = _studied(new, known, sources), known + DELAY + SCORED
-            try:
-                alone = f"{_score(new, _studied(new, known, []), known, end):.3f}"
-            except Refusal:
-                alone = "no model, as only one class is mapped"
-            verdict = {True: "kept", False: "left out", None: "stood in"}
-            yield Figure(
-                f"{title}: macro-F1 of the next {SCORED:,} cycles, with {known} mapped",
-                f"{_score(new, outcome, known, end):.3f} "
-                f"(source {verdict[outcome.report['sources'][0]['helped']]})",
-                f"without a source: {alone}",
-            )
+        for face in FACES:
+            yield _after(new, face, sources, title)
 
 
-def _studied(drive: Drive, end: int, sources: list[Source]) -> study.Outcome:
-    plan = drive.plan(SETTINGS, end, sources)
-    return study.finish(plan, tuned(plan), {}, silent)
+def _after(drive: Drive, face: int, sources: list[Source], title: str) -> Figure:
+    """Until the drive has doubled, when the run would be repeated."""
+    plan, end = drive.plan(Settings(), face, sources), 2 * face
+    trials = tuned(plan)
+    outcome, alone = study.finish(plan, trials, {}, silent), "no model, as one class is mapped"
+    if plan.forward:
+        own = study.finish(replace(plan, sources=[]), trials, {}, silent)
+        alone = f"{_score(drive, own, face, end):.3f}"
+    commonest = np.full(face, np.bincount(drive.labels[: face - DELAY + 1]).argmax())
+    use = {True: "kept", False: "left out", None: "used untested"}
+    return Figure(
+        f"{title}: macro-F1 of cycles {face:,} to {end:,}",
+        f"{_score(drive, outcome, face, end):.3f} "
+        f"(source {use[outcome.report['sources'][0]['helped']]})",
+        f"without a source: {alone}; commonest class "
+        f"{scores(drive.labels[face:end], commonest, len(CLASSES))['f1']:.3f}",
+    )
 
 
-def _score(drive: Drive, outcome: study.Outcome, known: int, end: int) -> float:
-    predicted = replayed(drive, outcome.model, known + DELAY, end, None).argmax(axis=1)
-    return scores(drive.labels[known + DELAY : end], predicted, len(CLASSES))["f1"]
+def _score(drive: Drive, outcome: study.Outcome, start: int, end: int) -> float:
+    predicted = replayed(drive, outcome.model, start, end, None).argmax(axis=1)
+    return scores(drive.labels[start:end], predicted, len(CLASSES))["f1"]
 
 
 if __name__ == "__main__":
