@@ -161,6 +161,8 @@ def test_labels_lead_to_a_ground_prediction(api, owner, tunnel, upload, work):
     started = client.post(f"{address}/runs/", {"task": "ground", **QUICK_GROUND}).json()
     work()
     assert client.get(f"/api/v1/jobs/{started['job']}/").json()["status"] == "succeeded"
+    report = client.get(f"/api/v1/runs/{started['id']}/").json()["result"]["report"]
+    assert report["summary"].startswith("On the last stretch, macro-F1 is")
     rows = records(drive.columns, slice(10, 14), without=["time", "ring", "chainage"])
     said = client.post(f"{address}/ground/predict/", {"rows": rows}).json()["predictions"]
     assert [sum(each["probabilities"].values()) for each in said] == pytest.approx(
