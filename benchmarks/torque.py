@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.figures import Figure, show
 from benchmarks.series import SERIES, Series, hardrock, slurry
-from workers.torque.follower import MOST_ROWS
+from workers.torque.ensemble.state_space import MOST_ROWS
 from workers.torque.report import Horizon, Report
 from workers.torque.run import run
 from workers.torque.settings import BASELINES, Settings

@@ -15,12 +15,12 @@ from benchmarks.series import Series, slurry
 from benchmarks.torque import SLURRY_STARTS, TEST_ROWS, WINDOW_ROWS, report
 from benchmarks.torque_dual import common_knowledge_dual, ls_svr
 from projects.columns import Floats, take
-from workers.torque.kernel import MinMax, rbf
 from workers.torque.live import LiveModel
-from workers.torque.modes import SvrFcm, memberships
 from workers.torque.run import run
 from workers.torque.settings import Settings
+from workers.torque.trls_svr.kernel import MinMax, rbf
 from workers.torque.trls_svr.model import TrlsSvr
+from workers.torque.trls_svr.modes import SvrFcm, memberships
 
 KERNEL_GAMMA = 0.3
 # Kernel SVR-FCM takes minutes to converge, so it is stopped at this many times a default run.

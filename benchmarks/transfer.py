@@ -13,12 +13,12 @@ import numpy as np
 from benchmarks.figures import Figure, show
 from benchmarks.series import SERIES, Series
 from projects.drive.indices import Specification
-from workers.torque.follower import tuned_clock
-from workers.torque.history import Drive
-from workers.torque.rows import usable, working_gauges
+from workers.torque.data.dataset import Dataset
+from workers.torque.data.rows import usable, working_gauges
+from workers.torque.ensemble.state_space import tuned_sampling
 from workers.torque.settings import Settings
 from workers.torque.transfer import knowledge
-from workers.torque.w0 import W0
+from workers.torque.transfer.w0 import W0
 
 STARTS = 6
 # Without a machine's size nothing gives the level of torque, so with no rows known the first batch
@@ -81,11 +81,11 @@ def publisher(name: str) -> str:
     return name.split()[0]
 
 
-def trials(series: Series, known: int) -> Iterator[knowledge.Trial]:
+def trials(series: Series, known: int) -> Iterator[knowledge.ColdStart]:
     room = len(series) - known - knowledge.SCORED_ROWS
     for start in np.linspace(0, room, STARTS).astype(int) if room >= 0 else ():
         rest = series[start:]
-        if trial := knowledge.Trial.at_start(rest.columns, rest.kinds, known, Settings()):
+        if trial := knowledge.ColdStart.at_start(rest.columns, rest.kinds, known, Settings()):
             yield trial
 
 
@@ -96,8 +96,8 @@ def w0(name: str, shuffled: bool = False) -> W0:
     if shuffled:
         columns["torque"] = np.random.default_rng(0).permutation(columns["torque"])
     places = np.flatnonzero(usable(columns, working_gauges(columns)))
-    drive = Drive.of(columns, series.kinds, places, len(places))
-    exported = knowledge.export(drive, tuned_clock(drive.rows, drive.kinds), UNKNOWN_MACHINE)
+    drive = Dataset.of(columns, series.kinds, places, len(places))
+    exported = knowledge.export(drive, tuned_sampling(drive.rows, drive.kinds), UNKNOWN_MACHINE)
     assert exported is not None
     return W0.read(exported)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from workers.torque.rows import Rows
+from workers.torque.data.rows import Rows
 from workers.torque.run import run
 from workers.torque.settings import Settings
 

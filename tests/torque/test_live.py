@@ -92,13 +92,13 @@ def test_rows_may_be_posted_in_any_number(blobs, size):
 
 def test_the_latest_rows_are_kept_for_the_chart(blobs):
     model, rows = LiveModel.load(*blobs), upcoming(10)
-    said = take(model.predict(rows), rows["torque"] > 0)
+    estimates = take(model.predict(rows), rows["torque"] > 0)
     model.observe(rows)
     rows = take(rows, rows["torque"] > 0)
     latest = take(model.recent(), slice(-len(rows["time"]), None))
     np.testing.assert_array_equal(latest["time"], rows["time"])
     np.testing.assert_allclose(latest["measured"], rows["torque"], rtol=1e-6)
-    np.testing.assert_allclose(latest["predicted"], said["torque"], rtol=1e-6)
+    np.testing.assert_allclose(latest["predicted"], estimates["torque"], rtol=1e-6)
 
 
 def test_rows_without_torque_teach_nothing(blobs):

@@ -12,8 +12,8 @@ from benchmarks.series import slurry
 from projects.columns import take
 from projects.errors import Refusal
 from tests.torque.drives import drive, run_on
-from workers.torque.inputs import MOST_INPUTS, choose_inputs
-from workers.torque.intervals import Calibration
+from workers.ml.intervals import Calibration
+from workers.torque.data.inputs import MOST_INPUTS, choose_inputs
 from workers.torque.live import LiveModel
 
 
@@ -191,9 +191,9 @@ def test_the_forecast_is_judged_against_the_rows_that_it_was_for(long_run):
 
 
 def test_the_chance_of_passing_a_limit_agrees_with_the_interval(long_run):
-    said = long_run.model.forecast(None)
-    assert np.isnan(said["over_limit"]).all()
-    limits = (0, said["low"][0], said["torque"][0], said["high"][0], 1e6)
+    estimates = long_run.model.forecast(None)
+    assert np.isnan(estimates["over_limit"]).all()
+    limits = (0, estimates["low"][0], estimates["torque"][0], estimates["high"][0], 1e6)
     chances = [long_run.model.forecast(limit)["over_limit"][0] for limit in limits]
     assert chances == pytest.approx([1, 0.95, 0.5, 0.05, 0], abs=0.005)
 

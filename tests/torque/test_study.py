@@ -6,8 +6,8 @@ import pytest
 from projects.columns import take
 from projects.errors import Refusal
 from tests.torque.drives import drive
+from workers.torque.data.rows import Rows
 from workers.torque.replay import replay
-from workers.torque.rows import Rows
 from workers.torque.settings import Settings
 from workers.torque.study import rivals
 from workers.torque.study.run import study

@@ -14,8 +14,8 @@ from workers.ml.knowledge_file import MOST_BYTES, Source
 from workers.torque.live import LiveModel
 from workers.torque.settings import Settings
 from workers.torque.transfer import knowledge
-from workers.torque.transfer.knowledge import Trial, check, gains
-from workers.torque.w0 import W0
+from workers.torque.transfer.knowledge import ColdStart, check, gains
+from workers.torque.transfer.w0 import W0
 
 fuzz = settings(derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 KINDS = {name: name for name in drive(1)}
@@ -119,8 +119,8 @@ def test_with_a_source_fifteen_rows_are_enough(good):
 
 def test_penetration_stands_in_for_advance_speed(good):
     without = {name: values for name, values in TARGET.items() if name != "advance_speed"}
-    signals = [Trial.at_start(c, KINDS, 30, Settings()) for c in (TARGET, without)]
-    designs = [trial.alone.audition(trial.history).reading.design for trial in signals]
+    feature_map = [ColdStart.at_start(c, KINDS, 30, Settings()) for c in (TARGET, without)]
+    designs = [trial.alone.backtest(trial.history).features.design for trial in feature_map]
     np.testing.assert_allclose(*(np.diff(design, axis=0) for design in designs), atol=0.002)
 
 
@@ -167,7 +167,7 @@ def test_any_file_is_described_or_refused(data):
 
 @pytest.fixture(scope="module")
 def trial():
-    return Trial.at_start(TARGET, KINDS, 30, Settings())
+    return ColdStart.at_start(TARGET, KINDS, 30, Settings())
 
 
 @settings(fuzz, max_examples=15)

@@ -7,11 +7,11 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, r2_score
 
 from benchmarks.torque_dual import common_knowledge_dual, ls_svr
-from workers.torque.kernel import rbf
-from workers.torque.modes import SvrFcm, memberships
 from workers.torque.scores import score
-from workers.torque.trls_svr import w0
+from workers.torque.trls_svr import common_knowledge
+from workers.torque.trls_svr.kernel import rbf
 from workers.torque.trls_svr.model import OnlineLsSvr, TrlsSvr, transfer
+from workers.torque.trls_svr.modes import SvrFcm, memberships
 
 quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)
 seeds = st.integers(0, 10_000)
@@ -38,8 +38,8 @@ def test_with_exact_features_the_primal_equals_the_dual(seed, modes, gamma, eta,
 
 def test_moments_summed_in_chunks_equal_those_of_all_rows(monkeypatch):
     X, y = sample(0)
-    monkeypatch.setattr(w0, "CHUNK_ROWS", 7)
-    G, h = w0.Moments.of(X, y, np.sqrt).centred()
+    monkeypatch.setattr(common_knowledge, "CHUNK_ROWS", 7)
+    G, h = common_knowledge.Moments.of(X, y, np.sqrt).centred()
     centred = np.sqrt(X) - np.sqrt(X).mean(axis=0)
     np.testing.assert_allclose(G, centred.T @ centred)
     np.testing.assert_allclose(h, centred.T @ y)

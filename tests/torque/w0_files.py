@@ -4,8 +4,8 @@ import json
 
 from hypothesis import strategies as st
 
-from workers.torque.law import CHANNELS, SHAPE
-from workers.torque.w0 import FORMAT, KIND, LARGEST_WEIGHT, MOST_VIEWS
+from workers.torque.ensemble.power_law import CHANNELS, SHAPE
+from workers.torque.transfer.w0 import FORMAT, KIND, LARGEST_WEIGHT, MOST_VIEWS
 
 
 def _exactly(part, count):

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
+from workers.ml.intervals import Calibration
 from workers.ml.packing import Unloadable, pack, storable, unpack_model
-from workers.torque import default  # noqa: F401  (it declares what a blob may hold)
-from workers.torque.departures import Watch, Watcher
+from workers.torque.data.rows import Rows, advancing, prepare, usable
+from workers.torque.departures import DepartureDetector, DetectorState
+from workers.torque.ensemble import model  # noqa: F401  (it declares what a blob may hold)
 from workers.torque.estimator import Estimator, Tick, quiet
-from workers.torque.forecast import Forecaster, Outlook
-from workers.torque.intervals import Calibration
+from workers.torque.forecast.model import Forecaster, ForecastState
 from workers.torque.replay import batches
 from workers.torque.report import Departure, RunningError
-from workers.torque.rows import Rows, advancing, prepare, usable
 from workers.torque.scores import coverage, mae
 
 __all__ = ["LiveModel", "Unloadable"]
@@ -23,7 +23,7 @@ RECENT_ROWS = 500
 SERIES = ("measured", "predicted", "low", "high", "last_value")
 
 
-@storable("Fitted")
+@storable("Fitted", detector="watcher")
 @dataclass(frozen=True)
 class Fitted:
     """What never changes after a run."""
@@ -33,26 +33,26 @@ class Fitted:
     batch_rows: int
     estimator: Estimator
     forecaster: Forecaster
-    watcher: Watcher
+    detector: DepartureDetector
     growth: Floats  # of error, by rows since the last known one
     stopped: Floats  # torque, low and high of a row that is not boring
 
 
-@storable("State")
+@storable("State", forecast_state="outlook", detector_state="watch")
 @dataclass(frozen=True)
 class State:
     """What observed rows change."""
 
     estimator: Any
     calibration: Calibration
-    outlook: Outlook
-    watch: Watch
+    forecast_state: ForecastState
+    detector_state: DetectorState
     last_inputs: Floats
     last_torque: float
     recent: Columns
 
 
-class Followed(NamedTuple):
+class Replayed(NamedTuple):
     """What a model said of some rows before their torque was known."""
 
     series: Columns
@@ -74,36 +74,42 @@ class LiveModel:
         """Learn from the next raw rows. Stops, and rows without torque, teach nothing."""
         chosen = usable(columns, self.fitted.gauges)
         if chosen.any():
-            self.follow(prepare(columns, chosen, self.fitted.inputs, self.state.last_inputs))
+            self.replay(prepare(columns, chosen, self.fitted.inputs, self.state.last_inputs))
 
-    def follow(self, rows: Rows, tick: Tick = quiet) -> Followed:
+    def replay(self, rows: Rows, tick: Tick = quiet) -> Replayed:
         """Replay boring rows."""
         fitted, old, estimator = self.fitted, self.state, self._estimator()
-        calibration, outlook, last_torque = old.calibration, old.outlook, old.last_torque
-        said, judged = [], []
+        calibration, forecast_state, last_torque = (
+            old.calibration,
+            old.forecast_state,
+            old.last_torque,
+        )
+        batch_series, verified = [], []
         for batch, predicted in batches(estimator, rows, fitted.batch_rows, tick):
             low, high = self._interval(calibration, predicted)
             last_value, last_torque = np.full(len(batch), last_torque), float(batch.y[-1])
-            said.append(dict(zip(SERIES, (batch.y, predicted, low, high, last_value), strict=True)))
+            batch_series.append(
+                dict(zip(SERIES, (batch.y, predicted, low, high, last_value), strict=True))
+            )
             calibration = calibration.after(batch.y - predicted, self._spread(predicted))
-            outlook, due = fitted.forecaster.advance(outlook, batch)
-            judged.append(due)
-        series = concatenate(said)
-        watch, ended = fitted.watcher.advance(old.watch, rows)
-        departures = ended + fitted.watcher.open(watch, len(rows) - 1)
+            forecast_state, due = fitted.forecaster.advance(forecast_state, batch)
+            verified.append(due)
+        series = concatenate(batch_series)
+        detector_state, ended = fitted.detector.advance(old.detector_state, rows)
+        departures = ended + fitted.detector.ongoing(detector_state, len(rows) - 1)
         # These are only shown, so single precision will do, and the state is written often.
         shown: dict[str, Any] = {name: values.astype(np.float32) for name, values in series.items()}
         recent = concatenate([part for part in (old.recent, shown | {"time": rows.time}) if part])
         self.state = State(
             estimator.state_,
             calibration,
-            outlook,
-            watch,
+            forecast_state,
+            detector_state,
             rows.X[-1],
             last_torque,
             take(recent, slice(-RECENT_ROWS, None)),
         )
-        return Followed(series, concatenate(judged), departures)
+        return Replayed(series, concatenate(verified), departures)
 
     def predict(self, columns: Columns) -> Columns:
         """Expected `torque` of the next raw rows, and its 90 % interval `low` to `high`."""
@@ -121,7 +127,7 @@ class LiveModel:
 
         The last is the chance that torque is above the limit at that moment.
         """
-        return self.fitted.forecaster.forecast(self.state.outlook, limit)
+        return self.fitted.forecaster.forecast(self.state.forecast_state, limit)
 
     def recent(self) -> Columns:
         """`time`, `measured`, `predicted`, `low` and `high` of the latest followed rows."""
@@ -129,9 +135,13 @@ class LiveModel:
 
     def departure(self) -> dict[str, float] | None:
         """Mean `measured` and `expected` torque over the `rows` of a departure that is going on."""
-        watch = self.state.watch
-        for now in self.fitted.watcher.open(watch, 0):
-            return {"measured": now["measured"], "expected": now["expected"], "rows": watch.rows}
+        detector_state = self.state.detector_state
+        for now in self.fitted.detector.ongoing(detector_state, 0):
+            return {
+                "measured": now["measured"],
+                "expected": now["expected"],
+                "rows": detector_state.rows,
+            }
         return None
 
     def running_error(self) -> RunningError:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from projects.columns import Floats
+from workers.torque.data.rows import Rows
 from workers.torque.estimator import Estimator, Tick, quiet
-from workers.torque.rows import Rows
 
 
 def batches(
@@ -24,7 +24,7 @@ def replay(model: Estimator, rows: Rows, batch_rows: int, tick: Tick = quiet) ->
     return np.concatenate([predicted for _, predicted in batches(model, rows, batch_rows, tick)])
 
 
-def rehearse(understudy: Estimator, history: Rows, held: int, batch_rows: int) -> Floats:
+def holdout_errors(model: Estimator, history: Rows, held: int, batch_rows: int) -> Floats:
     """Fits it to all but the last `held` rows, and returns its errors on those."""
-    understudy.fit(history.X[:-held], history.y[:-held])
-    return history.y[-held:] - replay(understudy, history[-held:], batch_rows)
+    model.fit(history.X[:-held], history.y[:-held])
+    return history.y[-held:] - replay(model, history[-held:], batch_rows)

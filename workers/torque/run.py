@@ -11,21 +11,21 @@ from projects.columns import Columns, Floats
 from projects.drive.indices import Specification
 from projects.errors import Refusal
 from projects.progress import Progress
+from workers.ml.intervals import Calibration, error_growth
 from workers.ml.knowledge_file import Source
-from workers.torque.default import Default
-from workers.torque.departures import Watcher
+from workers.torque.data.dataset import Dataset
+from workers.torque.data.rows import Rows, advancing, readings, usable, working_gauges
+from workers.torque.departures import DepartureDetector
+from workers.torque.ensemble.model import Ensemble
 from workers.torque.estimator import Estimator, LastValue, Tick, portion
-from workers.torque.forecast import Forecaster
-from workers.torque.history import Drive
-from workers.torque.intervals import Calibration, error_growth
+from workers.torque.forecast.model import Forecaster
 from workers.torque.live import Fitted, LiveModel, State
-from workers.torque.ranking import with_sources
-from workers.torque.replay import rehearse, replay
+from workers.torque.replay import holdout_errors, replay
 from workers.torque.report import Departure, Mode, Report
-from workers.torque.rows import Rows, advancing, readings, usable, working_gauges
 from workers.torque.scores import coverage, score
 from workers.torque.settings import METHODS, Settings
 from workers.torque.transfer import knowledge
+from workers.torque.transfer.ranking import with_sources
 from workers.torque.trls_svr.model import OnlineLsSvr, TrlsSvr
 
 FEWEST_ROWS = 30
@@ -70,8 +70,8 @@ def run(
     split = _history_rows(len(places), settings, bool(offered))
     if np.ptp(readings(columns, "torque")[places[:split]]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
-    drive = Drive.of(columns, kinds, places, split, settings.inputs)
-    history, test, batch_rows = drive.rows[:split], drive.rows[split:], settings.batch_rows
+    dataset = Dataset.of(columns, kinds, places, split, settings.inputs)
+    history, test, batch_rows = dataset.rows[:split], dataset.rows[split:], settings.batch_rows
 
     paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
     paper.fit(history.X, history.y, tick=stage(0, 0.3, "Finding the working modes"))
@@ -79,7 +79,7 @@ def run(
     estimator: Estimator
     transfer = None
     if settings.method == "default":
-        estimator = Default(kinds=drive.kinds, batch_rows=batch_rows, seed=settings.seed)
+        estimator = Ensemble(kinds=dataset.kinds, batch_rows=batch_rows, seed=settings.seed)
         estimator.fit(history.X, history.y, history.time, stage(0.3, 0.5, "Learning the drive"))
         errors, rivals["trls-svr"] = estimator.errors_, paper
         if offered:
@@ -87,21 +87,31 @@ def run(
             tick = stage(0.5, 0.6, "Trying other tunnels' knowledge")
             transfer = knowledge.account(columns, kinds, settings, machine, offered, ranked, tick)
     else:
-        estimator, errors = paper, _rehearse(paper, history)
-    forecaster, outlook = Forecaster.fit(
-        history, drive.kinds, settings.seed, stage(0.6, 0.8, "Learning to forecast")
+        estimator, errors = paper, _holdout_errors(paper, history)
+    forecaster, forecast_state = Forecaster.fit(
+        history, dataset.kinds, settings.seed, stage(0.6, 0.8, "Learning to forecast")
     )
-    watcher, watch = Watcher.fit(history, drive.kinds)
+    detector, detector_state = DepartureDetector.fit(history, dataset.kinds)
     growth = error_growth(errors, batch_rows)
     calibration = Calibration.of(errors, growth[np.arange(len(errors)) % batch_rows], batch_rows)
     stopped = _stopped_torque(columns, gauges)
     model = LiveModel(
-        Fitted(drive.inputs, gauges, batch_rows, estimator, forecaster, watcher, growth, stopped),
-        State(estimator.state_, calibration, outlook, watch, history.X[-1], history.y[-1], {}),
+        Fitted(
+            dataset.inputs, gauges, batch_rows, estimator, forecaster, detector, growth, stopped
+        ),
+        State(
+            estimator.state_,
+            calibration,
+            forecast_state,
+            detector_state,
+            history.X[-1],
+            history.y[-1],
+            {},
+        ),
     )
 
-    followed = model.follow(test, stage(0.8, 1, "Replaying the latest rows"))
-    series = followed.series
+    replayed = model.replay(test, stage(0.8, 1, "Replaying the latest rows"))
+    series = replayed.series
     scores = [score(settings.method, test.y, series["predicted"])]
     rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
     rivals["last-value"] = LastValue().fit(history.X, history.y)
@@ -111,18 +121,18 @@ def run(
         method=settings.method,
         history_rows=len(history),
         test_rows=len(test),
-        inputs=drive.inputs,
-        left_out=drive.left_out,
+        inputs=dataset.inputs,
+        left_out=dataset.left_out,
         parameters=estimator.describe(),
         scores=scores,
         coverage=coverage(test.y, series["low"], series["high"]),
         modes=_describe_modes(columns, places[:split], paper.labels_),
-        forecast=forecaster.scores(followed.forecasts),
-        departures=[_placed(departure, places[split:]) for departure in followed.departures],
+        forecast=forecaster.scores(replayed.forecasts),
+        departures=[_placed(departure, places[split:]) for departure in replayed.departures],
         transfer=transfer,
     )
     modes = {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0}
-    w0 = knowledge.export(drive, forecaster.follower.signals.clock, machine)
+    w0 = knowledge.export(dataset, forecaster.state_space.feature_map.sampling, machine)
     return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model, w0)
 
 
@@ -141,11 +151,11 @@ def _history_rows(boring: int, settings: Settings, with_sources: bool) -> int:
     return history
 
 
-def _rehearse(paper: TrlsSvr, history: Rows) -> Floats:
+def _holdout_errors(paper: TrlsSvr, history: Rows) -> Floats:
     """The errors of a like model on the end of the history, which it has not learnt from."""
     held = min(len(history) // 3, 1000)
-    understudy = copy.copy(paper).set_params(kernel_gamma=paper.kernel_gamma_, modes=1)
-    return rehearse(understudy, history, held, paper.batch_rows)
+    single_mode = copy.copy(paper).set_params(kernel_gamma=paper.kernel_gamma_, modes=1)
+    return holdout_errors(single_mode, history, held, paper.batch_rows)
 
 
 def _stopped_torque(columns: Columns, gauges: list[str]) -> Floats:

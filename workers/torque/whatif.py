@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask
 from projects.drive.indices import Specification
+from workers.torque.data.segments import Segments, pairs, segments_of
 from workers.torque.scores import coverage, mae
-from workers.torque.spells import Spells, pairs, spells_of
 
 AXIS_VALUES = 25
 FEWEST_SCORED = 20
@@ -78,44 +78,44 @@ class Changes(NamedTuple):
 
 def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
     """None if the log lacks torque, rpm or advance, or shows too little boring."""
-    spells = spells_of(columns)
-    if spells is None:
+    segments = segments_of(columns)
+    if segments is None:
         return None
     idle = machine.idle_torque if machine.idle_torque > 0 else 0.0
-    before, after = pairs(spells)
-    changes = _changes(spells, before, spells.rpm[after], spells.speed[after])
-    measured = spells.torque[after]
+    before, after = pairs(segments)
+    changes = _changes(segments, before, segments.rpm[after], segments.speed[after])
+    measured = segments.torque[after]
     moved = (np.abs(changes.penetration) > PENETRATION_STEP) | (np.abs(changes.rpm) > RPM_STEP)
     # When the operator slows the machine, thrust falls. If it rose, the ground did the slowing.
-    push = np.log(spells.thrust[after] / spells.thrust[before])
-    taught = moved & ~(push * np.sign(changes.penetration) < -THRUST_STEP)
-    fits = _fit(changes.at(taught), measured[taught], idle)
+    push = np.log(segments.thrust[after] / segments.thrust[before])
+    training = moved & ~(push * np.sign(changes.penetration) < -THRUST_STEP)
+    fits = _fit(changes.at(training), measured[training], idle)
 
     # Each pair is predicted from the pairs that had ended by the time it began.
-    exponents = fits[np.searchsorted(after[taught], before, side="right")]
+    exponents = fits[np.searchsorted(after[training], before, side="right")]
     predicted = _respond(changes, exponents[:, 0], exponents[:, 1], idle)
     errors, sizes = np.abs(np.log(measured / predicted)), changes.size
-    asked = spells.steady[before]
-    tested = np.flatnonzero(asked & moved)
+    from_steady = segments.steady[before]
+    tested = np.flatnonzero(from_steady & moved)
     margins = np.full(len(errors), np.nan)
     for part in np.array_split(tested, min(len(tested), 60)) if len(tested) else ():
-        known = asked & (after <= before[part].min())
+        known = from_steady & (after <= before[part].min())
         if known.sum() >= FEWEST_SCORED:
             margins[part] = _margin(errors[known], sizes[known], sizes[part])
 
-    now = int(np.flatnonzero(spells.steady)[-1])
-    rpms, speeds = _axis(spells.rpm, now), _axis(spells.speed, now)
+    now = int(np.flatnonzero(segments.steady)[-1])
+    rpms, speeds = _axis(segments.rpm, now), _axis(segments.speed, now)
     rpm, speed = np.meshgrid(rpms, speeds)
-    planned = _changes(spells, now, rpm, speed)
+    planned = _changes(segments, now, rpm, speed)
     torque = _respond(planned, fits[-1, 0], fits[-1, 1], idle)
-    spread = np.exp(_margin(errors[asked], sizes[asked], planned.size))
+    spread = np.exp(_margin(errors[from_steady], sizes[from_steady], planned.size))
     power = torque * rpm * 2 * np.pi / 60
     # A speed that was reached only in other ground is no guide, so the move must be a known size.
     reach = np.quantile(np.append(np.abs(changes.penetration[moved]), 0), 0.95)
-    supported = _visited(spells, now, rpms, speeds)
+    supported = _visited(segments, now, rpms, speeds)
     supported &= np.abs(planned.penetration) <= max(reach, 2 * PENETRATION_STEP)
     supported[
-        np.abs(speeds - spells.speed[now]).argmin(), np.abs(rpms - spells.rpm[now]).argmin()
+        np.abs(speeds - segments.speed[now]).argmin(), np.abs(rpms - segments.rpm[now]).argmin()
     ] = True
 
     def grid(values: Floats) -> Grid:
@@ -132,17 +132,17 @@ def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
         power=grid(power),
         energy_per_metre=grid(power / (speed * 60 / 1000)),
         now=Now(
-            rpm=float(spells.rpm[now]),
-            advance_speed=float(spells.speed[now]),
-            torque=float(spells.torque[now]),
+            rpm=float(segments.rpm[now]),
+            advance_speed=float(segments.speed[now]),
+            torque=float(segments.torque[now]),
         ),
         score=_score(measured, predicted, changes.torque, margins),
     )
 
 
-def _changes(spells: Spells, start: Any, rpm: Floats, speed: Floats) -> Changes:
-    turning = np.log(rpm / spells.rpm[start])
-    return Changes(np.log(speed / spells.speed[start]) - turning, turning, spells.torque[start])
+def _changes(segments: Segments, start: Any, rpm: Floats, speed: Floats) -> Changes:
+    turning = np.log(rpm / segments.rpm[start])
+    return Changes(np.log(speed / segments.speed[start]) - turning, turning, segments.torque[start])
 
 
 def _respond(changes: Changes, a: Any, b: Any, idle: float) -> Floats:
@@ -191,14 +191,14 @@ def _axis(values: Floats, now: int) -> Floats:
     return np.linspace(min(low, 0.9 * values[now]), max(high, 1.1 * values[now]), AXIS_VALUES)
 
 
-def _visited(spells: Spells, now: int, rpms: Floats, speeds: Floats) -> Mask:
+def _visited(segments: Segments, now: int, rpms: Floats, speeds: Floats) -> Mask:
     """Whether the machine has worked near each setting, more than in passing."""
 
     def near(axis: Floats, values: Floats, tolerance: float) -> Floats:
         reach = np.maximum(tolerance * axis, 1.5 * (axis[1] - axis[0]))
         return (np.abs(values - axis[:, None]) <= reach[:, None]).astype(float)
 
-    by_speed, by_rpm = near(speeds, spells.speed, 0.1), near(rpms, spells.rpm, 0.04)
+    by_speed, by_rpm = near(speeds, segments.speed, 0.1), near(rpms, segments.rpm, 0.04)
     return (by_speed @ by_rpm.T >= 3) | (np.outer(by_speed[:, now], by_rpm[:, now]) > 0)
 
 

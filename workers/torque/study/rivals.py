@@ -17,7 +17,7 @@ from projects.columns import Floats
 from workers.ml import networks
 from workers.ml.network_weights import Weights
 from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
-from workers.torque.kernel import MinMax
+from workers.torque.trls_svr.kernel import MinMax
 
 
 @dataclass(eq=False, kw_only=True)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, take
 from projects.errors import Refusal
-from workers.torque.inputs import choose_inputs
-from workers.torque.rows import Rows, prepare, readings, usable, working_gauges
+from workers.torque.data.inputs import choose_inputs
+from workers.torque.data.rows import Rows, prepare, readings, usable, working_gauges
 from workers.torque.settings import Settings
 
 FEWEST_ROWS = 200

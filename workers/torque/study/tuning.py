@@ -8,9 +8,9 @@ import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
 from projects.columns import Floats
+from workers.torque.data.rows import Rows
 from workers.torque.estimator import Estimator, Tick, portion
 from workers.torque.replay import replay
-from workers.torque.rows import Rows
 from workers.torque.scores import mae
 from workers.torque.settings import Settings
 from workers.torque.study import rivals

@@ -10,18 +10,25 @@ import numpy as np
 from projects.columns import Columns, Floats, take
 from projects.drive.indices import Specification
 from workers.ml.knowledge_file import Source
-from workers.torque.clock import HARMONICS, Clock
-from workers.torque.default import Default
+from workers.torque.data.dataset import Dataset
+from workers.torque.data.rows import Rows, usable, working_gauges
+from workers.torque.data.sampling import HARMONICS, Sampling
+from workers.torque.ensemble.model import Ensemble
+from workers.torque.ensemble.power_law import FIRST_WEIGHT, SHAPE, LogFeatureMap
 from workers.torque.estimator import Estimator, LastValue, Tick, quiet
-from workers.torque.history import Drive
-from workers.torque.law import FIRST_WEIGHT, SHAPE, LogSignals
-from workers.torque.ranking import with_sources
 from workers.torque.replay import replay
 from workers.torque.report import CurvePoint, RankedSource, Transfer
-from workers.torque.rows import Rows, usable, working_gauges
 from workers.torque.scores import mae
 from workers.torque.settings import Settings
-from workers.torque.w0 import LARGEST_DIAMETER, LARGEST_WEIGHT, LONGEST_STEP, W0, View, stated
+from workers.torque.transfer.ranking import with_sources
+from workers.torque.transfer.w0 import (
+    LARGEST_DIAMETER,
+    LARGEST_WEIGHT,
+    LONGEST_STEP,
+    W0,
+    View,
+    stated,
+)
 
 BLOCK_ROWS = (1, 6, 36)
 KNOWN_ROWS, SCORED_ROWS = 30, 300
@@ -40,18 +47,18 @@ def check(data: bytes) -> dict[str, Any]:
     return W0.read(data).describe()
 
 
-def export(drive: Drive, clock: Clock, machine: Specification) -> bytes | None:
+def export(dataset: Dataset, sampling: Sampling, machine: Specification) -> bytes | None:
     """The w0 of these rows, or None if they have no channel that a law can use."""
-    signals = LogSignals.of(drive.rows.X[-_VIEW_ROWS.stop :], drive.kinds, clock)
-    if not signals.channels:
+    feature_map = LogFeatureMap.of(dataset.rows.X[-_VIEW_ROWS.stop :], dataset.kinds, sampling)
+    if not feature_map.channels:
         return None
     views = [
-        View(block, _learn_law(_averaged(drive.rows, block), signals))
+        View(block, _learn_law(_averaged(dataset.rows, block), feature_map))
         for block in BLOCK_ROWS
-        if block == 1 or len(drive.rows) // block >= _VIEW_ROWS.start
+        if block == 1 or len(dataset.rows) // block >= _VIEW_ROWS.start
     ]
-    step, diameter = stated(clock.step, LONGEST_STEP), stated(machine.diameter, LARGEST_DIAMETER)
-    return W0(signals.channels, len(drive.rows), step, diameter, views).to_bytes()
+    step, diameter = stated(sampling.step, LONGEST_STEP), stated(machine.diameter, LARGEST_DIAMETER)
+    return W0(feature_map.channels, len(dataset.rows), step, diameter, views).to_bytes()
 
 
 def read(sources: Sequence[Source]) -> list[tuple[str, W0]]:
@@ -65,12 +72,12 @@ def gains(
 
     None where no channel is shared, or there are too few boring rows to tell.
     """
-    trial = Trial.at_start(columns, kinds, KNOWN_ROWS, Settings())
-    if trial is None:
+    start = ColdStart.at_start(columns, kinds, KNOWN_ROWS, Settings())
+    if start is None:
         return [None] * len(sources)
-    channels = set(trial.alone.signals_.channels)
+    channels = set(start.alone.feature_map_.channels)
     return [
-        _gain(trial.point(machine, [(name, w0)])) if channels & set(w0.channels) else None
+        _gain(start.point(machine, [(name, w0)])) if channels & set(w0.channels) else None
         for name, w0 in read(sources)
     ]
 
@@ -88,20 +95,20 @@ def account(
     curve = []
     for done, known in enumerate(CURVE):
         tick(done / len(CURVE))
-        if trial := Trial.at_start(columns, kinds, known, settings):
-            curve.append(trial.point(machine, sources))
+        if start := ColdStart.at_start(columns, kinds, known, settings):
+            curve.append(start.point(machine, sources))
     early = [_gain(point) for point in curve if point["rows"] <= EARLY_ROWS]
     gain = float(np.mean(early)) if early else 0.0
     return Transfer(sources=ranked, helped=gain >= SMALLEST_HELP, gain=gain, curve=curve)
 
 
 @dataclass(frozen=True)
-class Trial:
+class ColdStart:
     """A model fitted on a drive's first rows, and how it did on the next ones without sources."""
 
     history: Rows
     test: Rows
-    alone: Default
+    alone: Ensemble
     without: float
 
     @classmethod
@@ -111,11 +118,11 @@ class Trial:
         places = np.flatnonzero(usable(columns, working_gauges(columns)))[: known + SCORED_ROWS]
         if len(places) < known + np.clip(known // 3, 5, 100):
             return None
-        drive = Drive.of(
+        dataset = Dataset.of(
             take(columns, slice(places[-1] + 1)), kinds, places, known, settings.inputs
         )
-        history, test = drive.rows[:known], drive.rows[known:]
-        alone = Default(kinds=drive.kinds, batch_rows=settings.batch_rows, seed=settings.seed)
+        history, test = dataset.rows[:known], dataset.rows[known:]
+        alone = Ensemble(kinds=dataset.kinds, batch_rows=settings.batch_rows, seed=settings.seed)
         alone.fit(history.X, history.y, history.time)
         return cls(history, test, alone, _error(alone, test, alone.batch_rows))
 
@@ -147,18 +154,20 @@ def _averaged(rows: Rows, block: int) -> Rows:
     return Rows.of(rows.X.reshape(count, block, -1).mean(axis=1), rows.y.reshape(count, -1).mean(1))
 
 
-def _learn_law(rows: Rows, signals: LogSignals) -> Floats:
-    from workers.torque.evidence import learn  # needs SciPy, which checking a file does without
+def _learn_law(rows: Rows, feature_map: LogFeatureMap) -> Floats:
+    from workers.torque.ensemble.likelihood import (
+        fit_filter,  # needs SciPy, which checking a file does without
+    )
 
-    design, ageing, _ = signals.read(rows.X, rows.time, signals.start(rows.X[0]))
+    design, ageing, _ = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0]))
     if np.isnan(rows.time).all():
         design[:, 1:FIRST_WEIGHT] = 0
     # The floor keeps a channel that hardly moved from earning a large weight by chance.
     z, sizes = np.log(rows.y), design[:, FIRST_WEIGHT:].std(axis=0) + 0.02
     design[:, FIRST_WEIGHT:] /= sizes
     spread = z.std() + 1e-3
-    tracker = learn(design, ageing, (z - z.mean()) / spread, 2 * HARMONICS)
-    weights = tracker.w0[FIRST_WEIGHT:] * spread / sizes
-    if np.std(design[:, FIRST_WEIGHT:] @ tracker.w0[FIRST_WEIGHT:]) < _SMALLEST_EFFECT:
+    kalman = fit_filter(design, ageing, (z - z.mean()) / spread, 2 * HARMONICS)
+    weights = kalman.w0[FIRST_WEIGHT:] * spread / sizes
+    if np.std(design[:, FIRST_WEIGHT:] @ kalman.w0[FIRST_WEIGHT:]) < _SMALLEST_EFFECT:
         return np.zeros(SHAPE)
     return np.clip(weights, -LARGEST_WEIGHT, LARGEST_WEIGHT).reshape(SHAPE)

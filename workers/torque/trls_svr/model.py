@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
+from workers.torque.data.rows import Rows
 from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
-from workers.torque.kernel import MinMax, Nystroem, rbf
-from workers.torque.modes import SvrFcm
 from workers.torque.replay import replay
-from workers.torque.rows import Rows
 from workers.torque.scores import mae
-from workers.torque.trls_svr.w0 import Moments, common_knowledge
+from workers.torque.trls_svr.common_knowledge import Moments, common_knowledge
+from workers.torque.trls_svr.kernel import MinMax, Nystroem, rbf
+from workers.torque.trls_svr.modes import SvrFcm
 
 KERNEL_GAMMAS = (0.3, 0.01, 0.03, 0.1, 1.0, 3.0)
 TUNING_ROWS = 4000

@@ -4,12 +4,12 @@ import numpy as np
 
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
-from workers.torque.leaks import can_judge, kinship
+from workers.torque.data.leaks import enough_rows, torque_correlation
+from workers.torque.ensemble.features import MAIN_KINDS
 from workers.torque.report import LeftOut
-from workers.torque.signals import MAIN_KINDS
 
 MOST_INPUTS = 40
-JUDGED_ROWS = 20_000
+SELECTION_ROWS = 20_000
 # Correlations with torque, given the main channels. Leaving out an honest column costs a little
 # accuracy, and taking in a leak makes every score false, so the first bar is low.
 _SUSPECT = 0.25
@@ -45,17 +45,21 @@ def choose_inputs(
         raise Refusal(f"This tunnel has no column {unknown[0]!r}. Choose from its own columns.")
     names = [name for name in dict.fromkeys(wanted or history) if name != "torque"]
     kind = {name: kinds.get(name, name) for name in history}
-    reasons = {name: _objection(history[name], kind[name], name in kinds) for name in history}
+    reasons = {name: _exclusion(history[name], kind[name], name in kinds) for name in history}
     main = [name for name in history if kind[name] in MAIN_KINDS and not reasons[name]]
     others = [name for name in names if name not in main and not reasons[name]]
-    closeness = kinship([history[n] for n in main], history["torque"], [history[n] for n in others])
-    bar = _bar({kind[name] for name in main}, named=bool(wanted))
-    for name, close in zip(others, closeness, strict=True):
-        if name not in kinds and close > bar:
+    correlations = torque_correlation(
+        [history[n] for n in main], history["torque"], [history[n] for n in others]
+    )
+    threshold = _threshold({kind[name] for name in main}, named=bool(wanted))
+    for name, close in zip(others, correlations, strict=True):
+        if name not in kinds and close > threshold:
             reasons[name] = _mirrors(close)
-        elif name not in kinds and not wanted and not can_judge(len(history["torque"]), len(main)):
+        elif (
+            name not in kinds and not wanted and not enough_rows(len(history["torque"]), len(main))
+        ):
             reasons[name] = "There are too few rows to tell whether it is computed from torque."
-    ranked = [others[place] for place in np.argsort(-closeness, kind="stable")]
+    ranked = [others[place] for place in np.argsort(-correlations, kind="stable")]
     room = MOST_INPUTS - sum(name in names for name in main)
     for name in [name for name in ranked if not reasons[name]][max(room, 0) :]:
         reasons[name] = f"It says less about torque than the {MOST_INPUTS} inputs that were kept."
@@ -65,7 +69,7 @@ def choose_inputs(
     )
 
 
-def _objection(values: Floats, kind: str, recognised: bool) -> str | None:
+def _exclusion(values: Floats, kind: str, recognised: bool) -> str | None:
     if kind in BARRED_KINDS:
         return BARRED_KINDS[kind]
     steps = np.diff(values[~np.isnan(values)])
@@ -80,7 +84,7 @@ def _objection(values: Floats, kind: str, recognised: bool) -> str | None:
     return None
 
 
-def _bar(main_kinds: set[str], named: bool) -> float:
+def _threshold(main_kinds: set[str], named: bool) -> float:
     """The closest that a column of unknown kind may follow torque."""
     if "thrust" not in main_kinds or not main_kinds & {"advance_speed", "penetration"}:
         return _CLOSER_THAN_A_MAIN_CHANNEL

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns
-from workers.torque.inputs import JUDGED_ROWS, choose_inputs
+from workers.torque.data.inputs import SELECTION_ROWS, choose_inputs
+from workers.torque.data.rows import Rows, prepare, readings
 from workers.torque.report import LeftOut
-from workers.torque.rows import Rows, prepare, readings
 
 
 @dataclass(frozen=True)
-class Drive:
+class Dataset:
     inputs: list[str]
     kinds: list[str]  # of the inputs
     left_out: list[LeftOut]
@@ -29,7 +29,7 @@ class Drive:
         wanted: list[str] | None = None,
     ) -> Self:
         """The rows at these places. Inputs are chosen on the first `known` of them alone."""
-        past = {name: readings(columns, name)[places[:known][-JUDGED_ROWS:]] for name in columns}
+        past = {name: readings(columns, name)[places[:known][-SELECTION_ROWS:]] for name in columns}
         inputs, left_out = choose_inputs(past, kinds, wanted)
         chosen = np.zeros(len(columns["torque"]), bool)
         chosen[places] = True

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from projects.columns import Floats
+from workers.torque.ensemble.features import LEVEL, RIPPLE, SLOPE, mean_step
+from workers.torque.ensemble.kalman import SPANS, KalmanFilter
 from workers.torque.estimator import Tick, quiet
-from workers.torque.signals import LEVEL, RIPPLE, SLOPE, mean_step
-from workers.torque.tracker import SPANS, Tracker
 
 WINDOW_ROWS = 128
 WINDOWS_FOR_VARIANCES = 40
@@ -33,7 +33,7 @@ _NOISE_GUESS, _W0_GUESS = 0.2, 0.02
 
 
 @dataclass
-class _Family:
+class _StateGroup:
     """States that share an age and a span, one for each of some columns of the design."""
 
     age: int
@@ -47,9 +47,9 @@ class _Windows:
     """Some windows of the history, stacked."""
 
     def __init__(
-        self, rows: NDArray[np.intp], design: Floats, ages: Floats, z: Floats, of: list[_Family]
+        self, rows: NDArray[np.intp], design: Floats, ages: Floats, z: Floats, of: list[_StateGroup]
     ) -> None:
-        self.z, self.design, self.families = z[rows], design[rows], of
+        self.z, self.design, self.groups = z[rows], design[rows], of
         # Single precision doubles the speed of the products, which are most of the work.
         self.single = self.design.astype(np.float32)
         within = (ages[rows] - ages[rows[:, :1]]).astype(np.float32)
@@ -59,9 +59,9 @@ class _Windows:
     def precisions(self, noise: float) -> Floats:
         """The inverse of each window's covariance."""
         total = np.zeros(self.kernels[0].shape)
-        for family, kernel in zip(self.families, self.kernels, strict=True):
-            h = self.single[:, :, family.columns] * np.sqrt(family.variances, dtype=np.float32)
-            total += kernel * (h * h.mT if family.age == LEVEL else h @ h.mT)
+        for group, kernel in zip(self.groups, self.kernels, strict=True):
+            h = self.single[:, :, group.columns] * np.sqrt(group.variances, dtype=np.float32)
+            total += kernel * (h * h.mT if group.age == LEVEL else h @ h.mT)
         for K in total:
             K.flat[:: len(K) + 1] += noise + 2e-6 * K.diagonal().max()
             root, failed = lapack.dpotrf(K, lower=True)
@@ -87,65 +87,65 @@ class _Windows:
         """Move the families' variances, and return the factor by which the noise should move."""
         alpha = (alpha * np.sqrt(weights)[:, None]).astype(np.float32)
         single = precisions.astype(np.float32)
-        for family, kernel in zip(self.families, self.kernels, strict=True):
-            h, v = self.single[:, :, family.columns], family.variances
-            pulled = h * alpha[:, :, None]
-            seen = np.einsum("wrc,wrc->c", kernel @ pulled, pulled)
+        for group, kernel in zip(self.groups, self.kernels, strict=True):
+            h, v = self.single[:, :, group.columns], group.variances
+            projected = h * alpha[:, :, None]
+            observed = np.einsum("wrc,wrc->c", kernel @ projected, projected)
             expected = np.einsum("wrc,wrc->c", (single * kernel) @ h, h)
-            if family.age == RIPPLE:  # a harmonic's cosine and sine are one wave
-                seen, expected = (x + np.roll(x, len(x) // 2) for x in (seen, expected))
-            moved = (v * v * np.maximum(seen, 0) + _PRIOR_WEIGHT * family.guess) / (
+            if group.age == RIPPLE:  # a harmonic's cosine and sine are one wave
+                observed, expected = (x + np.roll(x, len(x) // 2) for x in (observed, expected))
+            moved = (v * v * np.maximum(observed, 0) + _PRIOR_WEIGHT * group.guess) / (
                 v * np.maximum(expected, 0) + _PRIOR_WEIGHT
             )
-            family.variances = np.clip(moved, v / 10, v * 10)
+            group.variances = np.clip(moved, v / 10, v * 10)
         return float(np.sum(alpha * alpha) / np.einsum("wrr->", precisions))
 
 
-def learn(
+def fit_filter(
     design: Floats, ageing: Floats, z: Floats, ripple_columns: int, tick: Tick = quiet
-) -> Tracker:
+) -> KalmanFilter:
     """`z` is standardised. `design` has a constant, the ripple's columns, then the effects."""
     effects, ages = slice(1 + ripple_columns, design.shape[1]), np.cumsum(ageing, axis=0)
     step = 1.5 * mean_step(z) ** 2 + 1e-6  # variance of one row's change
-    families, noise = _first_guess(step, effects), _NOISE_GUESS * step
+    groups, noise = _first_guess(step, effects), _NOISE_GUESS * step
     size = min(WINDOW_ROWS, len(z))
     every = np.linspace(0, len(z) - size, -(-len(z) // size)).astype(int)[:, None] + np.arange(size)
     some = np.unique(np.linspace(0, len(every) - 1, WINDOWS_FOR_VARIANCES).round().astype(int))
-    windows, weights = _Windows(every[some], design, ages, z, families), np.ones(len(some))
-    w0, doubt = np.zeros((2, design.shape[1]))
+    windows, weights = _Windows(every[some], design, ages, z, groups), np.ones(len(some))
+    w0, w0_variance = np.zeros((2, design.shape[1]))
     prior = np.full(len(w0[effects]), _W0_GUESS * step)
     rounds = min(ROUNDS, 1 + len(z) // _ROWS_PER_ROUND)
     for done in range(rounds):
         tick(done / (rounds + 1))
         precisions = windows.precisions(noise)
         equations = windows.normal_equations(precisions, weights, effects)
-        w0[effects], doubt[effects], prior = _solve(equations, prior, step)
+        w0[effects], w0_variance[effects], prior = _solve(equations, prior, step)
         alpha, weights = windows.residuals(precisions, w0)
         noise *= windows.update_variances(precisions, alpha, weights)
         noise = max(noise, 1e-3 * step)
     if len(every) > len(some):
         equations = np.zeros(equations.shape)
         for rows in np.array_split(every, -(-len(every) // WINDOWS_FOR_VARIANCES)):
-            windows = _Windows(rows, design, ages, z, families)
+            windows = _Windows(rows, design, ages, z, groups)
             precisions = windows.precisions(noise)
             weights = windows.residuals(precisions, w0)[1]
             equations += windows.normal_equations(precisions, weights, effects)
-        w0[effects], doubt[effects], prior = _solve(equations, prior, step)
+        w0[effects], w0_variance[effects], prior = _solve(equations, prior, step)
     # What the history leaves in doubt about w0, the slowest slopes go on learning.
-    families[-1].variances += doubt[effects]
-    return _strongest(families, w0, noise, np.mean(design * design, axis=0))
+    groups[-1].variances += w0_variance[effects]
+    return _strongest(groups, w0, noise, np.mean(design * design, axis=0))
 
 
-def _first_guess(step: float, effects: slice) -> list[_Family]:
+def _first_guess(step: float, effects: slice) -> list[_StateGroup]:
     columns = {LEVEL: slice(0, 1), RIPPLE: slice(1, effects.start), SLOPE: effects}
     shares = _GUESSES | {SLOPE: _GUESSES[SLOPE] / max(effects.stop - effects.start, 1)}
-    families = []
+    groups = []
     for age, spans in SPANS.items():
         for span in spans:
             guess = 1.0 if (age, span) == (LEVEL, spans[-1]) else shares[age] * step
             count = columns[age].stop - columns[age].start
-            families.append(_Family(age, span, columns[age], guess, np.full(count, guess)))
-    return families
+            groups.append(_StateGroup(age, span, columns[age], guess, np.full(count, guess)))
+    return groups
 
 
 def _solve(equations: Floats, prior: Floats, step: float) -> tuple[Floats, Floats, Floats]:
@@ -153,19 +153,19 @@ def _solve(equations: Floats, prior: Floats, step: float) -> tuple[Floats, Float
     for _ in range(2):
         scale = np.sqrt(np.outer(prior, prior))
         covariance = scale * np.linalg.inv(equations[:, :-1] * scale + np.eye(len(prior)))
-        w0, doubt = covariance @ equations[:, -1], np.abs(covariance.diagonal())
+        w0, w0_variance = covariance @ equations[:, -1], np.abs(covariance.diagonal())
         # A little of the others' size keeps a weight from being pruned for good.
-        prior = 0.9 * (w0 * w0 + doubt) + 0.01 * (w0 @ w0) / max(len(w0), 1) + 1e-9 * step
-    return w0, doubt, prior
+        prior = 0.9 * (w0 * w0 + w0_variance) + 0.01 * (w0 @ w0) / max(len(w0), 1) + 1e-9 * step
+    return w0, w0_variance, prior
 
 
-def _strongest(families: list[_Family], w0: Floats, noise: float, power: Floats) -> Tracker:
+def _strongest(groups: list[_StateGroup], w0: Floats, noise: float, power: Floats) -> KalmanFilter:
     """A tracker with the states that move torque most."""
-    counts = [len(family.variances) for family in families]
-    columns = np.concatenate([np.arange(len(w0))[family.columns] for family in families])
-    ages = np.repeat([family.age for family in families], counts)
-    spans = np.repeat([family.span for family in families], counts)
-    variances = np.concatenate([family.variances for family in families])
+    counts = [len(group.variances) for group in groups]
+    columns = np.concatenate([np.arange(len(w0))[group.columns] for group in groups])
+    ages = np.repeat([group.age for group in groups], counts)
+    spans = np.repeat([group.span for group in groups], counts)
+    variances = np.concatenate([group.variances for group in groups])
     strength = np.where(ages == LEVEL, np.inf, variances * power[columns])
     kept = np.sort(np.argsort(-strength, kind="stable")[:MOST_STATES])
-    return Tracker(w0, noise, columns[kept], ages[kept], spans[kept], variances[kept])
+    return KalmanFilter(w0, noise, columns[kept], ages[kept], spans[kept], variances[kept])

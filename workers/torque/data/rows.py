@@ -65,8 +65,8 @@ def working_gauges(columns: Columns) -> list[str]:
 
 def advancing(columns: Columns, gauges: list[str]) -> Mask:
     """Boring, as far as can be told without torque."""
-    judged = {name: readings(columns, name) for name in gauges}
-    return boring(judged | {"torque": np.ones(length(columns))})
+    values = {name: readings(columns, name) for name in gauges}
+    return boring(values | {"torque": np.ones(length(columns))})
 
 
 def usable(columns: Columns, gauges: list[str]) -> Mask:

@@ -13,31 +13,33 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
-from workers.torque.signals import LEVEL, RIPPLE, SLOPE
+from workers.torque.ensemble.features import LEVEL, RIPPLE, SLOPE
 
 # Spans in rows. The level's states come first in a filter, in this order.
 SPANS = {LEVEL: (1.5, 6.0, 40.0, 1500.0), RIPPLE: (25.0, 150.0), SLOPE: (60.0, 1500.0)}
 # An error of over four standard deviations is mostly a step in this state, and partly noise.
 _OUTLIER = 16.0
 # Errors are reported up to this many variances, so one false reading is soon forgotten.
-_GLITCH = 400.0
+_ERROR_CAP = 400.0
 _STEPPING_STATE, _STEP_SHARE = 2, 0.8
 # In rough ground the noise, the level and the ripple all vary more, while the weights drift as
 # before. Their variances follow this power of the roughness, which is taken within these bounds.
-ADAPTATION, _CALMEST, _ROUGHEST = 0.7, 0.02, 30.0
+ADAPTATION, _LOWEST, _HIGHEST = 0.7, 0.02, 30.0
 
 
-@storable("Belief")
+@storable("Belief", volatility="roughness")
 @dataclass(frozen=True)
-class Belief:
+class Posterior:
     mean: Floats
     covariance: Floats  # its upper triangle, which halves the stored state
-    roughness: float = 1.0  # recent squared error over what the fitted variances lead one to expect
+    volatility: float = (
+        1.0  # recent squared error over what the fitted variances lead one to expect
+    )
 
 
 @storable("Tracker")
 @dataclass(frozen=True)
-class Tracker:
+class KalmanFilter:
     w0: Floats  # by column of the design
     noise: float
     # By state:
@@ -46,44 +48,46 @@ class Tracker:
     spans: Floats
     variances: Floats
 
-    def start(self) -> Belief:
-        return Belief(np.zeros(len(self.spans)), np.diag(self.variances)[self._upper()])
+    def prior(self) -> Posterior:
+        return Posterior(np.zeros(len(self.spans)), np.diag(self.variances)[self._upper()])
 
-    def follow(
-        self, belief: Belief, design: Floats, ageing: Floats, z: Floats
-    ) -> tuple[Belief, Floats, Floats]:
+    def update(
+        self, posterior: Posterior, design: Floats, ageing: Floats, z: Floats
+    ) -> tuple[Posterior, Floats, Floats]:
         """The belief after these rows, its mean after each, and each row's one-step error."""
         upper = self._upper()
         P = np.empty(upper.shape)
-        P[upper] = P.T[upper] = belief.covariance
+        P[upper] = P.T[upper] = posterior.covariance
         diagonal = P.reshape(-1)[:: len(P) + 1]
-        mean, roughness = belief.mean, belief.roughness
-        usual, broken = self._fading(np.ones(3)), ageing.max(axis=1) > 1
+        mean, volatility = posterior.mean, posterior.volatility
+        usual, broken = self._transition(np.ones(3)), ageing.max(axis=1) > 1
         means, errors = np.empty((len(z), len(mean))), np.empty(len(z))
         targets = (z - design @ self.w0).tolist()
         for row, h in enumerate(design[:, self.columns]):
-            kept, kept_pairs, steady, rough = self._fading(ageing[row]) if broken[row] else usual
-            scale = min(max(roughness, _CALMEST), _ROUGHEST) ** ADAPTATION
+            kept, kept_pairs, steady, volatile = (
+                self._transition(ageing[row]) if broken[row] else usual
+            )
+            scale = min(max(volatility, _LOWEST), _HIGHEST) ** ADAPTATION
             mean = mean * kept
             P *= kept_pairs
-            diagonal += steady + scale * rough
+            diagonal += steady + scale * volatile
             gain = P @ h
             variance = max(float(gain @ h), 0) + scale * self.noise
             error = targets[row] - float(h @ mean)
-            surprise = error * error * scale / (variance * roughness)
-            errors[row] = error if surprise < _GLITCH else error * (_GLITCH / surprise) ** 0.5
-            if surprise > _OUTLIER:
-                extra = variance * (surprise / _OUTLIER - 1)
+            score = error * error * scale / (variance * volatility)
+            errors[row] = error if score < _ERROR_CAP else error * (_ERROR_CAP / score) ** 0.5
+            if score > _OUTLIER:
+                extra = variance * (score / _OUTLIER - 1)
                 variance += extra
                 diagonal[_STEPPING_STATE] += _STEP_SHARE * extra
                 gain[_STEPPING_STATE] += _STEP_SHARE * extra
-            roughness = max(roughness * (1 + 0.03 * (min(surprise, _OUTLIER) - 1)), 1e-3)
+            volatility = max(volatility * (1 + 0.03 * (min(score, _OUTLIER) - 1)), 1e-3)
             gain *= variance**-0.5
             means[row] = mean = mean + gain * (error * variance**-0.5)
             P -= np.dot(gain[:, None], gain[None, :])
-        return Belief(mean, P[upper], roughness), means, errors
+        return Posterior(mean, P[upper], volatility), means, errors
 
-    def parts(self, means: Floats, design: Floats, aged: Floats) -> Floats:
+    def components(self, means: Floats, design: Floats, aged: Floats) -> Floats:
         """What z is made of, some rows after the means were known.
 
         The columns are w0's part, each of the level's states, the ripple and the slopes.
@@ -92,7 +96,7 @@ class Tracker:
         grouped = each @ (self.ages[:, None] == (RIPPLE, SLOPE))
         return np.column_stack([design @ self.w0, each[:, : len(SPANS[LEVEL])], grouped])
 
-    def _fading(self, ageing: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    def _transition(self, ageing: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """What is kept of each state and pair, and the new variance of slopes and of the rest."""
         kept = np.exp(-ageing[self.ages] / self.spans)
         renewed, slopes = self.variances * (1 - kept * kept), self.ages == SLOPE

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.torque.estimator import UNFITTED, Tick, quiet
-from workers.torque.kernel import Nystroem
-from workers.torque.trls_svr.w0 import CHUNK_ROWS
+from workers.torque.trls_svr.common_knowledge import CHUNK_ROWS
+from workers.torque.trls_svr.kernel import Nystroem
 
 
 def memberships(distances: Floats, fuzziness: float) -> Floats:

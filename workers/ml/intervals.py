@@ -18,7 +18,7 @@ COVERAGE = 0.9
 KEPT_SCORES = 500
 LEVEL_STEP = 0.004
 # One false reading counts as at most this many usual errors.
-_GLITCH = 30.0
+_ERROR_CAP = 30.0
 FURTHEST_GROWTH = 300  # rows
 
 
@@ -36,7 +36,7 @@ class Calibration:
     def of(cls, errors: Floats, growth: Floats, batch_rows: int) -> Self:
         """Start from the errors of a rehearsal on the history."""
         sizes = np.abs(errors) / growth
-        typical = float(np.mean(np.minimum(sizes, _GLITCH * np.quantile(sizes, 0.75))))
+        typical = float(np.mean(np.minimum(sizes, _ERROR_CAP * np.quantile(sizes, 0.75))))
         # Two scores of a normal error, so that the very first batch has an interval.
         calibration = cls(typical, typical, COVERAGE, np.array([1.0, 2.2]))
         for start in range(0, len(errors), batch_rows):
@@ -56,7 +56,7 @@ class Calibration:
     def after(self, errors: Floats, growth: Floats) -> Self:
         misses = np.abs(errors) > self.half_width(growth)
         level = self.level + LEVEL_STEP * np.sum(misses - (1 - COVERAGE))
-        sizes = np.minimum(np.abs(errors) / growth, _GLITCH * self.scale)
+        sizes = np.minimum(np.abs(errors) / growth, _ERROR_CAP * self.scale)
         quick, slow = (
             mean + (1 - np.exp(-len(sizes) / memory)) * (sizes.mean() - mean)
             for mean, memory in ((self.quick, 20), (self.slow, 300))

@@ -13,11 +13,17 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
-from workers.torque.clock import Clock
+from workers.torque.data.rows import Rows
+from workers.torque.data.sampling import Sampling
+from workers.torque.ensemble.features import (
+    FeatureMap,
+    Features,
+    FeatureState,
+    decaying_sums,
+    mean_step,
+)
+from workers.torque.ensemble.kalman import KalmanFilter, Posterior
 from workers.torque.estimator import UNFITTED, Tick, quiet
-from workers.torque.rows import Rows
-from workers.torque.signals import Reading, Signals, Trail, leak, mean_step
-from workers.torque.tracker import Belief, Tracker
 
 # Older rows add little, and leaving them out bounds the cost of a fit.
 MOST_ROWS = 25_000
@@ -28,24 +34,24 @@ _LAGS = np.array([0, 1, 2, 4, 9])
 _SPANS = np.array([5.0, 20, 100, 1, 5, 25, 30, 300])
 
 
-@storable("Known")
+@storable("Known", w0_part="lasting", turns_per_row="pace")
 @dataclass(frozen=True)
-class Known:
+class Filtered:
     """What was known just after each of some rows."""
 
     means: Floats  # of the tracker's states
     torque: Floats  # z some rows back, and its running means
     errors: Floats  # running means of the one-step error
     size: Floats  # a column: the recent size of that error
-    lasting: Floats  # a column: w0's part of z
+    w0_part: Floats  # a column: w0's part of z
     levels: Floats
     changes: Floats
     turns: Floats
-    pace: Floats
+    turns_per_row: Floats
     since_break: Floats
 
-    def __getitem__(self, rows: Any) -> "Known":
-        return Known(*(values[rows] for values in vars(self).values()))
+    def __getitem__(self, rows: Any) -> "Filtered":
+        return Filtered(*(values[rows] for values in vars(self).values()))
 
     @property
     def last(self) -> Floats:
@@ -61,59 +67,66 @@ class Known:
         """The mean z of the last few rows."""
         return self.torque[:, len(_LAGS)]
 
-    def compared(self, parts: Floats, ahead: NDArray[Any]) -> Floats:
+    def tree_features(self, components: Floats, ahead: NDArray[Any]) -> Floats:
         """Features for trees: the tracker's answer against the recent past, in units of error."""
-        z = parts.sum(axis=1, keepdims=True)
+        z = components.sum(axis=1, keepdims=True)
         trends = (self.torque[:, :1] - self.torque[:, 1:4]) / _LAGS[1:4] * ahead[:, None]
-        moved = [parts[:, :1] - self.lasting, parts[:, 1:4], parts[:, 5:]]
+        moved = [components[:, :1] - self.w0_part, components[:, 1:4], components[:, 5:]]
         relative = np.hstack([self.torque - z, trends, *moved, self.errors])
         return np.hstack([relative / self.size, z, self.size])
 
 
-@storable("Position")
+@storable("Position", feature_state="trail", posterior="belief", filtered="known")
 @dataclass(frozen=True)
-class Position:
+class FilterState:
     """Where a follower is on the drive."""
 
-    trail: Trail
-    belief: Belief
+    feature_state: FeatureState
+    posterior: Posterior
     latest: Floats  # z
     running: Floats
-    known: Known = UNFITTED  # after the last row
+    filtered: Filtered = UNFITTED  # after the last row
 
 
-@storable("Follower")
+@storable("Follower", feature_map="signals", kalman="tracker")
 @dataclass(frozen=True)
-class Follower:
+class StateSpaceModel:
     """Works on z, the standardised square root of torque, whose scatter depends less on load."""
 
-    signals: Signals
+    feature_map: FeatureMap
     ceiling: float
     centre: float
     spread: float
-    tracker: Tracker
+    kalman: KalmanFilter
 
     @classmethod
     def fit(
-        cls, rows: Rows, kinds: Sequence[str], clock: Clock, blind: bool, tick: Tick = quiet
-    ) -> tuple[Self, Position, Reading, Known]:
+        cls,
+        rows: Rows,
+        kinds: Sequence[str],
+        sampling: Sampling,
+        angle_only: bool,
+        tick: Tick = quiet,
+    ) -> tuple[Self, FilterState, Features, Filtered]:
         """Learn from the rows, then follow them. A `blind` tracker uses no input but the angle."""
-        from workers.torque.evidence import learn  # needs SciPy, which serving does without
+        from workers.torque.ensemble.likelihood import (
+            fit_filter,  # needs SciPy, which serving does without
+        )
 
         ceiling = _CEILING * float(np.quantile(rows.y, 0.9))
         root = np.sqrt(np.minimum(rows.y, ceiling))
         centre, spread = float(root.mean()), float(root.std() + 1e-3 * root.mean())
-        z, signals = (root - centre) / spread, Signals.of(rows.X, kinds, clock)
-        trail = signals.start(rows.X[0])
-        reading = signals.read(rows.X, rows.time, trail)
-        design = reading.design[:, : 1 + signals.ripple_columns if blind else None]
-        tracker = learn(design, reading.ageing, z, signals.ripple_columns, tick)
-        follower = cls(signals, ceiling, centre, spread, tracker)
+        z, feature_map = (root - centre) / spread, FeatureMap.of(rows.X, kinds, sampling)
+        feature_state = feature_map.start(rows.X[0])
+        features = feature_map.transform(rows.X, rows.time, feature_state)
+        design = features.design[:, : 1 + feature_map.ripple_columns if angle_only else None]
+        kalman = fit_filter(design, features.ageing, z, feature_map.ripple_columns, tick)
+        state_space = cls(feature_map, ceiling, centre, spread, kalman)
         size = mean_step(z[:100])
         running = _SPANS * np.repeat([z[0], 0, size], [3, 3, 2])
-        start = Position(trail, tracker.start(), np.full(_LAGS[-1], z[0]), running)
-        position, known = follower.follow(start, reading, z)
-        return follower, position, reading, known
+        start = FilterState(feature_state, kalman.prior(), np.full(_LAGS[-1], z[0]), running)
+        filter_state, filtered = state_space.update(start, features, z)
+        return state_space, filter_state, features, filtered
 
     def z(self, torque: Floats) -> Floats:
         return (np.sqrt(np.minimum(torque, self.ceiling)) - self.centre) / self.spread
@@ -121,30 +134,34 @@ class Follower:
     def torque(self, z: Floats) -> Floats:
         return np.maximum(z * self.spread + self.centre, 0) ** 2
 
-    def follow(self, at: Position, reading: Reading, z: Floats) -> tuple[Position, Known]:
-        design = reading.design[:, : len(self.tracker.w0)]
-        belief, means, errors = self.tracker.follow(at.belief, design, reading.ageing, z)
+    def update(
+        self, at: FilterState, features: Features, z: Floats
+    ) -> tuple[FilterState, Filtered]:
+        design = features.design[:, : len(self.kalman.w0)]
+        posterior, means, errors = self.kalman.update(at.posterior, design, features.ageing, z)
         terms = np.repeat(np.column_stack([z, errors, np.abs(errors)]), [3, 3, 2], axis=1)
-        sums = leak(terms, _SPANS, at.running)
+        sums = decaying_sums(terms, _SPANS, at.running)
         running, latest = sums / _SPANS, np.append(at.latest, z)
         lagged = latest[np.arange(len(at.latest), len(latest))[:, None] - _LAGS]
-        known = Known(
+        filtered = Filtered(
             means,
             np.hstack([lagged, running[:, :3]]),
             running[:, 3:6],
             running[:, 6:7] + 0.3 * running[:, 7:] + 1e-4,
-            design @ self.tracker.w0[:, None],
-            reading.levels,
-            reading.changes,
-            reading.turns,
-            reading.pace,
-            reading.since_break,
+            design @ self.kalman.w0[:, None],
+            features.levels,
+            features.changes,
+            features.turns,
+            features.turns_per_row,
+            features.since_break,
         )
-        return Position(reading.trail, belief, latest[len(z) :], sums[-1], known[-1:]), known
+        return FilterState(
+            features.feature_state, posterior, latest[len(z) :], sums[-1], filtered[-1:]
+        ), filtered
 
 
-def tuned_clock(rows: Rows, kinds: Sequence[str]) -> Clock:
-    clock = Clock.of(rows.time)
+def tuned_sampling(rows: Rows, kinds: Sequence[str]) -> Sampling:
+    sampling = Sampling.of(rows.time)
     if "rpm" not in kinds:
-        return clock
-    return clock.tuned(rows.time, rows.X[:, kinds.index("rpm")], np.sqrt(rows.y))
+        return sampling
+    return sampling.tuned(rows.time, rows.X[:, kinds.index("rpm")], np.sqrt(rows.y))

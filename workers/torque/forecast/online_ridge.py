@@ -12,16 +12,16 @@ MEMORY_ROWS = 250
 RIDGE = 100.0
 
 
-@storable("Blend")
+@storable("Blend", gram="products", moment="matches")
 @dataclass(frozen=True)
-class Blend:
+class OnlineRidge:
     """A robust ridge regression with forgetting. With no evidence, every weight is zero.
 
     Corrections and errors are given in units of the usual error.
     """
 
-    products: Floats
-    matches: Floats
+    gram: Floats
+    moment: Floats
 
     @classmethod
     def start(cls, corrections: int) -> Self:
@@ -29,8 +29,8 @@ class Blend:
 
     @property
     def weights(self) -> Floats:
-        ridge = RIDGE * np.eye(len(self.matches))
-        return np.asarray(np.linalg.solve(self.products + ridge, self.matches), float)
+        ridge = RIDGE * np.eye(len(self.moment))
+        return np.asarray(np.linalg.solve(self.gram + ridge, self.moment), float)
 
     def after(self, corrections: Floats, errors: Floats) -> Self:
         """`errors` are those of the estimate without any correction."""
@@ -39,5 +39,5 @@ class Blend:
         weighted = corrections.T / (left * (1 + np.mean(corrections**2, axis=1) / 30))
         kept = np.exp(-len(errors) / MEMORY_ROWS)
         return type(self)(
-            kept * self.products + weighted @ corrections, kept * self.matches + weighted @ errors
+            kept * self.gram + weighted @ corrections, kept * self.moment + weighted @ errors
         )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats, Mask
 from workers.ml.packing import storable
-from workers.torque.clock import HARMONICS, Clock, Phase, ripple
+from workers.torque.data.sampling import HARMONICS, Phase, Sampling, ripple
 
 # The channels that govern torque on any machine.
 MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
@@ -30,7 +30,7 @@ _OTHER_LEVEL = 0.03
 _PRODUCT = 0.15
 
 
-def soften(values: Floats, limit: float) -> Floats:
+def soft_clip(values: Floats, limit: float) -> Floats:
     """Leave small values alone, and keep wild ones within the limit."""
     return limit * np.tanh(values / limit)
 
@@ -47,7 +47,7 @@ def ageing(breaks: Mask, gaps: Mask, age_of_a_break: float) -> Floats:
     return 1 + np.column_stack(extra)
 
 
-def leak(values: Floats, spans: Floats, start: Floats) -> Floats:
+def decaying_sums(values: Floats, spans: Floats, start: Floats) -> Floats:
     """Running sums down the rows, each of which forgets over its span."""
     kept, sums = 1 - 1 / spans, np.empty((len(values), *start.shape))
     for row, value in enumerate(values):
@@ -57,7 +57,7 @@ def leak(values: Floats, spans: Floats, start: Floats) -> Floats:
 
 @storable("Trail")
 @dataclass(frozen=True)
-class Trail:
+class FeatureState:
     """What the next row's signals need to know of the rows before it."""
 
     inputs: Floats
@@ -69,61 +69,63 @@ class Trail:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Features:
     design: Floats  # (rows, columns): a constant, the ripple, then the effects of the inputs
     ageing: Floats  # (rows, 3): how much each age grew on this row
     levels: Floats  # (rows, inputs), standardised
     changes: Floats  # (rows, spans, inputs)
     turns: Floats
-    pace: Floats  # turns in one step at this row's rpm
+    turns_per_row: Floats  # turns in one step at this row's rpm
     since_break: Floats
-    trail: Trail  # after the last row
+    feature_state: FeatureState  # after the last row
 
 
-@storable("Signals")
+@storable("Signals", sampling="clock", step_scale="stride", change_scale="swing")
 @dataclass(frozen=True)
-class Signals:
+class FeatureMap:
     """Levels of the inputs, their changes over several spans, products of the two, and ripple.
 
     Ordinary changes are kept apart from sudden ones, since they mean different things: a small dip
     in rpm is the motors yielding to load, a large one is the operator's hand.
     """
 
-    clock: Clock
+    sampling: Sampling
     main: NDArray[np.intp]
     rpm: int | None  # its column, where the angle can be followed
     centre: Floats
     spread: Floats
-    stride: Floats  # a large but ordinary change from one row to the next
-    swing: Floats  # the spread of the summed changes
+    step_scale: Floats  # a large but ordinary change from one row to the next
+    change_scale: Floats  # the spread of the summed changes
 
     @classmethod
-    def of(cls, X: Floats, kinds: Sequence[str], clock: Clock) -> Self:
+    def of(cls, X: Floats, kinds: Sequence[str], sampling: Sampling) -> Self:
         main = np.array([kinds.index(kind) for kind in MAIN_KINDS if kind in kinds], np.intp)
-        rpm = kinds.index("rpm") if "rpm" in kinds and clock.follows_angle else None
+        rpm = kinds.index("rpm") if "rpm" in kinds and sampling.resolves_angle else None
         centre = np.median(X, axis=0)
         # A channel that has hardly moved yet must not look wild at its first ordinary step.
         floor = 1e-4 * np.abs(centre) + 1e-9
         low, high = np.quantile(X, [0.002, 0.998], axis=0)
         X = np.clip(X, 2 * low - high, 2 * high - low)
         steps = np.abs(np.diff(X, axis=0, prepend=X[:1]))
-        stride = np.quantile(steps, 0.9, axis=0) + 0.5 * steps.mean(axis=0) + floor
-        scales = clock, main, rpm, centre, X.std(axis=0) + floor, stride
+        step_scale = np.quantile(steps, 0.9, axis=0) + 0.5 * steps.mean(axis=0) + floor
+        scales = sampling, main, rpm, centre, X.std(axis=0) + floor, step_scale
         rough = cls(*scales, np.ones((len(_ORDINARY_SPANS), X.shape[1])))
         ordinary, _, _ = rough._split(np.diff(X, axis=0, prepend=X[:1]), np.zeros(len(X), bool))
-        sums = leak(ordinary, np.array(_ORDINARY_SPANS)[:, None], rough.start(X[0]).ordinary)
+        sums = decaying_sums(
+            ordinary, np.array(_ORDINARY_SPANS)[:, None], rough.start(X[0]).ordinary
+        )
         return cls(*scales, sums.std(axis=0) + 0.1)
 
     @property
     def ripple_columns(self) -> int:
         return 0 if self.rpm is None else 2 * HARMONICS
 
-    def start(self, first: Floats) -> Trail:
+    def start(self, first: Floats) -> FeatureState:
         sudden = np.zeros((len(_SUDDEN_SPANS), len(self.main)))
         means = np.tile(self._levels(first)[self.main], (len(_MEAN_SPANS), 1))
-        return Trail(first, np.zeros(self.swing.shape), sudden, means, Phase())
+        return FeatureState(first, np.zeros(self.change_scale.shape), sudden, means, Phase())
 
-    def carrier(self, turns: Floats) -> Floats:
+    def periodic_design(self, turns: Floats) -> Floats:
         """The columns of the design that need no input but the angle."""
         ones = np.ones((len(turns), 1))
         return ones if self.rpm is None else np.hstack([ones, ripple(turns)])
@@ -131,46 +133,58 @@ class Signals:
     def change_weights(self, weights: Floats) -> Floats:
         """Of weights on the design, those of the ordinary changes, shaped (spans, inputs)."""
         first = 1 + self.ripple_columns + len(self.centre)
-        return weights[first : first + self.swing.size].reshape(self.swing.shape)
+        return weights[first : first + self.change_scale.size].reshape(self.change_scale.shape)
 
-    def read(self, X: Floats, time: Floats, trail: Trail) -> Reading:
-        rows, with_previous = len(X), np.vstack([trail.inputs, X])
+    def transform(self, X: Floats, time: Floats, feature_state: FeatureState) -> Features:
+        rows, with_previous = len(X), np.vstack([feature_state.inputs, X])
         rpm = None if self.rpm is None else X[:, self.rpm]
-        gaps, turns, phase = self.clock.follow(time, rpm, trail.phase)
+        gaps, turns, phase = self.sampling.angles(time, rpm, feature_state.phase)
         ordinary, sudden, jumps = self._split(np.diff(with_previous, axis=0), gaps)
-        ordinary = leak(ordinary, np.array(_ORDINARY_SPANS)[:, None], trail.ordinary)
-        sudden = leak(sudden, np.array(_SUDDEN_SPANS)[:, None], trail.sudden)
-        pace = np.zeros(rows) if rpm is None else rpm * (self.clock.step * self.clock.gearing / 60)
+        ordinary = decaying_sums(
+            ordinary, np.array(_ORDINARY_SPANS)[:, None], feature_state.ordinary
+        )
+        sudden = decaying_sums(sudden, np.array(_SUDDEN_SPANS)[:, None], feature_state.sudden)
+        turns_per_row = (
+            np.zeros(rows)
+            if rpm is None
+            else rpm * (self.sampling.step * self.sampling.rpm_factor / 60)
+        )
         breaks, count = gaps | jumps, np.arange(rows, dtype=float)
-        since_break = count - np.maximum.accumulate(np.where(breaks, count, -1 - trail.since_break))
+        since_break = count - np.maximum.accumulate(
+            np.where(breaks, count, -1 - feature_state.since_break)
+        )
         since_break = np.minimum(since_break, _LONG_SINCE_A_BREAK)
         levels = self._levels(X)
-        means = leak(levels[:, None, self.main] / _MEAN_SPANS, _MEAN_SPANS, trail.means)
-        changes = soften(ordinary / self.swing, 4)
+        means = decaying_sums(
+            levels[:, None, self.main] / _MEAN_SPANS, _MEAN_SPANS, feature_state.means
+        )
+        changes = soft_clip(ordinary / self.change_scale, 4)
         effects = self._effects(levels, changes, sudden)
-        design = np.hstack([self.carrier(turns), *effects, means.reshape(rows, -1)])
-        trail = Trail(X[-1], ordinary[-1], sudden[-1], means[-1], phase, since_break[-1])
-        return Reading(
+        design = np.hstack([self.periodic_design(turns), *effects, means.reshape(rows, -1)])
+        feature_state = FeatureState(
+            X[-1], ordinary[-1], sudden[-1], means[-1], phase, since_break[-1]
+        )
+        return Features(
             design,
             ageing(breaks, gaps, _AGE_OF_A_BREAK),
             levels,
             changes,
             turns,
-            pace,
+            turns_per_row,
             since_break,
-            trail,
+            feature_state,
         )
 
     def _levels(self, X: Floats) -> Floats:
-        return soften((X - self.centre) / self.spread, 6)
+        return soft_clip((X - self.centre) / self.spread, 6)
 
     def _split(self, steps: Floats, gaps: Mask) -> tuple[Floats, Floats, Mask]:
         """Each step's ordinary part, the rest for main channels, and where two of those jump."""
-        steps = steps / self.stride
-        ordinary = soften(steps, 4) / (1 + np.square(np.square(steps / 7.5))) * ~gaps[:, None]
-        sudden = (steps - ordinary) * (self.stride / (self.spread + self.stride))
+        steps = steps / self.step_scale
+        ordinary = soft_clip(steps, 4) / (1 + np.square(np.square(steps / 7.5))) * ~gaps[:, None]
+        sudden = (steps - ordinary) * (self.step_scale / (self.spread + self.step_scale))
         jumps = np.count_nonzero(np.abs(steps[:, self.main]) > 6, axis=1) >= 2
-        return ordinary, soften(sudden[:, self.main], 12), jumps
+        return ordinary, soft_clip(sudden[:, self.main], 12), jumps
 
     def _effects(self, levels: Floats, changes: Floats, sudden: Floats) -> list[Floats]:
         rows, main = len(levels), self.main
@@ -181,6 +195,6 @@ class Signals:
         return [
             levels * np.where(is_main, 1, _OTHER_LEVEL),
             (changes * np.where(is_main, 1, _OTHER_CHANGE)).reshape(rows, -1),
-            soften(sudden, 4).reshape(rows, -1),
-            _PRODUCT * soften(products, 5).reshape(rows, -1),
+            soft_clip(sudden, 4).reshape(rows, -1),
+            _PRODUCT * soft_clip(products, 5).reshape(rows, -1),
         ]

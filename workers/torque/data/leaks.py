@@ -15,11 +15,11 @@ _ALLOWANCE_PER_DOUBLING = 0.02
 _CHANCE_DEVIATIONS = 3.5
 
 
-def can_judge(rows: int, main_channels: int) -> bool:
+def enough_rows(rows: int, main_channels: int) -> bool:
     return rows >= main_channels + _FEWEST_BLOCKS
 
 
-def kinship(main: list[Floats], torque: Floats, others: list[Floats]) -> Floats:
+def torque_correlation(main: list[Floats], torque: Floats, others: list[Floats]) -> Floats:
     """For each of the others, the closest correlation with torque that is not owed to chance.
 
     It is of logarithms, so that torque times rpm or over penetration is found as surely as torque
@@ -28,7 +28,7 @@ def kinship(main: list[Floats], torque: Floats, others: list[Floats]) -> Floats:
     logs = np.column_stack([_logarithm(values) for values in [*main, torque, *others]])
     fisher_z = np.full(len(others), -np.inf)
     for size in _BLOCK_ROWS:
-        if can_judge(count := len(logs) // size, len(main)):
+        if enough_rows(count := len(logs) // size, len(main)):
             means = logs[-count * size :].reshape(count, size, -1).mean(axis=1)
             found = _partial_correlation(np.diff(means, axis=0), len(main))
             chance = _CHANCE_DEVIATIONS / np.sqrt(count - len(main) - 3)

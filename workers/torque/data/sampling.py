@@ -19,7 +19,7 @@ HARMONICS = 12
 # In slower logs the cutterhead turns too often between rows for its angle to be followed.
 LONGEST_STEP_WITH_ANGLE = 60.0
 _WINDOW_ROWS = 150
-_JUDGED_HARMONICS = 8
+_TUNING_HARMONICS = 8
 
 
 @storable("Phase")
@@ -32,12 +32,12 @@ class Phase:
     rpm: float = 0.0
 
 
-@storable("Clock")
+@storable("Clock", rpm_factor="gearing")
 @dataclass(frozen=True)
-class Clock:
+class Sampling:
     step: float = math.nan  # seconds between rows; NaN for a log without time
     resolution: float = 0.0  # seconds that a stamp may have lost by being cut
-    gearing: float = 1.0  # true turns per logged turn
+    rpm_factor: float = 1.0  # true turns per logged turn
 
     @classmethod
     def of(cls, time: Floats) -> Self:
@@ -52,7 +52,7 @@ class Clock:
         return cls(usual, float(np.all(forward == forward.round())))
 
     @property
-    def follows_angle(self) -> bool:
+    def resolves_angle(self) -> bool:
         return self.step <= LONGEST_STEP_WITH_ANGLE
 
     def elapsed(self, stamps: Floats, moment: float) -> tuple[Floats, float]:
@@ -75,7 +75,7 @@ class Clock:
             moment = now
         return np.array(seconds), moment
 
-    def follow(self, time: Floats, rpm: Floats | None, phase: Phase) -> tuple[Mask, Floats, Phase]:
+    def angles(self, time: Floats, rpm: Floats | None, phase: Phase) -> tuple[Mask, Floats, Phase]:
         """Which rows come after a stop or a hole in the log, and each row's angle in turns."""
         seconds, moment = self.elapsed(time, phase.moment)
         gaps = seconds > max(6 * self.step, 10)
@@ -86,45 +86,47 @@ class Clock:
 
     def turns(self, seconds: Floats, rpm: Floats) -> Floats:
         """Turns made before each row. `rpm` starts with that of the row before the first."""
-        return np.minimum(seconds, 1e3) * (rpm[:-1] + rpm[1:]) * (self.gearing / 120)
+        return np.minimum(seconds, 1e3) * (rpm[:-1] + rpm[1:]) * (self.rpm_factor / 120)
 
     def tuned(self, time: Floats, rpm: Floats, torque: Floats) -> Self:
         """With the step and gearing under which the ripple in this history is sharpest."""
-        if not self.follows_angle or len(time) < _WINDOW_ROWS:
+        if not self.resolves_angle or len(time) < _WINDOW_ROWS:
             return self
         count = min(24, len(time) // _WINDOW_ROWS)
         starts = np.linspace(0, len(time) - _WINDOW_ROWS, count).astype(int)
         windows = starts[:, None] + np.arange(_WINDOW_ROWS)
         smooth = np.convolve(np.pad(torque, 7, "edge"), np.full(15, 1 / 15), "valid")
-        wobble = (torque - smooth)[windows[:, 1:]]
-        wobble = np.tanh(wobble / (4 * np.median(np.abs(wobble), axis=1, keepdims=True) + 1e-9))
-        wobble /= wobble.std(axis=1, keepdims=True) + 1e-9
+        detrended = (torque - smooth)[windows[:, 1:]]
+        detrended = np.tanh(
+            detrended / (4 * np.median(np.abs(detrended), axis=1, keepdims=True) + 1e-9)
+        )
+        detrended /= detrended.std(axis=1, keepdims=True) + 1e-9
 
-        def sharpness(step: float, gearings: Floats) -> Floats:
-            trial = Clock(step, self.resolution)
+        def ripple_power(step: float, rpm_factors: Floats) -> Floats:
+            trial = Sampling(step, self.resolution)
             turns = [trial.turns(trial.elapsed(time[w], math.nan)[0][1:], rpm[w]) for w in windows]
-            first = np.exp(2j * np.pi * gearings[:, None, None] * np.cumsum(turns, axis=1))
-            wave, power = wobble * first, np.zeros(len(gearings))
-            for _ in range(_JUDGED_HARMONICS):
+            first = np.exp(2j * np.pi * rpm_factors[:, None, None] * np.cumsum(turns, axis=1))
+            wave, power = detrended * first, np.zeros(len(rpm_factors))
+            for _ in range(_TUNING_HARMONICS):
                 power += np.mean(np.abs(wave.mean(axis=2)) ** 2, axis=1)
                 wave *= first
             return power
 
-        gearings = 1 + np.linspace(-0.03, 0.03, 61)
+        rpm_factors = 1 + np.linspace(-0.03, 0.03, 61)
         steps = np.unique(
             self.step + np.linspace(-0.03, 0.03, 31) * min(self.resolution, self.step)
         )
-        rough = gearings[[sharpness(self.step, gearings).argmax()]]
-        step = float(max(steps, key=lambda step: sharpness(step, rough)[0]))
-        if sharpness(step, rough) < 1.01 * sharpness(self.step, rough):
+        rough = rpm_factors[[ripple_power(self.step, rpm_factors).argmax()]]
+        step = float(max(steps, key=lambda step: ripple_power(step, rough)[0]))
+        if ripple_power(step, rough) < 1.01 * ripple_power(self.step, rough):
             step = self.step  # the stamps' own step yields only to a clear gain
-        power = sharpness(step, gearings)
+        power = ripple_power(step, rpm_factors)
         by_chance = (
-            _JUDGED_HARMONICS / _WINDOW_ROWS * (1 + 6 / math.sqrt(_JUDGED_HARMONICS * count))
+            _TUNING_HARMONICS / _WINDOW_ROWS * (1 + 6 / math.sqrt(_TUNING_HARMONICS * count))
         )
         if power.max() < by_chance:
             return self
-        return dataclasses.replace(self, step=step, gearing=float(gearings[power.argmax()]))
+        return dataclasses.replace(self, step=step, rpm_factor=float(rpm_factors[power.argmax()]))
 
 
 def ripple(turns: Floats) -> Floats:

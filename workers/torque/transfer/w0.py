@@ -11,7 +11,7 @@ import numpy as np
 
 from projects.columns import Floats
 from workers.ml.knowledge_file import KnowledgeFile, array, number, record
-from workers.torque.law import CHANNELS, SHAPE
+from workers.torque.ensemble.power_law import CHANNELS, SHAPE
 
 KIND = "cutterhead-torque-w0"
 FORMAT = 1

@@ -8,11 +8,11 @@ import numpy as np
 
 from projects.columns import Floats
 from projects.drive.indices import Specification
-from workers.torque.default import SOURCED_DOUBT, Default
-from workers.torque.law import CHANNELS, SHAPE, Law
+from workers.torque.data.rows import Rows
+from workers.torque.ensemble.model import SOURCED_VARIANCE, Ensemble
+from workers.torque.ensemble.power_law import CHANNELS, SHAPE, PowerLaw
 from workers.torque.report import RankedSource
-from workers.torque.rows import Rows
-from workers.torque.w0 import W0, View
+from workers.torque.transfer.w0 import W0, View
 
 _SMALLEST_SHARE = 0.05
 
@@ -26,25 +26,25 @@ class _Candidate(NamedTuple):
 
 
 def with_sources(
-    alone: Default, history: Rows, machine: Specification, sources: Sequence[tuple[str, W0]]
-) -> tuple[Default, list[RankedSource]]:
+    alone: Ensemble, history: Rows, machine: Specification, sources: Sequence[tuple[str, W0]]
+) -> tuple[Ensemble, list[RankedSource]]:
     """A model just fitted on this history, given what the named sources add, and their ranks."""
-    audition, signals = alone.audition(history), alone.signals_
-    shared = np.isin(CHANNELS, signals.channels)
+    backtest, feature_map = alone.backtest(history), alone.feature_map_
+    shared = np.isin(CHANNELS, feature_map.channels)
 
     def error(weights: Floats) -> float:
-        law = Law.of(audition.rows.y, weights, SOURCED_DOUBT)
-        return float(audition.hear(law)[1].mean()) + 1e-9
+        law = PowerLaw.of(backtest.rows.y, weights, SOURCED_VARIANCE)
+        return float(backtest.evaluate(law)[1].mean()) + 1e-9
 
     # Neighbouring errors are alike, so three rows count as one observation of a Laplace law.
-    blank, evidence = error(np.zeros(SHAPE)), min(len(audition.asked) / 3, 40)
+    blank, observations = error(np.zeros(SHAPE)), min(len(backtest.scored) / 3, 40)
     candidates = []
     for index, (_, w0) in enumerate(sources):
         for view in w0.views:
             if (weights := view.weights * shared).any():
                 ratio = error(weights) / blank
-                likeness = _likeness(w0, view, signals.clock.step, machine.diameter)
-                odds = likeness * max(ratio, 0.01) ** -evidence / len(w0.views)
+                prior = _prior_odds(w0, view, feature_map.sampling.step, machine.diameter)
+                odds = prior * max(ratio, 0.01) ** -observations / len(w0.views)
                 candidates.append(_Candidate(index, view, weights, ratio, odds))
     odds = np.array([candidate.odds for candidate in candidates])
     shares = odds / (odds.sum() + 0.25)
@@ -53,25 +53,25 @@ def with_sources(
         shares[:] = 0
     else:
         pooled = np.tensordot(odds / odds.sum(), [each.weights for each in candidates], 1)
-        model = alone.starting_from(pooled, audition)
+        model = alone.starting_from(pooled, backtest)
     ranked = []
     for index, (name, w0) in enumerate(sources):
         own = [place for place, each in enumerate(candidates) if each.source == index]
         best = max((candidates[place] for place in own), key=lambda c: c.odds, default=None)
-        reason = _reason(w0, best, signals.channels, len(audition.asked), machine.diameter)
+        reason = _reason(w0, best, feature_map.channels, len(backtest.scored), machine.diameter)
         weight = round(float(shares[own].sum()), 4)
         ranked.append(RankedSource(index=index, name=name, weight=weight, reason=reason))
     return model, sorted(ranked, key=lambda source: -source["weight"])
 
 
-def _likeness(w0: W0, view: View, step: float, diameter: float) -> float:
+def _prior_odds(w0: W0, view: View, step: float, diameter: float) -> float:
     """Prior odds, 0.25 to 1, from the machine's size and the log's rate where both are known."""
     theirs = (w0.step_seconds or math.nan) * view.block_rows, w0.diameter or math.nan
-    likeness = 1.0
+    prior = 1.0
     for their, our, scale in zip(theirs, (step, diameter), (2.0, 0.7), strict=True):
         apart = abs(math.log(their / our)) / scale if their > 0 and 0 < our < math.inf else 1
-        likeness *= 0.5 + 0.5 * math.exp(-apart)
-    return likeness
+        prior *= 0.5 + 0.5 * math.exp(-apart)
+    return prior
 
 
 def _reason(
