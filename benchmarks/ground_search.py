@@ -34,7 +34,7 @@ def _compare(drive: Drive) -> Iterator[Figure]:
     # One short study first, so that neither side is charged for importing the libraries.
     tuned(drive.plan(Settings(trials=1), end=600))
     trials, seconds = timed_study(plan)
-    ours = select_models(plan, trials)
+    ours = select_models(plan, trials, {})
     validation, last = max(trial["score"] or 0 for trial in trials), plan.forward[-1].test
     tested = macro_f1(drive.labels[last], ours.forward[-len(last) :])
 
@@ -42,7 +42,7 @@ def _compare(drive: Drive) -> Iterator[Figure]:
     plain, began = list[study.Trial](), time.process_time()
     for model in plan.models:
         study.tune(longer, model, [], plain.append, silent, plain=True)
-    plain_seconds, rival = time.process_time() - began, select_models(longer, plain).models[0]
+    plain_seconds, rival = time.process_time() - began, select_models(longer, plain, {}).models[0]
     yield Figure(
         f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(plan.models)} models",
         f"{validation:.3f} in {seconds:.0f} s "

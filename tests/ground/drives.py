@@ -13,6 +13,7 @@ from workers.ground import study
 from workers.ground.explanations import Explainer
 from workers.ground.settings import Settings
 from workers.ground.wording import worded
+from workers.ml.packing import pack, unpack
 
 CLASSES = ["II", "III", "IV", "V"]
 SIMULATED = list(GROUND)
@@ -72,7 +73,7 @@ def planned(rows, mapped=logged, design=nothing, classes=CLASSES, sources=(), **
     blocks = (take(rows, slice(start, start + 7000)) for start in range(0, length(rows), 7000))
     chosen = Settings(**{"models": ["logistic"], "trials": 1, "label_delay": 5} | settings)
     plan = study.plan(blocks, {}, classes, mapped, design, Specification(), chosen, sources, silent)
-    return study.Plan.from_bytes(plan.to_bytes())
+    return unpack(pack(plan))
 
 
 def tuned(plan):

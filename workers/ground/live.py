@@ -10,17 +10,12 @@ from projects.columns import Columns, Mask, column, concatenate, length, take
 from projects.drive.cycles import NEEDED
 from projects.drive.ground_ahead import Ahead, Prediction
 from projects.drive.indices import DEFINITIONS
-from projects.reading.channels import LABELLED_BY
+from projects.reading.channels import LABELLED_BY, PLACES
 from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.classifiers.blend import GroundBlend
 from workers.ground.features.feature_map import COMMON, SCORES, History
 from workers.ground.features.readings import ROUGHNESS, Sampling
-from workers.ground.features.running_means import (
-    OpenSample,
-    RunningMeans,
-    nothing_open,
-    running_means,
-)
+from workers.ground.features.running_means import OpenSample, RunningMeans, running_means
 from workers.ground.mapping.fusion import (
     HORIZONS,
     REACH,
@@ -80,15 +75,15 @@ class LiveGround:
     def after(cls, model: GroundModel, samples: Columns, seen: Array, last_rows: Columns) -> Self:
         """Goes on from the end of a study, where `seen` is each sample's evidence."""
         feature_map, names = model.blend.feature_map, model.names
-        ending = running_means(last_rows, nothing_open(names), names, model.sampling)
+        nothing = OpenSample({}, 0, np.zeros((2, len(names))))
+        ending = running_means(last_rows, nothing, names, model.sampling)
         # The study has made a sample of the last rows, unless they are still starting up.
         going_on = bool(ending.after.tail) and not ending.starting[-1]
         count = length(samples) - going_on
         recent = slice(max(0, count - _KEPT), count)
         history = feature_map.histories(samples, feature_map.start())[count]
-        return cls(
-            model, GroundState(history, _places(samples, recent), seen[recent], ending.after)
-        )
+        state = GroundState(history, _places(samples, recent), seen[recent], ending.after)
+        return cls(model, state)
 
     @property
     def columns(self) -> list[str]:
@@ -233,7 +228,7 @@ def _places(samples: Columns, rows: slice | Ints) -> Columns:
 def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
     """The places so many samples on, at the spacing of the latest ones."""
     moved = dict(here)
-    for name in ("time", "ring", "chainage"):
+    for name in PLACES:
         steps = np.diff(behind[name][-20:])
         if len(steps := steps[~np.isnan(steps)]):
             moved[name] = here[name] + ahead * steps.mean()

@@ -19,6 +19,7 @@ from workers.ground import study
 from workers.ground.settings import MODELS, Settings
 from workers.ground.wording import sentence
 from workers.ml.knowledge_file import Source
+from workers.ml.packing import pack, unpack
 from workers.runs import results, sources
 
 _PLANNED, _TUNED = 0.05, 0.9
@@ -83,7 +84,7 @@ def _plan(run: Run, progress: Progress) -> None:
     )
     span = results.span_of(tunnel, sum(rows for _, rows in seen), seen[0][0], ending)
     given = sources.provenance(knowledge)
-    StudyPlan.objects.create(run=run, span=span, sources=given, data=plan.to_bytes())
+    StudyPlan.objects.create(run=run, span=span, sources=given, data=pack(plan))
     parts = [
         jobs.enqueue(tunnel, Job.Kind.TUNE, None, parent=run.job, model=m) for m in plan.models
     ]
@@ -133,4 +134,4 @@ def _finish(run: Run, stored: StudyPlan, progress: Progress) -> str:
 
 def _load(run: Run) -> study.Plan:
     [(data,)] = sql.execute("SELECT data FROM projects_studyplan WHERE run_id = %s", [run.pk])
-    return study.Plan.from_bytes(data)
+    return unpack(bytes(data))

@@ -43,10 +43,6 @@ class RunningMeans(NamedTuple):
     after: OpenSample
 
 
-def nothing_open(names: list[str]) -> OpenSample:
-    return OpenSample({}, 0, np.zeros((2, len(names))))
-
-
 def running_means(
     rows: Columns, before: OpenSample, names: list[str], sampling: Sampling
 ) -> RunningMeans:

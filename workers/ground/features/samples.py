@@ -16,6 +16,7 @@ from projects.drive.cycles import CONTEXT, State, mark
 from projects.drive.indices import DEFINITIONS, Specification
 from projects.errors import Refusal
 from projects.progress import Progress
+from projects.reading.channels import PLACES
 from workers.ground.arrays import Array, Ints, Labeller, one_hot
 from workers.ground.features.readings import (
     HIGHEST,
@@ -187,7 +188,7 @@ def _has_loads(rows: Columns) -> bool:
 def _sampling(rows: Columns, machine: Specification) -> Sampling:
     has_loads = _has_loads(rows)
     state, opens = mark(for_marking(rows, has_loads))
-    placed = any(not np.isnan(column(rows, name)).all() for name in ("time", "ring", "chainage"))
+    placed = any(not np.isnan(column(rows, name)).all() for name in PLACES)
     by_cycle = placed and (state != State.STOPPED).sum() > 2 * opens.sum()
     logged = [name for name in DEFINITIONS if name in rows]
     return Sampling(bool(by_cycle), 1, has_loads, machine, logged)

@@ -4,6 +4,8 @@ Whatever is predicted for a fold rests on the labels that its own classifier was
 on later ones only once they are as old as the label delay.
 """
 
+from functools import cache
+
 import numpy as np
 
 from workers.ground.arrays import Array, Ints, one_hot, softmax
@@ -28,36 +30,27 @@ class FusionTrainer:
     def __init__(self, section: LongSection, folds: list[Fold], delay: int) -> None:
         self.section, self.folds, self.classes = section, folds, section.evidence.shape[1]
         self.delay = delay
-        self._persistences: dict[int, Persistence] = {}
-        self._training_sets: dict[int | None, tuple[Ints, Array]] = {}
+        self._persistence_to, self._training_set = cache(self._fit_persistence), cache(self._rows)
 
     def fusion(self, fold: Fold, alone: bool = False) -> Fusion:
         """From what the fold may know; if `alone`, for use with the machine alone."""
-        weights = (
-            [self._weights(fold, None)] * len(AGES)
-            if alone
-            else [self._weights(fold, age) for age in AGES]
-        )
+        weights = [self._weights(fold, None if alone else age) for age in AGES]
         # A source used in place of labels is taken to know every class.
         learnt = (
             np.unique(self.section.mapped[fold.train]) if self.folds else np.arange(self.classes)
         )
-        return Fusion(self._persistence(fold), np.array(weights), learnt, self.delay)
+        return Fusion(self._persistence_to(fold.train[-1]), np.array(weights), learnt, self.delay)
 
-    def _persistence(self, fold: Fold) -> Persistence:
-        if (end := fold.train[-1] + 1) not in self._persistences:
-            past = self.section.mapped[:end], self.section.chainage[:end]
-            self._persistences[end] = Persistence.fit(*past, self.classes)
-        return self._persistences[end]
+    def _fit_persistence(self, last: int) -> Persistence:
+        past = self.section.mapped[: last + 1], self.section.chainage[: last + 1]
+        return Persistence.fit(*past, self.classes)
 
     def _weights(self, fold: Fold, age: int | None) -> Array:
         knot = AGES.index(age or MEMORY)
         prior = np.array([weights[knot] for weights, _ in TERMS.values()])
         if not self.folds:
             return prior
-        if age not in self._training_sets:
-            self._training_sets[age] = self._training_set(age)
-        rows, x = self._training_sets[age]
+        rows, x = self._training_set(age)
         known = rows <= fold.train[-1]
         if not known.any():
             return prior
@@ -67,7 +60,7 @@ class FusionTrainer:
         precision = np.linalg.inv(covariance + _SCALE_DEVIATION**2 * np.outer(prior, prior))
         return _fit(x[known], y, weight, prior, precision)
 
-    def _training_set(self, age: int | None) -> tuple[Ints, Array]:
+    def _rows(self, age: int | None) -> tuple[Ints, Array]:
         """Samples to learn from, and their terms. A class new to its fold teaches nothing."""
         labels = self.section.mapped
         stride = 1 + np.count_nonzero(labels >= 0) // _MOST_ROWS
@@ -77,7 +70,7 @@ class FusionTrainer:
 
     def _terms(self, at: Ints, fold: Fold, age: int | None) -> Array:
         """As if the newest label were `age` spacings behind each of these samples."""
-        section, persistence = self.section, self._persistence(fold)
+        section, persistence = self.section, self._persistence_to(fold.train[-1])
         faces = section.faces(at, age)
         if age and age < MEMORY:
             places = along(section.chainage, persistence.spacing)
@@ -92,9 +85,8 @@ def _fit(x: Array, y: Ints, weight: float, prior: Array, precision: Array) -> Ar
 
     def loss(w: Array) -> tuple[float, Array]:
         p = softmax((flat @ w).reshape(chosen.shape))
-        return (w - prior) @ precision @ (w - prior) / 2 - weight * np.log(
-            p[rows, y] + 1e-300
-        ).sum(), p
+        penalty = (w - prior) @ precision @ (w - prior) / 2
+        return penalty - weight * np.log(p[rows, y] + 1e-300).sum(), p
 
     w = prior
     value, p = loss(w)

@@ -50,9 +50,8 @@ def evaluate(plan: Plan, trainer: FusionTrainer) -> Evaluation:
         return scores(truth, replay(age)[: len(truth)].argmax(axis=1), classes)
 
     def repeated(age: int | None) -> Scores:
-        return scores(
-            truth, np.concatenate([_naive(section, fold, age) for fold in folds]), classes
-        )
+        naive = np.concatenate([_naive(section, fold, age) for fold in folds])
+        return scores(truth, naive, classes)
 
     validation = {
         "machine": validated(None),
@@ -132,9 +131,9 @@ def notes(plan: Plan, evaluation: Evaluation) -> Iterator[Message]:
 def _horizon(
     section: LongSection, fold: Fold, fusion: Fusion, alone: Fusion, ahead: int
 ) -> Horizon:
-    later, planned = (
-        _shifted(each, fold.test + ahead) for each in (section.mapped, section.design)
-    )
+    # Past the end of the drive there is no class.
+    later = np.append(section.mapped, -1).take(fold.test + ahead, mode="clip")
+    planned = np.append(section.design, -1).take(fold.test + ahead, mode="clip")
     scored = partial(scores, later, classes=section.evidence.shape[1])
     fused = fusion(section, section.faces(fold.test, fusion.delay), ahead, planned)
     commonest, spacing = _naive(section, fold, None), fusion.persistence.spacing
@@ -153,11 +152,6 @@ def _naive(section: LongSection, fold: Fold, delay: int | None) -> Ints:
     """The class mapped `delay` samples back, or where there is none the commonest so far."""
     commonest = np.bincount(section.mapped[fold.train]).argmax()
     return np.append(section.mapped, commonest)[section.faces(fold.test, delay).last]
-
-
-def _shifted(labels: Ints, at: Ints) -> Ints:
-    """The labels at these places, and -1 past the end."""
-    return np.append(labels, -1)[np.minimum(at, len(labels))]
 
 
 def _along(plan: Plan) -> tuple[Floats, str]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from projects.errors import Refusal
 from workers.ground.arrays import Array, Ints
 from workers.ground.classifiers.catalogue import CATALOGUE
 from workers.ground.report import Message, ModelResult, SourceResult, Trial, message
@@ -23,9 +24,14 @@ class Selection(NamedTuple):
     forward: Array  # the blend's probabilities for the forward folds' test rows, end to end
 
 
-def select_models(plan: Plan, trials: list[Trial]) -> Selection:
+def select_models(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Selection:
     """Validation is too noisy to name one best model, so all near the top vote equally."""
-    finals = {trial["model"]: trial for trial in trials if trial["state"] == "final"}
+    if not plan.forward:
+        return Selection([], {}, _untested_sources(plan), np.zeros((0, len(plan.classes))))
+    finals = {t["model"]: t for t in trials if t["state"] == "final" and t["model"] not in failed}
+    if not finals:
+        reasons = [f"{model}: {reason}" for model, reason in failed.items()]
+        raise Refusal(" ".join(["No model could be fitted.", *reasons[:3]]))
     forward = {name: forward_of(final, len(plan.classes)) for name, final in finals.items()}
     truth = plan.samples.mapped[np.concatenate([fold.test for fold in plan.forward])]
     split = len(truth) - len(plan.forward[-1].test)
@@ -56,7 +62,7 @@ def select_models(plan: Plan, trials: list[Trial]) -> Selection:
     return Selection(models, dict.fromkeys(leaders, own / len(leaders)), sources, blended)
 
 
-def untested_sources(plan: Plan) -> list[SourceResult]:
+def _untested_sources(plan: Plan) -> list[SourceResult]:
     """Where labels are too few for a model of the tunnel's own, or to test a source on."""
     reasons = [
         source.incompatibility(plan.whole.feature_map, plan.classes) for _, source in plan.sources
@@ -77,9 +83,7 @@ def _try(
         if reason := source.incompatibility(fold.feature_map, plan.classes):
             return _left_out(name, reason), blended
     parts = [
-        source.member(fold.feature_map, plan.classes)(
-            fold.feature_map.features(plan.samples.columns)[fold.test]
-        )
+        source.member(fold.feature_map, plan.classes)(plan.features(fold)[fold.test])
         for fold in plan.forward
     ]
     mixes = {

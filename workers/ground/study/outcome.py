@@ -8,10 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from projects.columns import Columns, column
-from projects.errors import Refusal
 from projects.progress import Progress
 from workers.ground import transfer
-from workers.ground.arrays import CancelCheck
+from workers.ground.arrays import Array, CancelCheck
 from workers.ground.classifiers.blend import GroundBlend
 from workers.ground.live import GroundModel, LiveGround
 from workers.ground.mapping.fusion import LongSection, evidence
@@ -20,7 +19,7 @@ from workers.ground.report import ModelResult, Report, Scores, Smote, Trial, mes
 from workers.ground.study import series
 from workers.ground.study.evaluation import Evaluation, evaluate, notes, rule_message, summary
 from workers.ground.study.importance import background, explained
-from workers.ground.study.model_selection import Selection, select_models, untested_sources
+from workers.ground.study.model_selection import Selection, select_models
 from workers.ground.study.planning import Plan
 from workers.ground.study.scores import scores
 from workers.ground.study.training import Trainer
@@ -36,21 +35,17 @@ class Outcome(NamedTuple):
 def finish(plan: Plan, trials: list[Trial], failed: dict[str, str], progress: Progress) -> Outcome:
     with threadpool_limits(1):
         progress(0, "Choosing the models")
-        selection = _selection(
-            plan, [trial for trial in trials if trial["model"] not in failed], failed
-        )
-        live, evaluation, drawn = fit(plan, selection, progress)
+        selection = select_models(plan, trials, failed)
+        samples, learnt, feature_map = plan.samples, plan.whole.train, plan.whole.feature_map
+        features = plan.features(plan.whole)
+        live, evaluation, drawn = _fit(plan, selection, features, progress)
         progress(0.7, "Explaining the predictions")
-        model, samples, learnt = live.model, plan.samples, plan.whole.train
-        features = model.blend.feature_map.features(samples.columns)
-        explanations, importance = explained(model, samples.columns, features)
+        explanations, importance = explained(live.model, samples.columns, features)
         smote = exported = None
         if evaluation:
             smote = _smote(plan, selection.models[0], partial(progress, 0.9, "Weighing SMOTE"))
             labels = samples.mapped[learnt]
-            exported = transfer.export(
-                model.blend.feature_map, features[learnt], labels, plan.classes
-            )
+            exported = transfer.export(feature_map, features[learnt], labels, plan.classes)
     counts = np.bincount(samples.mapped[samples.mapped >= 0], minlength=len(plan.classes))
     shares = {f"source:{s['name']}": s["weight"] for s in selection.sources if s["weight"]}
     validation = evaluation.validation if evaluation else {}
@@ -79,18 +74,17 @@ def finish(plan: Plan, trials: list[Trial], failed: dict[str, str], progress: Pr
         notes=list(notes(plan, evaluation)) if evaluation else [],
         sources=selection.sources,
         importance=importance,
-        shap_base=model.blend(model.background).mean(axis=0).tolist(),
+        shap_base=live.model.blend(live.model.background).mean(axis=0).tolist(),
     )
     return Outcome(report, drawn | explanations, live, exported)
 
 
-def fit(
-    plan: Plan, selection: Selection, progress: Progress
+def _fit(
+    plan: Plan, selection: Selection, features: Array, progress: Progress
 ) -> tuple[LiveGround, Evaluation | None, Columns]:
     """The live model, its scores, and its out-of-sample predictions along the drive."""
     samples = plan.samples
     blend = _blend(plan, selection, partial(progress, 0.1, "Fitting the live model"))
-    features = blend.feature_map.features(samples.columns)
     # No fold covers the samples after the last label, but they are as new to the live model.
     first = int(plan.forward[0].test[0]) if plan.forward else 0
     tail = np.arange(first + len(selection.forward), len(samples))
@@ -106,25 +100,14 @@ def fit(
     machine = alone(section, section.faces(tail, None))
     fused = fusion(section, section.faces(tail, plan.delay))
     if evaluation:
-        machine, fused = (
-            np.vstack([evaluation.machine, machine]),
-            np.vstack([evaluation.fused, fused]),
-        )
+        machine = np.vstack([evaluation.machine, machine])
+        fused = np.vstack([evaluation.fused, fused])
     starts = background(features, np.r_[samples.mapped[:first], chances.argmax(axis=1)])
     model = GroundModel(
         plan.classes, samples.unit, samples.sampling, blend, fusion, starts, bool(evaluation)
     )
     live = LiveGround.after(model, samples.columns, seen, samples.last_rows)
     return live, evaluation, series.along_the_drive(plan, machine, fused)
-
-
-def _selection(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Selection:
-    if not plan.forward:
-        return Selection([], {}, untested_sources(plan), np.zeros((0, len(plan.classes))))
-    if not any(trial["state"] == "final" for trial in trials):
-        reasons = [f"{model}: {message}" for model, message in failed.items()]
-        raise Refusal(" ".join(["No model could be fitted.", *reasons[:3]]))
-    return select_models(plan, trials)
 
 
 def _blend(plan: Plan, selection: Selection, check: CancelCheck) -> GroundBlend:

@@ -13,7 +13,7 @@ from projects.errors import Refusal
 from projects.progress import Progress
 from projects.reading.channels import LABELLED_BY
 from workers.ground import transfer
-from workers.ground.arrays import Ints, Labeller
+from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.classifiers.catalogue import CATALOGUE
 from workers.ground.features import folds
 from workers.ground.features.feature_map import COMMON, FeatureMap
@@ -25,7 +25,7 @@ from workers.ground.settings import Settings
 from workers.ground.transfer import MOST_CLASSES, PortableClassifier
 from workers.ground.wording import sentence
 from workers.ml.knowledge_file import Source
-from workers.ml.packing import pack, storable, unpack
+from workers.ml.packing import storable
 
 FEWEST_LABELLED = 20
 
@@ -55,12 +55,8 @@ class Plan:
         names = dict.fromkeys(self.settings.models or CATALOGUE) if self.forward else {}
         return sorted(names, key=lambda name: -CATALOGUE[name].cost)
 
-    def to_bytes(self) -> bytes:
-        return pack(self)
-
-    @staticmethod
-    def from_bytes(data: bytes) -> "Plan":
-        return unpack(bytes(data))
+    def features(self, fold: Fold) -> Array:
+        return fold.feature_map.features(self.samples.columns)
 
 
 def plan(
@@ -97,7 +93,12 @@ def plan(
     if shortage:
         theirs = (name for _, source in read for name in source.classes)
         classes = list(dict.fromkeys([*classes, *theirs]))
-        _require_usable(read, whole.feature_map, classes)
+        reasons = [source.incompatibility(whole.feature_map, classes) for _, source in read]
+        if all(reasons):
+            raise Refusal(
+                f"The classifier of {read[0][0]} cannot be used: {sentence(reasons[0])}. Check "
+                "how the log's columns are mapped."
+            )
     elif not whole.kept:
         raise Refusal(
             "No channel of this log can tell ground apart: each is constant, mostly empty or a "
@@ -135,17 +136,6 @@ def _fold(
     for_sources = (name for name in COMMON if name in past and (past[name] > 0).any())
     names = list(dict.fromkeys([*channels["kept"], *for_sources]))
     return Fold(train, test, FeatureMap.fit(past, names), len(channels["kept"])), channels
-
-
-def _require_usable(
-    sources: list[tuple[str, PortableClassifier]], feature_map: FeatureMap, classes: list[str]
-) -> None:
-    reasons = [source.incompatibility(feature_map, classes) for _, source in sources]
-    if all(reasons):
-        raise Refusal(
-            f"The classifier of {sources[0][0]} cannot be used: {sentence(reasons[0])}. Check "
-            "how the log's columns are mapped."
-        )
 
 
 def _narrowed(samples: Samples, names: set[str]) -> Samples:

@@ -24,15 +24,11 @@ class Trainer:
     def __init__(self, plan: Plan, fold: Fold, model: str, balance: Balance | None = None) -> None:
         self.plan, self.fold, self.model = plan, fold, CATALOGUE[model]
         self.balance: Balance = balance or ("smote" if plan.settings.smote else "weights")
-        self.channels = np.arange(fold.kept)
+        self.features, self.channels = plan.features(fold), np.arange(fold.kept)
         self.seen, self.y = np.unique(plan.samples.mapped[fold.train], return_inverse=True)
         # The paper's classifiers see one sample at a time, but for its two networks.
         one_sample = plan.settings.as_paper and self.model.features != WINDOWED
         self.taken = [NOW] if one_sample else list(self.model.features)
-
-    @cached_property
-    def features(self) -> Array:
-        return self.fold.feature_map.features(self.plan.samples.columns)
 
     @cached_property
     def rows(self) -> tuple[Array, Ints, Array]:

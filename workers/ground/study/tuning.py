@@ -44,11 +44,10 @@ def tune(
     wanted, label = plan.settings.effort.trials, CATALOGUE[model].label
     with threadpool_limits(1):
         search = _Search(plan, model, plain)
-        for trial in trials:
-            search.restore(trial)
         while len(trials) < wanted:
             message = f"{label}: trial {len(trials) + 1} of {wanted}"
-            trials.append(search.run_trial(partial(progress, len(trials) / (wanted + 1), message)))
+            check = partial(progress, len(trials) / (wanted + 1), message)
+            trials.append(search.run_trial(trials, check))
             record(trials[-1])
         check = partial(progress, wanted / (wanted + 1), f"{label}: the last stretch")
         record(search.final_record(trials, check))
@@ -75,65 +74,36 @@ def forward_of(final: Trial, classes: int) -> Array:
 
 class _Search:
     def __init__(self, plan: Plan, model: str, plain: bool) -> None:
-        import optuna
-
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.plan, self.model, self.plain = plan, model, plain
         self.prunes = not plain and CATALOGUE[model].cost > _TOO_CHEAP_TO_PRUNE
         self.forward = [Trainer(plan, fold, model) for fold in plan.forward]
         self.shuffled = [Trainer(plan, fold, model) for fold in plan.shuffled]
-        self.space = {name: _distribution(each) for name, each in CATALOGUE[model].space.items()}
-        self.study = optuna.create_study(direction="maximize")
-        self.complete: list[list[float]] = []  # the steps of each complete trial
         self.predicted: dict[int, list[Array]] = {}
 
-    def restore(self, trial: Trial) -> None:
-        from optuna.trial import TrialState, create_trial
-
-        states = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
-        restored = create_trial(
-            state=states.get(trial["state"], TrialState.FAIL),
-            value=trial["score"],
-            params=trial["params"],
-            distributions=self.space,
-            intermediate_values=dict(enumerate(trial["steps"])),
-        )
-        self.study.add_trial(restored)
-        if trial["state"] == "complete":
-            self.complete.append(trial["steps"])
-
-    def run_trial(self, check: CancelCheck) -> Trial:
-        from optuna.trial import TrialState
-
-        began, asked = time.perf_counter(), self._ask()
-        trial = self._record(asked.number, asked.params)
+    def run_trial(self, earlier: list[Trial], check: CancelCheck) -> Trial:
+        began = time.perf_counter()
+        trial = self._record(len(earlier), self._ask(earlier))
         # The latest fold first: it has learnt the most, so it tells best how the rest will go.
         trainers, predicted = (self.shuffled or self.forward)[-2::-1], []
         try:
             for step, trainer in enumerate(trainers):
-                if step and self.prunes and self._behind(trial["steps"]):
+                if step and self.prunes and _is_behind(trial["steps"], earlier):
                     trial["state"] = "pruned"
-                    self.study.tell(asked, state=TrialState.PRUNED)
                     break
-                predicted.append(trainer.predict(asked.params, check))
+                predicted.append(trainer.predict(trial["params"], check))
                 rows = np.concatenate([each.fold.test for each in trainers[: step + 1]])
-                trial["steps"].append(
-                    macro_f1(self.plan.samples.mapped[rows], np.vstack(predicted))
-                )
-                asked.report(trial["steps"][-1], step)
+                truth = self.plan.samples.mapped[rows]
+                trial["steps"].append(macro_f1(truth, np.vstack(predicted)))
             else:
                 trial["state"], trial["score"] = "complete", trial["steps"][-1]
-                self.study.tell(asked, trial["score"])
-                self.complete.append(trial["steps"])
                 if not self.shuffled:
-                    self.predicted[asked.number] = predicted[::-1]
+                    self.predicted[trial["number"]] = predicted[::-1]
         except Exception:
             # One corner of the search may fail. If the first guess does, so will the rest.
-            if not asked.number:
+            if not earlier:
                 raise
-            logger.exception("Trial %s of %s failed", asked.number, self.model)
+            logger.exception("Trial %s of %s failed", trial["number"], self.model)
             trial["state"] = "failed"
-            self.study.tell(asked, state=TrialState.FAIL)
         trial["seconds"] = time.perf_counter() - began
         return trial
 
@@ -152,21 +122,30 @@ class _Search:
         final["seconds"] = time.perf_counter() - began
         return final
 
-    def _behind(self, steps: list[float]) -> bool:
-        """Optuna's own pruners judge a trial by its best step, which suits epochs but not folds."""
-        others = [each[len(steps) - 1] for each in self.complete]
-        return bool(others and steps[-1] < np.percentile(others, 100 - _SHARE_KEPT))
+    def _ask(self, earlier: list[Trial]) -> dict[str, Any]:
+        import optuna
 
-    def _ask(self) -> Any:
-        from optuna.samplers import TPESampler
-
-        number = len(self.study.get_trials(deepcopy=False))
-        if not number and not self.plain:
-            self.study.enqueue_trial(CATALOGUE[self.model].first_guess)
-        seed = int(np.random.SeedSequence([self.plan.settings.seed, number]).generate_state(1)[0])
+        model, states = CATALOGUE[self.model], optuna.trial.TrialState
+        if not earlier and not self.plain:
+            return model.first_guess
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        [seed] = np.random.SeedSequence([self.plan.settings.seed, len(earlier)]).generate_state(1)
         options: dict[str, Any] = {"n_startup_trials": _RANDOM_TRIALS} if self.prunes else {}
-        self.study.sampler = TPESampler(seed=seed, **options)
-        return self.study.ask(self.space)
+        sampler = optuna.samplers.TPESampler(seed=int(seed), **options)
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        space = {name: _distribution(each) for name, each in model.space.items()}
+        study.add_trials(
+            optuna.trial.create_trial(
+                state=states.PRUNED if trial["score"] is None else states.COMPLETE,
+                value=trial["score"],
+                params=trial["params"],
+                distributions=space,
+                intermediate_values=dict(enumerate(trial["steps"])),
+            )
+            for trial in earlier
+            if trial["state"] != "failed"
+        )
+        return study.ask(space).params
 
     def _record(self, number: int, params: dict[str, Any]) -> Trial:
         return Trial(
@@ -178,6 +157,12 @@ class _Search:
             seconds=0,
             steps=[],
         )
+
+
+def _is_behind(steps: list[float], earlier: list[Trial]) -> bool:
+    """Optuna's own pruners judge a trial by its best step, which suits epochs but not folds."""
+    others = [each["steps"][len(steps) - 1] for each in earlier if each["state"] == "complete"]
+    return bool(others and steps[-1] < np.percentile(others, 100 - _SHARE_KEPT))
 
 
 def _distribution(values: Range | list[Any]) -> Any:
