@@ -19,7 +19,6 @@ from workers.torque.report import RunningError
 
 MAX_ROWS = 5_000
 NO_WHAT_IF = "This needs torque, rpm and advance speed or penetration, over a longer run of boring."
-_WHAT_IF_ROWS = 40_000
 
 
 class Estimate(TypedDict):
@@ -93,7 +92,7 @@ def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
     with store.snapshot(tunnel):
         if not tunnel.row_count:
             return None
-        rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], _WHAT_IF_ROWS)
+        rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], whatif.ROWS_WANTED)
     return whatif.what_if(rows, site.specification(tunnel))
 
 

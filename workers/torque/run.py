@@ -71,7 +71,7 @@ def run(
     if np.ptp(readings(columns, "torque")[places[:split]]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
     dataset = Dataset.of(columns, kinds, places, split, settings.inputs)
-    history, test, batch_rows = dataset.rows[:split], dataset.rows[split:], settings.batch_rows
+    (history, test), batch_rows = dataset.split(), settings.batch_rows
 
     paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
     paper.fit(history.X, history.y, tick=stage(0, 0.3, "Finding the working modes"))

@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask
 from projects.drive.indices import Specification
+from workers.ml.intervals import COVERAGE
 from workers.torque.data.segments import Segments, pairs, segments_of
 from workers.torque.scores import coverage, mae
 
+ROWS_WANTED = 40_000  # the latest of a drive
 AXIS_VALUES = 25
 FEWEST_SCORED = 20
 # A smaller move (as a log ratio) is the machine's own scatter.
@@ -27,7 +29,7 @@ PENETRATION_STEP, RPM_STEP, THRUST_STEP = 0.15, 0.05, 0.1
 # A disc's rolling force grows about as this power of penetration. A short log stays near it.
 USUAL_EXPONENT, USUAL_WEIGHT = 0.6, 1.0
 REMEMBERED_CHANGES = 250
-COVERAGE, PAIRS_PER_TRIAL = 0.9, 8
+PAIRS_PER_TRIAL = 8
 
 Grid: TypeAlias = list[list[float | None]]
 

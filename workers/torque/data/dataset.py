@@ -18,6 +18,7 @@ class Dataset:
     kinds: list[str]  # of the inputs
     left_out: list[LeftOut]
     rows: Rows
+    known: int  # how many of them are history
 
     @classmethod
     def of(
@@ -34,4 +35,8 @@ class Dataset:
         chosen = np.zeros(len(columns["torque"]), bool)
         chosen[places] = True
         rows = prepare(columns, chosen, inputs, np.array([np.nanmedian(past[n]) for n in inputs]))
-        return cls(inputs, [kinds.get(name, name) for name in inputs], left_out, rows)
+        return cls(inputs, [kinds.get(name, name) for name in inputs], left_out, rows, known)
+
+    def split(self) -> tuple[Rows, Rows]:
+        """The history that every method is fitted to, and the later rows as they were logged."""
+        return self.rows[: self.known].without_false_readings(), self.rows[self.known :]

@@ -12,7 +12,8 @@ from projects.drive.boring import boring
 
 # PLCs write the largest float they have for a failed sensor. No real reading comes near this.
 LARGEST_READING = 1e15
-_SPIKE = 3
+# Torque is false at this many times that of its neighbours, or of what is high for the drive.
+_SPIKE, _CEILING = 3, 50.0
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,15 @@ class Rows:
     def only(self, inputs: NDArray[np.intp]) -> "Rows":
         return Rows(self.X[:, inputs], self.y, self.time)
 
-    def without_spikes(self) -> "Rows":
-        """For fitting, which one false reading of torque would spoil."""
+    def without_false_readings(self) -> "Rows":
+        """A lone one takes its neighbours' value, and several in a row are cut to the ceiling."""
         around = np.median(sliding_window_view(np.pad(self.y, 2, "reflect"), 5), axis=1)
-        false = self.y > _SPIKE * np.maximum(around, np.median(self.y))
-        return Rows(self.X, np.where(false, around, self.y), self.time)
+        y = np.where(self.y > _SPIKE * np.maximum(around, np.median(self.y)), around, self.y)
+        return Rows(self.X, np.minimum(y, torque_ceiling(y)), self.time)
+
+
+def torque_ceiling(torque: Floats) -> float:
+    return _CEILING * float(np.quantile(torque, 0.9))
 
 
 def stamps(time: Floats | None, rows: int) -> Floats:

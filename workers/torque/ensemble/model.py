@@ -85,7 +85,7 @@ class Ensemble(Estimator):
     errors_: Floats = UNFITTED
 
     def fit(self, X: Floats, y: Floats, time: Floats | None = None, tick: Tick = quiet) -> Self:
-        history = Rows.of(X, y, time)[-MOST_ROWS:].without_spikes()
+        history = Rows.of(X, y, time)[-MOST_ROWS:]
         self.boosted_, filter_state, errors = BoostedFilter.fit(
             history, self.kinds, self.batch_rows, self.seed, tick
         )

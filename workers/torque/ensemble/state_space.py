@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
-from workers.torque.data.rows import Rows
+from workers.torque.data.rows import Rows, torque_ceiling
 from workers.torque.data.sampling import Sampling
 from workers.torque.ensemble.features import (
     FeatureMap,
@@ -27,8 +27,6 @@ from workers.torque.estimator import UNFITTED, Tick, quiet
 
 # Older rows add little, and leaving them out bounds the cost of a fit.
 MOST_ROWS = 25_000
-# Torque of more than this many times what is usual for the drive is a false reading.
-_CEILING = 50.0
 _LAGS = np.array([0, 1, 2, 4, 9])
 # Running means of z (three), of the one-step error (three), and of its size (two).
 _SPANS = np.array([5.0, 20, 100, 1, 5, 25, 30, 300])
@@ -94,7 +92,7 @@ class StateSpaceModel:
     """Works on z, the standardised square root of torque, whose scatter depends less on load."""
 
     feature_map: FeatureMap
-    ceiling: float
+    ceiling: float  # bounds a live reading, which has no later rows to be judged by
     centre: float
     spread: float
     kalman: KalmanFilter
@@ -113,15 +111,14 @@ class StateSpaceModel:
             fit_filter,  # needs SciPy, which serving does without
         )
 
-        ceiling = _CEILING * float(np.quantile(rows.y, 0.9))
-        root = np.sqrt(np.minimum(rows.y, ceiling))
+        root = np.sqrt(rows.y)
         centre, spread = float(root.mean()), float(root.std() + 1e-3 * root.mean())
         z, feature_map = (root - centre) / spread, FeatureMap.of(rows.X, kinds, sampling)
         feature_state = feature_map.start(rows.X[0])
         features = feature_map.transform(rows.X, rows.time, feature_state)
         design = features.design[:, : 1 + feature_map.ripple_columns if angle_only else None]
         kalman = fit_filter(design, features.ageing, z, feature_map.ripple_columns, tick)
-        state_space = cls(feature_map, ceiling, centre, spread, kalman)
+        state_space = cls(feature_map, torque_ceiling(rows.y), centre, spread, kalman)
         size = mean_step(z[:100])
         running = _SPANS * np.repeat([z[0], 0, size], [3, 3, 2])
         start = FilterState(feature_state, kalman.prior(), np.full(_LAGS[-1], z[0]), running)

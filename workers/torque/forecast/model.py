@@ -80,7 +80,7 @@ class Forecaster:
     ) -> tuple[Self, ForecastState]:
         main = [kind for kind in MAIN_KINDS if kind in kinds]
         inputs = np.array([kinds.index(kind) for kind in main], np.intp)
-        rows = history[-MOST_ROWS:].only(inputs).without_spikes()
+        rows = history[-MOST_ROWS:].only(inputs)
         sampling = tuned_sampling(rows, main)
         state_space, filter_state, _, filtered = StateSpaceModel.fit(
             rows, main, sampling, True, portion(tick, 0, 0.6)

@@ -62,6 +62,6 @@ def cut(
 
     def split(at: NDArray[np.intp]) -> Split:
         rows = prepare(take(columns, at), np.ones(size, dtype=bool), inputs, usual)
-        return Split(at, rows[:known], rows[known:])
+        return Split(at, rows[:known].without_false_readings(), rows[known:])
 
     return [split(places[start : start + size]) for start in starts], inputs

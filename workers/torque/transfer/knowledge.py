@@ -121,7 +121,7 @@ class ColdStart:
         dataset = Dataset.of(
             take(columns, slice(places[-1] + 1)), kinds, places, known, settings.inputs
         )
-        history, test = dataset.rows[:known], dataset.rows[known:]
+        history, test = dataset.split()
         alone = Ensemble(kinds=dataset.kinds, batch_rows=settings.batch_rows, seed=settings.seed)
         alone.fit(history.X, history.y, history.time)
         return cls(history, test, alone, _error(alone, test, alone.batch_rows))
