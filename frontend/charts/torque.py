@@ -12,6 +12,7 @@ from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
 from workers.runs import results
 from workers.serving import live
+from workers.torque.wording import PARAMETER_LABELS
 
 _MOST_POINTS = 3_000
 _LIVE_ROWS = 200
@@ -148,7 +149,7 @@ def sweep(result: Result, number: int) -> Chart:
             "Last value's MAE", [found["last_value_mae"]] * len(found["values"]), GREY, 2, "dash"
         ),
     ]
-    xaxis = _spread_axis(found["label"], found["values"])
+    xaxis = _spread_axis(PARAMETER_LABELS[found["parameter"]], found["values"])
     return f.chart(traces, x=found["values"], xaxis=xaxis, yaxis=_error_axis("Error"))
 
 

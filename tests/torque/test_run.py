@@ -15,11 +15,14 @@ from tests.torque.drives import drive, run_on
 from workers.ml.intervals import Calibration
 from workers.torque.data.inputs import MOST_INPUTS, choose_inputs
 from workers.torque.live import LiveModel
+from workers.torque.wording import sentence
 
 
 def reasons(columns, kinds=None, wanted=None):
     kinds = {name: name for name in drive(1) if name in columns} | (kinds or {})
-    return {each["name"]: each["reason"] for each in choose_inputs(columns, kinds, wanted)[1]}
+    return {
+        each["name"]: sentence(each["reason"]) for each in choose_inputs(columns, kinds, wanted)[1]
+    }
 
 
 def test_channels_that_give_torque_away_are_left_out_named_or_not():
@@ -65,13 +68,13 @@ def test_an_unknown_column_waits_until_there_are_rows_enough_to_judge_it():
 
 @pytest.mark.skipif(not DATA.exists(), reason="the public drives are not here")
 def test_a_real_shield_s_power_tags_are_found_without_their_names():
-    log = slurry(every_tag=True)
+    log = slurry()
     power = {name for name, kind in log.kinds.items() if kind == "cutterhead_power"}
     kinds = {name: kind for name, kind in log.kinds.items() if name not in power}
     tags = {f"tag {name}" if name in power else name: v for name, v in log.columns.items()}
     for start in (0, 60_000, 120_000):
         left_out = choose_inputs(take(tags, slice(start, start + 4000)), kinds, None)[1]
-        mirrors = {each["name"] for each in left_out if "mirrors" in each["reason"]}
+        mirrors = {each["name"] for each in left_out if "mirrors" in sentence(each["reason"])}
         assert mirrors >= {f"tag {name}" for name in power}
         assert len(mirrors) < 0.1 * len(tags)
 

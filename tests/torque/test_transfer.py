@@ -16,6 +16,7 @@ from workers.torque.settings import Settings
 from workers.torque.transfer import knowledge
 from workers.torque.transfer.knowledge import ColdStart, check, gains
 from workers.torque.transfer.w0 import W0
+from workers.torque.wording import sentence
 
 fuzz = settings(derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 KINDS = {name: name for name in drive(1)}
@@ -90,7 +91,7 @@ def test_a_run_ranks_its_sources_and_says_why(good, shuffled, backwards):
     best, *rest = report["transfer"]["sources"]
     assert (best["index"], best["name"]) == (2, "Alike")
     assert best["weight"] > 0.5
-    assert "less error" in best["reason"]
+    assert "less error" in sentence(best["reason"])
     assert [source["weight"] for source in rest] == pytest.approx([0, 0], abs=0.01)
     assert [point["rows"] for point in report["transfer"]["curve"]] == [10, 30, 100]
 
@@ -128,7 +129,7 @@ def test_a_tunnel_with_no_portable_channel_neither_gives_nor_gains(good):
     columns = {"torque": TARGET["torque"][:60], "tag": TARGET["rpm"][:60]}
     outcome = run_on(columns, sources=[good])
     assert outcome.w0 is None
-    assert "shares none" in outcome.report["transfer"]["sources"][0]["reason"]
+    assert "shares none" in sentence(outcome.report["transfer"]["sources"][0]["reason"])
     assert gains(columns, {"torque": "torque"}, MACHINE, [good]) == [None]
 
 

@@ -12,6 +12,7 @@ from workers.ground import settings as ground
 from workers.ground import wording as ground_wording
 from workers.ml.settings import Setting, declared
 from workers.torque import settings as torque
+from workers.torque import wording as torque_wording
 
 
 class Model(Protocol):
@@ -95,7 +96,9 @@ def _ground_serving() -> Serving:
 _TORQUE = declared(torque.Settings)
 
 TASKS: dict[str, TaskType] = {
-    Task.TORQUE: TaskType(_TORQUE, _torque_work, _torque_serving, tab="torque"),
+    Task.TORQUE: TaskType(
+        _TORQUE, _torque_work, _torque_serving, tab="torque", worded=torque_wording.worded
+    ),
     Task.GROUND: TaskType(
         declared(ground.Settings),
         _ground_work,
@@ -108,6 +111,7 @@ TASKS: dict[str, TaskType] = {
         _torque_study_work,
         lengthy=True,
         tab="torque",
+        worded=torque_wording.worded_study,
     ),
 }
 

@@ -15,6 +15,7 @@ from workers.runs.reading import latest_rows
 from workers.torque import run as science
 from workers.torque.report import Score
 from workers.torque.settings import Settings
+from workers.torque.wording import METHOD_LABELS
 
 _MODE_BUCKETS = 120
 _LIBRARIES = ["scipy", "scikit-learn", "lightgbm"]
@@ -67,7 +68,7 @@ def _read(run: Run, progress: Progress) -> tuple[Columns, Columns, results.Span]
 def _verdict(scores: list[Score], question: bytes) -> results.Verdict:
     own, naive = scores[0], next(each["mae"] for each in scores if each["method"] == "last-value")
     return results.Verdict(
-        own["label"], own["mae"], naive, results.skill(own["mae"], naive), question
+        METHOD_LABELS[own["method"]], own["mae"], naive, results.skill(own["mae"], naive), question
     )
 
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
-from workers.torque.data.rows import Rows
+from workers.torque.data.rows import MAIN_KINDS, Rows
 from workers.torque.data.sampling import Sampling
-from workers.torque.ensemble.features import MAIN_KINDS, decaying_sums
+from workers.torque.ensemble.features import decaying_sums
 from workers.torque.ensemble.state_space import MOST_ROWS
 from workers.torque.report import Departure
 

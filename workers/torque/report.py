@@ -1,11 +1,22 @@
-"""The shape of a torque run's report. It is plain JSON, with torque in kN·m and no NaN."""
+"""The shape of a torque run's report. It is plain JSON, with torque in kN·m and no NaN.
+
+It holds codes and values, which `wording` puts into sentences when it is read.
+"""
 
 from typing import Any, TypedDict
 
 
+class Message(TypedDict):
+    code: str
+    values: dict[str, Any]
+
+
+def message(code: str, **values: Any) -> Message:
+    return Message(code=code, values=values)
+
+
 class Score(TypedDict):
     method: str
-    label: str
     r2: float | None  # None where the measured torque never changed
     mae: float
     rmse: float
@@ -14,7 +25,7 @@ class Score(TypedDict):
 
 class LeftOut(TypedDict):
     name: str
-    reason: str
+    reason: Message
 
 
 class Mode(TypedDict):
@@ -60,7 +71,7 @@ class RankedSource(TypedDict):
     index: int  # among the sources that the run was given
     name: str
     weight: float  # 0-1
-    reason: str
+    reason: Message
 
 
 CurvePoint = TypedDict(

@@ -4,7 +4,6 @@ import numpy as np
 
 from projects.columns import Floats
 from workers.torque.report import Score
-from workers.torque.settings import BASELINES, METHODS
 
 
 def mae(measured: Floats, predicted: Floats) -> float:
@@ -15,13 +14,12 @@ def coverage(measured: Floats, low: Floats, high: Floats) -> float:
     return float(np.mean((low <= measured) & (measured <= high)))
 
 
-def score(method: str, measured: Floats, predicted: Floats, label: str | None = None) -> Score:
+def score(method: str, measured: Floats, predicted: Floats) -> Score:
     """R² is 1 − SSE/SST, as in the paper's tables: its equation 19 could not go negative."""
     errors = measured - predicted
     mse = float(np.mean(errors**2))
     return Score(
         method=method,
-        label=label or (METHODS | BASELINES)[method],
         r2=1 - mse / float(np.var(measured)) if np.ptp(measured) > 0 else None,
         mae=mae(measured, predicted),
         rmse=mse**0.5,

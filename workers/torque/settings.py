@@ -8,10 +8,6 @@ METHODS: dict[str, str] = {
     "default": "Cutterhead default",
     "trls-svr": "TRLS-SVR (the paper's settings)",
 }
-BASELINES: dict[str, str] = {
-    "online-lssvr": "Online LS-SVR",
-    "last-value": "Repeat the last value",
-}
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import numpy as np
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
 from workers.torque.data.leaks import enough_rows, torque_correlation
-from workers.torque.ensemble.features import MAIN_KINDS
-from workers.torque.report import LeftOut
+from workers.torque.data.rows import MAIN_KINDS
+from workers.torque.report import LeftOut, Message, message
 
 MOST_INPUTS = 40
 SELECTION_ROWS = 20_000
@@ -17,23 +17,14 @@ _COPY = 0.7  # left out even if the user names it
 # Thrust or advance, if nothing marks it as such, follows torque closely and honestly.
 _CLOSER_THAN_A_MAIN_CHANNEL = 0.9
 
-_MOTORS = "The drive motors' load is the cutterhead's torque by another name."
-_COMPUTED = "It is computed from torque, so it would give the answer away."
-_POSITION = "It tells where or when a row was logged, not how the machine was working."
+# By kind, the code of the reason.
 BARRED_KINDS = {
-    "cutterhead_power": "Power is torque times speed, so it would give the answer away.",
-    "torque": "It is another reading of torque, so it would give the answer away.",
-    "motor_torque": _MOTORS,
-    "motor_current": _MOTORS,
-    "motor_power": _MOTORS,
-    "specific_energy": _COMPUTED,
-    "tpi": _COMPUTED,
-    "torque_index": _COMPUTED,
-    "time": _POSITION,
-    "ring": _POSITION,
-    "chainage": _POSITION,
-    "counter": _POSITION,
-    "ground_class": "The ground is mapped after it is bored, so its class is not known in time.",
+    "cutterhead_power": "power",
+    "torque": "torque",
+    "ground_class": "ground_class",
+    **dict.fromkeys(("motor_torque", "motor_current", "motor_power"), "motor_load"),
+    **dict.fromkeys(("specific_energy", "tpi", "torque_index"), "computed"),
+    **dict.fromkeys(("time", "ring", "chainage", "counter"), "position"),
 }
 
 
@@ -52,35 +43,35 @@ def choose_inputs(
         [history[n] for n in main], history["torque"], [history[n] for n in others]
     )
     threshold = _threshold({kind[name] for name in main}, named=bool(wanted))
-    for name, close in zip(others, correlations, strict=True):
-        if name not in kinds and close > threshold:
-            reasons[name] = _mirrors(close)
-        elif (
-            name not in kinds and not wanted and not enough_rows(len(history["torque"]), len(main))
-        ):
-            reasons[name] = "There are too few rows to tell whether it is computed from torque."
+    too_few = not wanted and not enough_rows(len(history["torque"]), len(main))
+    for name, correlation in zip(others, correlations.tolist(), strict=True):
+        if name not in kinds and correlation > threshold:
+            code = "copy" if correlation > _COPY else "suspect"
+            reasons[name] = message(code, correlation=correlation)
+        elif name not in kinds and too_few:
+            reasons[name] = message("too_few_rows")
     ranked = [others[place] for place in np.argsort(-correlations, kind="stable")]
     room = MOST_INPUTS - sum(name in names for name in main)
     for name in [name for name in ranked if not reasons[name]][max(room, 0) :]:
-        reasons[name] = f"It says less about torque than the {MOST_INPUTS} inputs that were kept."
+        reasons[name] = message("weak", kept=MOST_INPUTS)
     return (
         [name for name in names if not reasons[name]],
         [LeftOut(name=name, reason=reason) for name in names if (reason := reasons[name])],
     )
 
 
-def _exclusion(values: Floats, kind: str, recognised: bool) -> str | None:
+def _exclusion(values: Floats, kind: str, recognised: bool) -> Message | None:
     if kind in BARRED_KINDS:
-        return BARRED_KINDS[kind]
+        return message(BARRED_KINDS[kind])
     steps = np.diff(values[~np.isnan(values)])
     if np.isnan(values).all():
-        return "It has no readings while the machine is boring."
+        return message("empty")
     # A main channel that has yet to move still counts: the angle comes from rpm.
     if not steps.any() and not (kind in MAIN_KINDS and np.nanmax(values) > 0):
-        return "It never changes while the machine is boring."
+        return message("constant")
     one_way = max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
     if not recognised and one_way == np.count_nonzero(steps) >= 100:
-        return "It only ever counts one way, so it tells where a row was logged."
+        return message("counter")
     return None
 
 
@@ -89,12 +80,3 @@ def _threshold(main_kinds: set[str], named: bool) -> float:
     if "thrust" not in main_kinds or not main_kinds & {"advance_speed", "penetration"}:
         return _CLOSER_THAN_A_MAIN_CHANNEL
     return _COPY if named else _SUSPECT
-
-
-def _mirrors(closeness: float) -> str:
-    remedy = "map it to its channel" + (", or name it as an input" if closeness <= _COPY else "")
-    return (
-        f"It mirrors torque (a correlation of at least {closeness:.2f} once the main channels are "
-        "allowed for), as a motor's load or a figure computed from torque would. If it is "
-        f"something else, {remedy}."
-    )

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from projects.columns import Columns, Floats, Mask, column, length
 from projects.drive.boring import boring
 
+# The channels that govern torque on any machine.
+MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
 # PLCs write the largest float they have for a failed sensor. No real reading comes near this.
 LARGEST_READING = 1e15
 # Torque is false at this many times that of its neighbours, or of what is high for the drive.

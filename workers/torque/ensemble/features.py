@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats, Mask
 from workers.ml.packing import storable
+from workers.torque.data.rows import MAIN_KINDS
 from workers.torque.data.sampling import HARMONICS, Phase, Sampling, ripple
 
-# The channels that govern torque on any machine.
-MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
 # The ages by which a filter's states fade. All count rows. A break in the drive also ages the
 # level, and a gap in time loses the cutterhead's angle for good.
 LEVEL, RIPPLE, SLOPE = range(3)

@@ -12,9 +12,8 @@ from projects.columns import Columns, Floats, concatenate, take
 from workers.ml.intervals import COVERAGE
 from workers.ml.packing import storable
 from workers.ml.trees import Forest
-from workers.torque.data.rows import Rows
+from workers.torque.data.rows import MAIN_KINDS, Rows
 from workers.torque.ensemble.boosting import grow
-from workers.torque.ensemble.features import MAIN_KINDS
 from workers.torque.ensemble.state_space import (
     MOST_ROWS,
     Filtered,

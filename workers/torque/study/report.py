@@ -27,7 +27,6 @@ class Sweep(TypedDict):
     """
 
     parameter: str  # fresh_rows, eta or lam
-    label: str
     values: list[float]
     mae: list[float]
     rmse: list[float]

@@ -86,7 +86,7 @@ def _compare(split: Split, paper: TrlsSvr, tuned: dict[str, Parameters], tick: T
         model = method.maker(paper)(**tuned[name])
         step = portion(tick, done / len(tuned), (done + 1) / len(tuned))
         predicted = estimates(model, history, test, batch_rows, step)
-        scores.append(score(name, test.y, predicted, method.label))
+        scores.append(score(name, test.y, predicted))
     return scores
 
 
@@ -118,7 +118,6 @@ def _means(sections: list[Section]) -> dict[str, Score]:
     return {
         method: Score(
             method=method,
-            label=scores[0]["label"],
             r2=fmean(r2s) if (r2s := [s["r2"] for s in scores if s["r2"] is not None]) else None,
             mae=fmean(each["mae"] for each in scores),
             rmse=fmean(each["rmse"] for each in scores),

@@ -12,10 +12,10 @@ from workers.torque.study.tuning import estimates
 from workers.torque.study.variants import variant
 from workers.torque.trls_svr.model import TrlsSvr
 
-SWEPT: dict[str, tuple[str, Sequence[float]]] = {
-    "fresh_rows": ("Fresh rows, m_t", (10, 20, 50, 100, 200, 300, 400)),
-    "eta": ("Weight of the shared fit, η", (1e-3, 0.01, 0.1, 1, 10, 100, 200, 500, 1000, 2000)),
-    "lam": ("Pull of the modes together, λ", (1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 100, 1000)),
+SWEPT: dict[str, Sequence[float]] = {
+    "fresh_rows": (10, 20, 50, 100, 200, 300, 400),
+    "eta": (1e-3, 0.01, 0.1, 1, 10, 100, 200, 500, 1000, 2000),
+    "lam": (1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 100, 1000),
 }
 
 
@@ -23,7 +23,7 @@ def sweep(
     parameter: str, splits: list[Split], papers: list[TrlsSvr], last_value_mae: float, tick: Tick
 ) -> Sweep:
     """`papers` holds, for each section, the paper's model as fitted to its history."""
-    label, values = SWEPT[parameter]
+    values = SWEPT[parameter]
     if parameter == "fresh_rows":
         values = [rows for rows in values if rows <= len(splits[0].history)]
     errors = np.empty((len(values), len(splits), 2))
@@ -38,7 +38,6 @@ def sweep(
     mae, rmse = errors.mean(axis=1).T.tolist()
     return Sweep(
         parameter=parameter,
-        label=label,
         values=list(values),
         mae=mae,
         rmse=rmse,

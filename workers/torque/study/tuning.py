@@ -22,7 +22,6 @@ Parameters: TypeAlias = dict[str, float]
 
 
 class Method(NamedTuple):
-    label: str
     rival: type[rivals.Rival] | None  # None for TRLS-SVR
     trials: int  # fewer where a fit is dear
     space: dict[str, BaseDistribution]
@@ -37,7 +36,6 @@ def tunable() -> dict[str, Method]:
     width, fresh = scale(0.003, 3), count(10, 200)
     return {
         "trls-svr-tuned": Method(
-            "TRLS-SVR (tuned)",
             None,
             25,
             {
@@ -49,7 +47,6 @@ def tunable() -> dict[str, Method]:
             },
         ),
         "online-svr": Method(
-            "Online SVR",
             rivals.OnlineSvr,
             20,
             {
@@ -60,13 +57,11 @@ def tunable() -> dict[str, Method]:
             },
         ),
         "random-forest": Method(
-            "Random forest",
             rivals.RandomForest,
             7,
             {"leaf_rows": count(2, 50), "input_share": scale(0.1, 1)},
         ),
         "lstm": Method(
-            "LSTM",
             rivals.Lstm,
             7,
             {
@@ -76,12 +71,11 @@ def tunable() -> dict[str, Method]:
             },
         ),
         "svr": Method(
-            "SVR",
             rivals.Svr,
             10,
             {"kernel_gamma": width, "C": scale(0.1, 30), "epsilon": scale(0.01, 0.1)},
         ),
-        "lasso": Method("Lasso", rivals.Lasso, 12, {"alpha": scale(1e-6, 0.03)}),
+        "lasso": Method(rivals.Lasso, 12, {"alpha": scale(1e-6, 0.03)}),
     }
 
 

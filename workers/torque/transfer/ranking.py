@@ -11,7 +11,7 @@ from projects.drive.indices import Specification
 from workers.torque.data.rows import Rows
 from workers.torque.ensemble.model import SOURCED_VARIANCE, Ensemble
 from workers.torque.ensemble.power_law import CHANNELS, SHAPE, PowerLaw
-from workers.torque.report import RankedSource
+from workers.torque.report import Message, RankedSource, message
 from workers.torque.transfer.w0 import W0, View
 
 _SMALLEST_SHARE = 0.05
@@ -76,19 +76,16 @@ def _prior_odds(w0: W0, view: View, step: float, diameter: float) -> float:
 
 def _reason(
     w0: W0, best: _Candidate | None, channels: list[str], rows: int, diameter: float
-) -> str:
+) -> Message:
     if not set(channels) & set(w0.channels):
-        return "It shares none of thrust, advance speed and rpm with this tunnel."
+        return message("no_shared_channel")
     if best is None:
-        return "Its torque did not follow the channels that it shares with this tunnel."
-    change = abs(round(100 * (best.error - 1)))
-    outcome = f"{change} % {'less' if best.error < 1 else 'more'}" if change else "as much"
-    reason = (
-        f"On the latest {rows} rows of this tunnel's history, its law had {outcome} error "
-        f"{'than' if change else 'as'} one learnt from nothing."
+        return message("no_effect")
+    return message(
+        "backtest",
+        rows=rows,
+        error_ratio=best.error,
+        block_rows=best.view.block_rows,
+        source_diameter=w0.diameter,
+        diameter=diameter if 0 < diameter < math.inf else None,
     )
-    if best.view.block_rows > 1:
-        reason += f" It fits best with its rows averaged {best.view.block_rows} at a time."
-    if w0.diameter and diameter > 0:
-        reason += f" Its machine is {w0.diameter:g} m across, and this one {diameter:g} m."
-    return reason
