@@ -8,7 +8,8 @@ from projects.columns import concatenate, take
 from projects.errors import Refusal
 from tests.torque.drives import drive, run_on
 from workers.ml import packing
-from workers.torque.live import LiveModel, Unloadable
+from workers.ml.packing import Unloadable
+from workers.torque.live import LiveModel
 from workers.torque.settings import METHODS
 
 DRIVE = drive(1500, stops=True)

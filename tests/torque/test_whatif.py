@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from benchmarks.series import hardrock
 from projects.columns import take
 from projects.drive.indices import Specification
 from projects.drive.simulator import simulate
+from workers.torque import whatif
 from workers.torque.whatif import what_if
 
 UNKNOWN = Specification()
@@ -110,13 +112,17 @@ def test_the_map_starts_from_steady_boring_though_the_machine_has_stopped():
     assert now["torque"] == pytest.approx(np.median(last_ring[last_ring > 0]), rel=0.2)
 
 
-def test_the_score_of_a_change_does_not_profit_from_later_rows():
-    log = confounded(exponent=1.0, rings=12)
-    log["torque"][:720] = confounded(exponent=0.1, rings=12)["torque"][:720]
-    start = what_if(take(log, slice(720)), UNKNOWN)["score"]
-    whole = what_if(log, UNKNOWN)["score"]
-    # The new response is unknown when it arrives, so the forward test must pay for it.
-    assert whole["mae"] > 2 * start["mae"]
+def test_the_estimate_of_a_change_does_not_profit_from_later_rows():
+    def estimates(log):
+        with mock.patch.object(whatif, "_score") as score:
+            what_if(log, UNKNOWN)
+        return score.call_args.args[1]
+
+    log, changed = confounded(exponent=0.2, rings=12), confounded(exponent=1.0, rings=12)
+    changed["torque"][:720] = log["torque"][:720]
+    earlier = len(estimates(take(log, slice(720))))
+    np.testing.assert_array_equal(estimates(changed)[:earlier], estimates(log)[:earlier])
+    assert not np.allclose(estimates(changed)[earlier:], estimates(log)[earlier:])
 
 
 def test_a_drive_with_no_change_of_setting_has_a_map_but_no_score():

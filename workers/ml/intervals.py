@@ -34,7 +34,7 @@ class Calibration:
 
     @classmethod
     def of(cls, errors: Floats, growth: Floats, batch_rows: int) -> Self:
-        """Start from the errors of a rehearsal on the history."""
+        """Start from the errors of a backtest on the history."""
         sizes = np.abs(errors) / growth
         typical = float(np.mean(np.minimum(sizes, _ERROR_CAP * np.quantile(sizes, 0.75))))
         # Two scores of a normal error, so that the very first batch has an interval.
@@ -66,7 +66,7 @@ class Calibration:
 
 
 def error_growth(errors: Floats, batch_rows: int) -> Floats:
-    """How error grows with the rows since the last known one: a power law, from a rehearsal."""
+    """How error grows with the rows since the last known one: a power law, from a backtest."""
     ahead = np.log(np.arange(len(errors)) % batch_rows + 1)
     sizes = np.log(np.abs(errors) + 0.1 * np.median(np.abs(errors)) + 1e-9)
     ahead -= ahead.mean()

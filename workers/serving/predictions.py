@@ -1,6 +1,8 @@
 """What the live models say of rows that are sent in, and of what comes next."""
 
+from collections.abc import Hashable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypedDict
 
 from projects.columns import Columns
@@ -92,7 +94,13 @@ def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
     with store.snapshot(tunnel):
         if not tunnel.row_count:
             return None
-        rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], whatif.ROWS_WANTED)
+        return _what_if(tunnel, (tunnel.edition, tunnel.revision, repr(site.specification(tunnel))))
+
+
+@lru_cache(maxsize=32)
+def _what_if(tunnel: Tunnel, version: Hashable) -> whatif.WhatIf | None:
+    """Fitted once for each `version` of the tunnel's rows and machine."""
+    rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], whatif.ROWS_WANTED)
     return whatif.what_if(rows, site.specification(tunnel))
 
 

@@ -31,7 +31,7 @@ _MEMORY = 30  # of the normal, in sustained stretches
 @storable("Watch")
 @dataclass(frozen=True)
 class DetectorState:
-    """A watcher's state. The sums are over the rows for which the gap has been past its limit."""
+    """The sums are over the rows for which the gap has been past its limit."""
 
     normal: float
     gap: float = 0.0
@@ -75,7 +75,7 @@ class DepartureDetector:
         return detector, DetectorState(float(slow[-1, -1] - slow[-1, :-1] @ exponents))
 
     def advance(self, state: DetectorState, rows: Rows) -> tuple[DetectorState, list[Departure]]:
-        """The watch after these rows, and the departures that ended among them."""
+        """The state after these rows, and the departures that ended among them."""
         law = np.log(np.clip(rows.X[:, self.inputs], *self.bounds)) @ self.exponents
         ended: list[Departure] = []
         for row, (y, by_law) in enumerate(zip(rows.y.tolist(), law.tolist(), strict=True)):

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from projects.columns import Floats
+from projects.progress import Progress
 
 # Told the fraction done (0-1). It may raise to cancel the work.
 Tick: TypeAlias = Callable[[float], None]
@@ -21,6 +22,10 @@ def quiet(fraction: float) -> None:
 def portion(tick: Tick, start: float, end: float) -> Tick:
     """The tick for a step that fills this part of the whole."""
     return lambda fraction: tick(start + fraction * (end - start))
+
+
+def stage(progress: Progress, start: float, end: float, message: str) -> Tick:
+    return portion(lambda fraction: progress(fraction, message), start, end)
 
 
 # The value of a field until fitting fills it in. By scikit-learn's custom its name ends in `_`.

@@ -7,7 +7,7 @@ import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
 from workers.ml.intervals import Calibration
-from workers.ml.packing import Unloadable, pack, storable, unpack_model
+from workers.ml.packing import pack, storable, unpack_model
 from workers.torque.data.rows import Rows, advancing, prepare, usable
 from workers.torque.departures import DepartureDetector, DetectorState
 from workers.torque.ensemble import model  # noqa: F401  (it declares what a blob may hold)
@@ -16,8 +16,6 @@ from workers.torque.forecast.model import Forecaster, ForecastState
 from workers.torque.replay import batches
 from workers.torque.report import Departure, RunningError
 from workers.torque.scores import coverage, mae
-
-__all__ = ["LiveModel", "Unloadable"]
 
 RECENT_ROWS = 500
 SERIES = ("measured", "predicted", "low", "high", "last_value")
@@ -79,11 +77,8 @@ class LiveModel:
     def replay(self, rows: Rows, tick: Tick = quiet) -> Replayed:
         """Replay boring rows."""
         fitted, old, estimator = self.fitted, self.state, self._estimator()
-        calibration, forecast_state, last_torque = (
-            old.calibration,
-            old.forecast_state,
-            old.last_torque,
-        )
+        calibration, forecast_state = old.calibration, old.forecast_state
+        last_torque = old.last_torque
         batch_series, verified = [], []
         for batch, predicted in batches(estimator, rows, fitted.batch_rows, tick):
             low, high = self._interval(calibration, predicted)

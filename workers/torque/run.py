@@ -13,11 +13,11 @@ from projects.errors import Refusal
 from projects.progress import Progress
 from workers.ml.intervals import Calibration, error_growth
 from workers.ml.knowledge_file import Source
-from workers.torque.data.dataset import Dataset
-from workers.torque.data.rows import Rows, advancing, readings, usable, working_gauges
+from workers.torque.data.dataset import Dataset, boring_places
+from workers.torque.data.rows import Rows, advancing, readings, working_gauges
 from workers.torque.departures import DepartureDetector
 from workers.torque.ensemble.model import Ensemble
-from workers.torque.estimator import Estimator, LastValue, Tick, portion
+from workers.torque.estimator import Estimator, LastValue, stage
 from workers.torque.forecast.model import Forecaster
 from workers.torque.live import Fitted, LiveModel, State
 from workers.torque.replay import holdout_errors, replay
@@ -54,18 +54,9 @@ def run(
     machine: Specification = Specification(),  # noqa: B008  (it is frozen)
     sources: Sequence[Source] = (),
 ) -> Outcome:
-    def stage(start: float, end: float, message: str) -> Tick:
-        def tick(fraction: float) -> None:
-            progress(fraction, message)
-
-        return portion(tick, start, end)
-
     if settings.method not in METHODS:
         raise Refusal(f"There is no method {settings.method!r}. Choose {' or '.join(METHODS)}.")
-    gauges = working_gauges(columns)
-    places = np.flatnonzero(usable(columns, gauges))
-    if "torque" not in columns:
-        raise Refusal("This tunnel has no torque column. Map one to torque and upload it again.")
+    gauges, places = working_gauges(columns), boring_places(columns)
     offered = knowledge.read(sources) if settings.method == "default" else []
     split = _history_rows(len(places), settings, bool(offered))
     if np.ptp(readings(columns, "torque")[places[:split]]) == 0:
@@ -74,22 +65,24 @@ def run(
     (history, test), batch_rows = dataset.split(), settings.batch_rows
 
     paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
-    paper.fit(history.X, history.y, tick=stage(0, 0.3, "Finding the working modes"))
+    paper.fit(history.X, history.y, tick=stage(progress, 0, 0.3, "Finding the working modes"))
     rivals: dict[str, Estimator] = {}
     estimator: Estimator
     transfer = None
     if settings.method == "default":
         estimator = Ensemble(kinds=dataset.kinds, batch_rows=batch_rows, seed=settings.seed)
-        estimator.fit(history.X, history.y, history.time, stage(0.3, 0.5, "Learning the drive"))
+        estimator.fit(
+            history.X, history.y, history.time, stage(progress, 0.3, 0.5, "Learning the drive")
+        )
         errors, rivals["trls-svr"] = estimator.errors_, paper
         if offered:
             estimator, ranked = with_sources(estimator, history, machine, offered)
-            tick = stage(0.5, 0.6, "Trying other tunnels' knowledge")
-            transfer = knowledge.account(columns, kinds, settings, machine, offered, ranked, tick)
+            tick = stage(progress, 0.5, 0.6, "Trying other tunnels' knowledge")
+            transfer = knowledge.assess(columns, kinds, settings, machine, offered, ranked, tick)
     else:
         estimator, errors = paper, _holdout_errors(paper, history)
     forecaster, forecast_state = Forecaster.fit(
-        history, dataset.kinds, settings.seed, stage(0.6, 0.8, "Learning to forecast")
+        history, dataset.kinds, settings.seed, stage(progress, 0.6, 0.8, "Learning to forecast")
     )
     detector, detector_state = DepartureDetector.fit(history, dataset.kinds)
     growth = error_growth(errors, batch_rows)
@@ -110,7 +103,7 @@ def run(
         ),
     )
 
-    replayed = model.replay(test, stage(0.8, 1, "Replaying the latest rows"))
+    replayed = model.replay(test, stage(progress, 0.8, 1, "Replaying the latest rows"))
     series = replayed.series
     scores = [score(settings.method, test.y, series["predicted"])]
     rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)

@@ -1,8 +1,8 @@
 """Torque, power and energy for a planned rpm and advance speed, in the ground now at the face.
 
 Operators go slower in hard ground, so over a whole drive torque may seem to fall with speed. The
-response is therefore learnt from changes alone, between spells of boring a few minutes apart,
-and applied to the latest steady spell. With p the penetration, n the rpm and M0 the idle torque,
+response is therefore learnt from changes alone, between segments of boring a few minutes apart,
+and applied to the latest steady segment. With p the penetration, n the rpm and M0 the idle torque,
 
     (T' − M0) / (T − M0) = (p'/p)^a · (n'/n)^b,    0 < a ≤ 1,  0 ≤ b ≤ a.
 
@@ -180,7 +180,7 @@ def _margin(errors: Floats, sizes: Floats, planned: Floats) -> Floats:
     base = max(errors.mean() - slope * sizes.mean(), errors.mean() / 4)
     weights = np.maximum(sizes, 0.02)  # the map is about changes, so they count the most
     scores = errors / (base + slope * sizes)
-    # Pairs share their spells, so they are worth far fewer independent trials than their number.
+    # Pairs share their segments, so they are worth far fewer independent trials than their number.
     trials = weights.sum() ** 2 / np.sum(weights**2) / PAIRS_PER_TRIAL
     level = min(COVERAGE * (1 + 1 / trials), 0.99)
     quantile = np.quantile(scores, level, weights=weights, method="inverted_cdf")

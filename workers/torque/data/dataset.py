@@ -7,9 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns
+from projects.errors import Refusal
 from workers.torque.data.inputs import SELECTION_ROWS, choose_inputs
-from workers.torque.data.rows import Rows, prepare, readings
+from workers.torque.data.rows import Rows, prepare, readings, usable, working_gauges
 from workers.torque.report import LeftOut
+
+
+def boring_places(columns: Columns) -> NDArray[np.intp]:
+    if "torque" not in columns:
+        raise Refusal("This tunnel has no torque column. Map one to torque and upload it again.")
+    return np.flatnonzero(usable(columns, working_gauges(columns)))
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Sampling:
 
     @classmethod
     def of(cls, time: Floats) -> Self:
-        """The clock as the stamps alone tell it."""
+        """The sampling as the stamps alone tell it."""
         steps = np.diff(time[~np.isnan(time)])
         if not np.any(steps > 0):
             return cls()
@@ -89,7 +89,7 @@ class Sampling:
         return np.minimum(seconds, 1e3) * (rpm[:-1] + rpm[1:]) * (self.rpm_factor / 120)
 
     def tuned(self, time: Floats, rpm: Floats, torque: Floats) -> Self:
-        """With the step and gearing under which the ripple in this history is sharpest."""
+        """With the step and rpm factor under which the ripple in this history is sharpest."""
         if not self.resolves_angle or len(time) < _WINDOW_ROWS:
             return self
         count = min(24, len(time) // _WINDOW_ROWS)

@@ -1,4 +1,4 @@
-"""A log as spells of boring, and the pairs of them that lie in the same ground."""
+"""A log as segments of boring, and the pairs of them that lie in the same ground."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from projects.drive import cycles
 from workers.torque.data.rows import readings
 
 SEGMENT_SECONDS, SEGMENT_ROWS_UNTIMED = 60, 10
-# How many spells apart two may be and still count as the same ground.
+# How many segments apart two may be and still count as the same ground.
 LAGS_IN_A_CYCLE, LAGS_BETWEEN_RINGS = (1, 2, 4, 8), (1, 2)
 FEWEST_SEGMENTS, MOST_SEGMENTS = 10, 15_000
 
@@ -59,7 +59,7 @@ def segments_of(columns: Columns) -> Segments | None:
 
 
 def _segment_rows(time: Floats, rpm: Floats, cycle: NDArray[np.intp]) -> int | None:
-    """How many rows make a spell, or None if each row is a ring or cycle of its own."""
+    """How many rows make a segment, or None if each row is a ring or cycle of its own."""
     if np.mean(np.diff(cycle) > 0) > 0.25:
         return None
     steps = np.diff(time)
@@ -72,7 +72,7 @@ def _segment_rows(time: Floats, rpm: Floats, cycle: NDArray[np.intp]) -> int | N
 
 
 def pairs(segments: Segments) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The earlier and the later spell of each pair in the same ground, in order of the later."""
+    """The earlier and the later segment of each pair in the same ground, in order of the later."""
     lags = LAGS_BETWEEN_RINGS if segments.cycle is None else LAGS_IN_A_CYCLE
     after = np.repeat(np.arange(len(segments.torque)), len(lags))
     before = after - np.tile(lags, len(segments.torque))

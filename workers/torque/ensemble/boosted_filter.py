@@ -1,4 +1,4 @@
-"""A tunnel's own model of torque: a tracker, and boosted trees on what it gets wrong."""
+"""A Kalman filter for torque, and boosted trees on its residuals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ _MOMENTUM = 0.8
 @storable("OwnModel", state_space="follower", tree_inputs="watched")
 @dataclass(frozen=True)
 class BoostedFilter:
-    """Gives four estimates: with trees, by the tracker alone, the last value, and that extended."""
+    """Gives four estimates: with trees, by the filter alone, the last value, and that extended."""
 
     state_space: StateSpaceModel
     tree_inputs: NDArray[np.intp]  # the inputs that the trees see
@@ -69,19 +69,18 @@ class BoostedFilter:
         return replace(bare, trees=trees), filter_state, rows.y[targets] - fitted
 
     def estimates(self, filter_state: FilterState, features: Features) -> Floats:
-        """The estimates of the rows that follow this position, shaped (estimates, rows)."""
+        """The estimates of the rows that follow this state, shaped (estimates, rows)."""
         filtered = filter_state.filtered[np.zeros(len(features.design), np.intp)]
         return self._estimates(filtered, features, slice(None), features.ageing.cumsum(axis=0))
 
     def describe(self) -> dict[str, Any]:
         feature_map = self.state_space.feature_map
+        step = feature_map.sampling.step
         return {
             "states": len(self.state_space.kalman.spans),
             "trees": len(self.trees.roots),
             "follows_cutterhead_angle": feature_map.rpm is not None,
-            "step_seconds": None
-            if np.isnan(feature_map.sampling.step)
-            else round(feature_map.sampling.step, 3),
+            "step_seconds": None if np.isnan(step) else round(step, 3),
         }
 
     def _estimates(self, filtered: Filtered, features: Features, rows: Any, aged: Floats) -> Floats:
@@ -93,7 +92,7 @@ class BoostedFilter:
     def _by_filter(
         self, filtered: Filtered, features: Features, rows: Any, aged: Floats
     ) -> tuple[Floats, Floats]:
-        """The tracker's z for these rows of the reading, and features that end in its error."""
+        """The filter's z for these rows, and features that end in its error."""
         components = self.state_space.kalman.components(filtered.means, features.design[rows], aged)
         tree_inputs, levels = self.tree_inputs, features.levels[rows]
         columns = [
@@ -108,9 +107,8 @@ class BoostedFilter:
 
 
 def _strongest_inputs(state_space: StateSpaceModel, features: Features) -> NDArray[np.intp]:
-    effect = state_space.feature_map.change_weights(state_space.kalman.w0) * features.changes.std(
-        axis=0
-    )
+    weights = state_space.feature_map.change_weights(state_space.kalman.w0)
+    effect = weights * features.changes.std(axis=0)
     strength = np.sum(effect**2, axis=0)
     strength[state_space.feature_map.main] = np.inf
     return np.argsort(-strength, kind="stable")[:TREE_INPUTS]

@@ -21,7 +21,7 @@ _LONG_SINCE_A_BREAK = 1000.0
 # Changes are summed over about this many rows: the ordinary ones, and the sudden ones.
 _ORDINARY_SPANS = (1, 2, 4, 10, 40)
 _SUDDEN_SPANS = (1, 4, 30)
-# Torque lags behind the main channels, so their running means over these spans are signals too.
+# Torque lags behind the main channels, so their running means over these spans are features too.
 _MEAN_SPANS = np.array([[3.0], [10.0]])
 # How much smaller the effect of any other channel is expected to be than that of a main one.
 _OTHER_CHANGE = 0.2
@@ -57,7 +57,7 @@ def decaying_sums(values: Floats, spans: Floats, start: Floats) -> Floats:
 @storable("Trail")
 @dataclass(frozen=True)
 class FeatureState:
-    """What the next row's signals need to know of the rows before it."""
+    """What the next row's features need to know of the rows before it."""
 
     inputs: Floats
     ordinary: Floats

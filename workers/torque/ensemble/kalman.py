@@ -23,7 +23,7 @@ _OUTLIER = 16.0
 _ERROR_CAP = 400.0
 _STEPPING_STATE, _STEP_SHARE = 2, 0.8
 # In rough ground the noise, the level and the ripple all vary more, while the weights drift as
-# before. Their variances follow this power of the roughness, which is taken within these bounds.
+# before. Their variances follow this power of the volatility, which is taken within these bounds.
 ADAPTATION, _LOWEST, _HIGHEST = 0.7, 0.02, 30.0
 
 
@@ -32,9 +32,8 @@ ADAPTATION, _LOWEST, _HIGHEST = 0.7, 0.02, 30.0
 class Posterior:
     mean: Floats
     covariance: Floats  # its upper triangle, which halves the stored state
-    volatility: float = (
-        1.0  # recent squared error over what the fitted variances lead one to expect
-    )
+    # Recent squared error over what the fitted variances lead one to expect.
+    volatility: float = 1.0
 
 
 @storable("Tracker")
@@ -54,7 +53,7 @@ class KalmanFilter:
     def update(
         self, posterior: Posterior, design: Floats, ageing: Floats, z: Floats
     ) -> tuple[Posterior, Floats, Floats]:
-        """The belief after these rows, its mean after each, and each row's one-step error."""
+        """The posterior after these rows, its mean after each, and each row's one-step error."""
         upper = self._upper()
         P = np.empty(upper.shape)
         P[upper] = P.T[upper] = posterior.covariance

@@ -1,4 +1,4 @@
-"""Learn a tracker from history: w0, and how much each of its weights drifts.
+"""Learn a filter from history: w0, and how much each of its weights drifts.
 
 The history is cut into short windows, each a task that shares w0 with the rest. Within a window
 the drifting states make a Gaussian process, whose covariance is linear in their variances. Those
@@ -47,14 +47,19 @@ class _Windows:
     """Some windows of the history, stacked."""
 
     def __init__(
-        self, rows: NDArray[np.intp], design: Floats, ages: Floats, z: Floats, of: list[_StateGroup]
+        self,
+        rows: NDArray[np.intp],
+        design: Floats,
+        ages: Floats,
+        z: Floats,
+        groups: list[_StateGroup],
     ) -> None:
-        self.z, self.design, self.groups = z[rows], design[rows], of
+        self.z, self.design, self.groups = z[rows], design[rows], groups
         # Single precision doubles the speed of the products, which are most of the work.
         self.single = self.design.astype(np.float32)
         within = (ages[rows] - ages[rows[:, :1]]).astype(np.float32)
         apart = [np.abs(age[:, :, None] - age[:, None, :]) for age in np.moveaxis(within, 2, 0)]
-        self.kernels = [np.exp(-np.minimum(apart[f.age] / np.float32(f.span), 30)) for f in of]
+        self.kernels = [np.exp(-np.minimum(apart[g.age] / np.float32(g.span), 30)) for g in groups]
 
     def precisions(self, noise: float) -> Floats:
         """The inverse of each window's covariance."""
@@ -84,7 +89,7 @@ class _Windows:
         return both.reshape(-1, both.shape[2])[:, :-1].T @ weighted.reshape(-1, both.shape[2])
 
     def update_variances(self, precisions: Floats, alpha: Floats, weights: Floats) -> float:
-        """Move the families' variances, and return the factor by which the noise should move."""
+        """Move the groups' variances, and return the factor by which the noise should move."""
         alpha = (alpha * np.sqrt(weights)[:, None]).astype(np.float32)
         single = precisions.astype(np.float32)
         for group, kernel in zip(self.groups, self.kernels, strict=True):
@@ -160,7 +165,7 @@ def _solve(equations: Floats, prior: Floats, step: float) -> tuple[Floats, Float
 
 
 def _strongest(groups: list[_StateGroup], w0: Floats, noise: float, power: Floats) -> KalmanFilter:
-    """A tracker with the states that move torque most."""
+    """A filter with the states that move torque most."""
     counts = [len(group.variances) for group in groups]
     columns = np.concatenate([np.arange(len(w0))[group.columns] for group in groups])
     ages = np.repeat([group.age for group in groups], counts)

@@ -1,8 +1,8 @@
 """The default method: several estimates of torque, averaged by their recent errors.
 
-The members are the four estimates of the tunnel's own model; a kernel fit to the fresh rows, which
+The members are the four estimates of the boosted filter; a kernel fit to the fresh rows, which
 finds torque where the machine was lately worked alike; and a power law that starts from nothing and
-learns in a few rows what the own model needs hundreds for. If there are sources, a second law
+learns in a few rows what the filter needs hundreds for. If there are sources, a second law
 starts from their pooled w0.
 """
 
@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
@@ -44,7 +45,7 @@ _ERROR_CAP = 100.0
 _PRIORS = np.array([1.0, 0.4, 0.25, 0.25, 0.7, 0.7, 0.3])
 _WITHOUT_SOURCES = slice(len(_PRIORS) - 1)
 _KERNEL_GAMMA = 3.0
-# The tracker's errors on the history that it was fitted to flatter it.
+# The filter's errors on the history that it was fitted to flatter it.
 _OPTIMISM = np.array([0.2, 0.2, 0, 0, 0])
 # In usual errors: how far a member may stray from the first, since a law can extrapolate wildly,
 # and how far sources may move the answer, so that bad ones do little harm until their weight falls.
@@ -72,7 +73,7 @@ class EnsembleState:
 class Ensemble(Estimator):
     """`kinds` holds the kind of each input, or any other name where that is unknown.
 
-    `errors_` are the tracker's errors on the latest batches of the history, to start intervals.
+    `errors_` are the filter's errors on the latest batches of the history, to start intervals.
     """
 
     kinds: Sequence[str] = ()
@@ -92,10 +93,7 @@ class Ensemble(Estimator):
         self.errors_, sampling = errors[0], self.boosted_.state_space.feature_map.sampling
         self.feature_map_ = LogFeatureMap.of(X[-2 * BACKTEST_ROWS :], self.kinds, sampling)
         backtest = self.backtest(history)
-        scored, main = (
-            len(backtest.scored),
-            history.only(self.boosted_.state_space.feature_map.main),
-        )
+        scored, main = len(backtest.scored), history.only(self._main)
         kernel = OnlineLsSvr(kernel_gamma=_KERNEL_GAMMA, batch_rows=self.batch_rows)
         by_kernel = holdout_errors(copy.copy(kernel), main, scored, self.batch_rows)
         self.kernel_ = kernel.fit(main.X, main.y)
@@ -137,7 +135,7 @@ class Ensemble(Estimator):
         pairs = zip(self.laws_, old.posteriors, strict=True)
         self.state_ = EnsembleState(
             state_space.update(old.filter_state, features, state_space.z(y))[0],
-            self.kernel_.at(old.fresh).partial_fit(X[:, state_space.feature_map.main], y).state_,
+            self.kernel_.at(old.fresh).partial_fit(X[:, self._main], y).state_,
             logs.feature_state,
             [law.update(posterior, logs, y)[0] for law, posterior in pairs],
             kept * old.losses + _discounted_sum(np.minimum(np.abs(estimates - y), worst)),
@@ -147,6 +145,10 @@ class Ensemble(Estimator):
 
     def describe(self) -> dict[str, Any]:
         return {"batch_rows": self.batch_rows, "seed": self.seed} | self.boosted_.describe()
+
+    @property
+    def _main(self) -> NDArray[np.intp]:
+        return self.boosted_.state_space.feature_map.main
 
     def _add_law(self, law: PowerLaw, backtest: Backtest) -> Self:
         posterior, errors = backtest.evaluate(law)
@@ -163,7 +165,7 @@ class Ensemble(Estimator):
     def _member_estimates(
         self, X: Floats, time: Floats | None
     ) -> tuple[Floats, Features, LogFeatures]:
-        """Each member's estimate, shaped (members, rows), and the signals that they rest on."""
+        """Each member's estimate, shaped (members, rows), and the features that they rest on."""
         state, time = self.state_, stamps(time, len(X))
         features = self.boosted_.state_space.feature_map.transform(
             X, time, state.filter_state.feature_state
@@ -171,26 +173,28 @@ class Ensemble(Estimator):
         logs = self.feature_map_.transform(X, time, state.feature_state)
         aged, pairs = logs.ageing.cumsum(axis=0), zip(self.laws_, state.posteriors, strict=True)
         by_laws = [law.torque(posterior.mean, logs.design, aged) for law, posterior in pairs]
-        by_kernel = self.kernel_.at(state.fresh).predict(
-            X[:, self.boosted_.state_space.feature_map.main]
-        )
+        by_kernel = self.kernel_.at(state.fresh).predict(X[:, self._main])
         estimates = np.vstack(
             [self.boosted_.estimates(state.filter_state, features), by_kernel, by_laws]
         )
-        return _near(estimates, estimates[0], MEMBER_LIMIT * state.usual_errors[0]), features, logs
+        return (
+            _clipped(estimates, estimates[0], MEMBER_LIMIT * state.usual_errors[0]),
+            features,
+            logs,
+        )
 
     def _average(self, estimates: Floats) -> Floats:
         errors = self.state_.usual_errors + 1e-12
         weights = (
             np.maximum(errors.min() / errors, 1e-9) ** WEIGHT_EXPONENT * _PRIORS[: len(errors)]
         )
-        own = weights[_WITHOUT_SOURCES]
-        alone = own @ estimates[_WITHOUT_SOURCES] / own.sum()
-        return _near(weights @ estimates / weights.sum(), alone, SOURCE_LIMIT * errors.min())
+        unsourced = weights[_WITHOUT_SOURCES]
+        alone = unsourced @ estimates[_WITHOUT_SOURCES] / unsourced.sum()
+        return _clipped(weights @ estimates / weights.sum(), alone, SOURCE_LIMIT * errors.min())
 
 
-def _near(values: Floats, centre: Floats, reach: float) -> Floats:
-    return np.clip(values, centre - reach, centre + reach)
+def _clipped(values: Floats, centre: Floats, limit: float) -> Floats:
+    return np.clip(values, centre - limit, centre + limit)
 
 
 def _discounted_sum(values: Floats) -> Any:

@@ -104,14 +104,14 @@ class LogFeatureMap:
 @storable("Law", kalman="tracker")
 @dataclass(frozen=True)
 class PowerLaw:
-    """A tracker that starts from given weights and needs no fitting, only the tunnel's scale."""
+    """A filter that starts from given weights and needs no fitting, only the tunnel's scale."""
 
     typical: float  # torque
     kalman: KalmanFilter
 
     @classmethod
     def of(cls, y: Floats, weights: Floats, variance: float) -> Self:
-        """`doubt` is the variance of a level's weight about the given one."""
+        """`variance` is that of a level's weight about the given one."""
         step = 1.5 * mean_step(np.log(y)) ** 2 + 1e-8
         order = np.arange(1, _FILTERED_HARMONICS + 1)
         effects = FIRST_WEIGHT + np.arange(math.prod(SHAPE)).reshape(SHAPE)
@@ -130,7 +130,7 @@ class PowerLaw:
     def update(
         self, posterior: Posterior, features: LogFeatures, y: Floats
     ) -> tuple[Posterior, Floats]:
-        """The belief after these rows, and its mean after each."""
+        """The posterior after these rows, and its mean after each."""
         return self.kalman.update(
             posterior, features.design, features.ageing, np.log(y / self.typical)
         )[:2]
@@ -147,17 +147,17 @@ class Backtest:
     rows: Rows
     features: LogFeatures
     scored: NDArray[np.intp]
-    last: NDArray[np.intp]  # the last known row, for each that is asked
+    last: NDArray[np.intp]  # the last known row, for each that is scored
 
     @classmethod
     def of(cls, rows: Rows, feature_map: LogFeatureMap, ahead: NDArray[np.intp]) -> Self:
-        """The last rows are asked about, each from so many rows back."""
+        """The last rows are estimated, each from so many rows back."""
         scored = np.arange(len(rows) - len(ahead), len(rows))
         features = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0]))
         return cls(rows, features, scored, np.maximum(scored - ahead, 0))
 
     def evaluate(self, law: PowerLaw) -> tuple[Posterior, Floats]:
-        """The law's belief at the end of the history, and the size of its errors."""
+        """The law's posterior at the end of the history, and the size of its errors."""
         posterior, means = law.update(law.kalman.prior(), self.features, self.rows.y)
         ages = np.cumsum(self.features.ageing, axis=0)
         aged = ages[self.scored] - ages[self.last]

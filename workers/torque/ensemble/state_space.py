@@ -1,6 +1,6 @@
-"""A tracker on a drive's signals, and what it knows after each row.
+"""A filter on a drive's features, and what it knows after each row.
 
-The estimate and the forecast are both built on this. They differ in whether the tracker may use
+The estimate and the forecast are both built on this. They differ in whether the filter may use
 the inputs of the row in question.
 """
 
@@ -37,7 +37,7 @@ _SPANS = np.array([5.0, 20, 100, 1, 5, 25, 30, 300])
 class Filtered:
     """What was known just after each of some rows."""
 
-    means: Floats  # of the tracker's states
+    means: Floats  # of the filter's states
     torque: Floats  # z some rows back, and its running means
     errors: Floats  # running means of the one-step error
     size: Floats  # a column: the recent size of that error
@@ -66,7 +66,7 @@ class Filtered:
         return self.torque[:, len(_LAGS)]
 
     def tree_features(self, components: Floats, ahead: NDArray[Any]) -> Floats:
-        """Features for trees: the tracker's answer against the recent past, in units of error."""
+        """Features for trees: the filter's answer against the recent past, in units of error."""
         z = components.sum(axis=1, keepdims=True)
         trends = (self.torque[:, :1] - self.torque[:, 1:4]) / _LAGS[1:4] * ahead[:, None]
         moved = [components[:, :1] - self.w0_part, components[:, 1:4], components[:, 5:]]
@@ -77,7 +77,7 @@ class Filtered:
 @storable("Position", feature_state="trail", posterior="belief", filtered="known")
 @dataclass(frozen=True)
 class FilterState:
-    """Where a follower is on the drive."""
+    """All that the filter carries from one row to the next."""
 
     feature_state: FeatureState
     posterior: Posterior
@@ -106,10 +106,9 @@ class StateSpaceModel:
         angle_only: bool,
         tick: Tick = quiet,
     ) -> tuple[Self, FilterState, Features, Filtered]:
-        """Learn from the rows, then follow them. A `blind` tracker uses no input but the angle."""
-        from workers.torque.ensemble.likelihood import (
-            fit_filter,  # needs SciPy, which serving does without
-        )
+        """Learn from the rows, then filter them. `angle_only` leaves out every other input."""
+        # It needs SciPy, which serving does without.
+        from workers.torque.ensemble.likelihood import fit_filter
 
         root = np.sqrt(rows.y)
         centre, spread = float(root.mean()), float(root.std() + 1e-3 * root.mean())
@@ -132,14 +131,14 @@ class StateSpaceModel:
         return np.maximum(z * self.spread + self.centre, 0) ** 2
 
     def update(
-        self, at: FilterState, features: Features, z: Floats
+        self, state: FilterState, features: Features, z: Floats
     ) -> tuple[FilterState, Filtered]:
         design = features.design[:, : len(self.kalman.w0)]
-        posterior, means, errors = self.kalman.update(at.posterior, design, features.ageing, z)
+        posterior, means, errors = self.kalman.update(state.posterior, design, features.ageing, z)
         terms = np.repeat(np.column_stack([z, errors, np.abs(errors)]), [3, 3, 2], axis=1)
-        sums = decaying_sums(terms, _SPANS, at.running)
-        running, latest = sums / _SPANS, np.append(at.latest, z)
-        lagged = latest[np.arange(len(at.latest), len(latest))[:, None] - _LAGS]
+        sums = decaying_sums(terms, _SPANS, state.running)
+        running, latest = sums / _SPANS, np.append(state.latest, z)
+        lagged = latest[np.arange(len(state.latest), len(latest))[:, None] - _LAGS]
         filtered = Filtered(
             means,
             np.hstack([lagged, running[:, :3]]),

@@ -52,7 +52,7 @@ _WIDENING = 4
 )
 @dataclass(frozen=True)
 class ForecastState:
-    """A forecaster's state. A forecast is filed every NEXT_ROWS rows, and judged when due."""
+    """A forecaster's state. A forecast is issued every NEXT_ROWS rows, and verified when due."""
 
     filter_state: FilterState
     ridge: OnlineRidge
@@ -64,7 +64,7 @@ class ForecastState:
 @storable("Forecaster", state_space="follower", model_weight="trust")
 @dataclass(frozen=True)
 class Forecaster:
-    """A tracker of level and ripple, carried forward at the present rpm, and trees on its error."""
+    """A filter of level and ripple, carried forward at the present rpm, and trees on its error."""
 
     inputs: NDArray[np.intp]
     state_space: StateSpaceModel
@@ -133,7 +133,7 @@ class Forecaster:
         }
 
     def advance(self, state: ForecastState, rows: Rows) -> tuple[ForecastState, Columns]:
-        """The outlook after these rows, and the filed forecasts of them, with what was measured."""
+        """The state after these rows, and the pending forecasts of them, with what was measured."""
         state_space, filter_state = self.state_space, state.filter_state
         features = state_space.feature_map.transform(
             rows.X[:, self.inputs], rows.time, filter_state.feature_state
@@ -162,14 +162,14 @@ class Forecaster:
         """Of the horizons at which some forecast has fallen due."""
         horizons = []
         for place in np.unique(verified["horizon"]).astype(int):
-            own, seconds = take(verified, verified["horizon"] == place), self.seconds[place]
+            due, seconds = take(verified, verified["horizon"] == place), self.seconds[place]
             horizons.append(
                 Horizon(
                     rows=int(self.horizons[place]),
                     seconds=None if np.isnan(seconds) else float(seconds),
-                    mae=mae(own["measured"], own["torque"]),
-                    last_value_mae=mae(own["measured"], own["last_value"]),
-                    coverage=coverage(own["measured"], own["low"], own["high"]),
+                    mae=mae(due["measured"], due["torque"]),
+                    last_value_mae=mae(due["measured"], due["last_value"]),
+                    coverage=coverage(due["measured"], due["low"], due["high"]),
                 )
             )
         return horizons
@@ -201,7 +201,7 @@ class Forecaster:
         return spread, {"torque": torque, "low": low, "high": high} | terms
 
     def _extrapolate(self, filtered: Filtered, ahead: NDArray[np.intp]) -> tuple[Floats, Floats]:
-        """The tracker's z so many rows on, and features that end in its recent error."""
+        """The filter's z so many rows on, and features that end in its recent error."""
         design = self.state_space.feature_map.periodic_design(
             filtered.turns + ahead * filtered.turns_per_row
         )

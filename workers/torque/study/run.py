@@ -7,7 +7,7 @@ from statistics import fmean
 from projects.columns import Columns, take
 from projects.errors import Refusal
 from projects.progress import Progress
-from workers.torque.estimator import LastValue, Tick, portion
+from workers.torque.estimator import LastValue, Tick, portion, stage
 from workers.torque.replay import replay
 from workers.torque.report import Score
 from workers.torque.run import run
@@ -27,21 +27,15 @@ def study(
     progress: Progress,
 ) -> Study:
     """Of `settings`, the inputs, batch and seed count. `progress` may raise to cancel."""
-
-    def stage(start: float, end: float, message: str, part: int = 0, parts: int = 1) -> Tick:
-        def tick(fraction: float) -> None:
-            progress(fraction, message)
-
-        return portion(portion(tick, start, end), part / parts, (part + 1) / parts)
-
     progress(0, "Choosing the sections")
     splits, inputs = cut(columns, kinds, settings)
     # The first history is the only one that comes before every test row.
-    tuned = tune(splits[0].history, settings, stage(0, 0.25, "Tuning on the history"))
+    tuned = tune(splits[0].history, settings, stage(progress, 0, 0.25, "Tuning on the history"))
 
     sections, papers = [], []
     for done, split in enumerate(splits):
-        tick = stage(0.25, 0.7, f"Scoring section {done + 1} of {len(splits)}", done, len(splits))
+        scoring = stage(progress, 0.25, 0.7, f"Scoring section {done + 1} of {len(splits)}")
+        tick = portion(scoring, done / len(splits), (done + 1) / len(splits))
         paper = TrlsSvr(batch_rows=settings.batch_rows, seed=settings.seed)
         papers.append(paper.fit(split.history.X, split.history.y, tick=portion(tick, 0, 0.2)))
         scores = _compare(split, paper, tuned, portion(tick, 0.2, 0.6))
@@ -58,8 +52,9 @@ def study(
 
     means = _means(sections)
     naive, sweeps = means["last-value"]["mae"], []
+    varying = stage(progress, 0.7, 1, "Varying TRLS-SVR's settings")
     for done, parameter in enumerate(SWEPT):
-        tick = stage(0.7, 1, "Varying TRLS-SVR's settings", done, len(SWEPT))
+        tick = portion(varying, done / len(SWEPT), (done + 1) / len(SWEPT))
         sweeps.append(sweep(parameter, splits, papers, naive, tick))
 
     ranked = sorted(means, key=lambda method: means[method]["mae"])
@@ -98,7 +93,7 @@ def _default(
     split: Split,
     tick: Tick,
 ) -> list[Score]:
-    """The product's own model, given this section alone. Nothing, if it refuses the section."""
+    """The default, given this section alone. Nothing, if it refuses the section."""
     settings = dataclasses.replace(
         settings, method="default", inputs=inputs, test_rows=len(split.test)
     )

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from projects.columns import Columns, take
 from projects.errors import Refusal
+from workers.torque.data.dataset import boring_places
 from workers.torque.data.inputs import choose_inputs
-from workers.torque.data.rows import Rows, prepare, readings, usable, working_gauges
+from workers.torque.data.rows import Rows, prepare, readings
 from workers.torque.settings import Settings
 
 FEWEST_ROWS = 200
@@ -33,9 +34,7 @@ def cut(
 
     Inputs are judged on the first section's history, which comes before every test row.
     """
-    if "torque" not in columns:
-        raise Refusal("This tunnel has no torque column. Map one to torque and upload it again.")
-    places = np.flatnonzero(usable(columns, working_gauges(columns)))
+    places = boring_places(columns)
     if len(places) < FEWEST_ROWS:
         raise Refusal(
             f"Only {len(places)} rows show the machine boring, and a study needs {FEWEST_ROWS}. "

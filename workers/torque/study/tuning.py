@@ -1,4 +1,4 @@
-"""Chooses each method's parameters by TPE, with a rehearsal inside the history."""
+"""Chooses each method's parameters by TPE, on the held-out end of the history."""
 
 from collections.abc import Callable
 from functools import partial

@@ -82,7 +82,7 @@ def gains(
     ]
 
 
-def account(
+def assess(
     columns: Columns,
     kinds: dict[str, str],
     settings: Settings,
@@ -155,9 +155,8 @@ def _averaged(rows: Rows, block: int) -> Rows:
 
 
 def _learn_law(rows: Rows, feature_map: LogFeatureMap) -> Floats:
-    from workers.torque.ensemble.likelihood import (
-        fit_filter,  # needs SciPy, which checking a file does without
-    )
+    # It needs SciPy, which checking a file does without.
+    from workers.torque.ensemble.likelihood import fit_filter
 
     design, ageing, _ = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0]))
     if np.isnan(rows.time).all():

@@ -56,10 +56,10 @@ def with_sources(
         model = alone.starting_from(pooled, backtest)
     ranked = []
     for index, (name, w0) in enumerate(sources):
-        own = [place for place, each in enumerate(candidates) if each.source == index]
-        best = max((candidates[place] for place in own), key=lambda c: c.odds, default=None)
+        views = [place for place, each in enumerate(candidates) if each.source == index]
+        best = max((candidates[place] for place in views), key=lambda c: c.odds, default=None)
         reason = _reason(w0, best, feature_map.channels, len(backtest.scored), machine.diameter)
-        weight = round(float(shares[own].sum()), 4)
+        weight = round(float(shares[views].sum()), 4)
         ranked.append(RankedSource(index=index, name=name, weight=weight, reason=reason))
     return model, sorted(ranked, key=lambda source: -source["weight"])
 

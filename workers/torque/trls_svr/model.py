@@ -1,4 +1,4 @@
-"""TRLS-SVR (Fu et al., Energies 15(8):2907, 2022), and the online LS-SVR that it extends."""
+"""The paper's steps as one estimator, and the online LS-SVR that it extends."""
 
 import copy
 import dataclasses
@@ -16,26 +16,12 @@ from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
 from workers.torque.replay import replay
 from workers.torque.scores import mae
 from workers.torque.trls_svr.common_knowledge import Moments, common_knowledge
+from workers.torque.trls_svr.fresh_model import fresh_estimate
 from workers.torque.trls_svr.kernel import MinMax, Nystroem, rbf
 from workers.torque.trls_svr.modes import SvrFcm
 
 KERNEL_GAMMAS = (0.3, 0.01, 0.03, 0.1, 1.0, 3.0)
 TUNING_ROWS = 4000
-
-
-def transfer(
-    K: Floats, y: Floats, f0: Floats, K_new: Floats, f0_new: Floats, mu: float, C: float
-) -> Floats:
-    """Fit the fresh rows while staying near w0, and estimate new rows (equations 16 and 17).
-
-    `K` is the kernel among the fresh rows, `K_new` that from the new rows to them, and f0 = φ·w0.
-    """
-    kept = mu / (1 + mu)
-    ones = np.ones(len(y))
-    system = K / (1 + mu) + np.diag(ones / C)
-    unbiased, unit = np.linalg.solve(system, np.column_stack([y - kept * f0, ones])).T
-    b = unbiased.sum() / unit.sum()  # makes Σα = 0
-    return kept * f0_new + K_new @ (unbiased - b * unit) / (1 + mu) + b
 
 
 @storable("FreshRows")
@@ -99,7 +85,7 @@ class OnlineLsSvr(Estimator):
         """For each μ, the scaled torque at X as learnt from the fresh rows before `end`."""
         known, y, f0_known = (a[:end][-self.fresh_rows :] for a in (fresh.X, fresh.y, fresh.f0))
         K, K_new = rbf(known, known, self.kernel_gamma_), rbf(X, known, self.kernel_gamma_)
-        return [transfer(K, y, f0_known, K_new, f0, mu, self.C) for mu in mus]
+        return [fresh_estimate(K, y, f0_known, K_new, f0, mu, self.C) for mu in mus]
 
     def _tune(self, X: Floats, y: Floats, tick: Tick) -> float:
         rows = Rows.of(X, y)[-TUNING_ROWS:]

@@ -9,8 +9,9 @@ from sklearn.metrics import adjusted_rand_score, r2_score
 from benchmarks.torque_dual import common_knowledge_dual, ls_svr
 from workers.torque.scores import score
 from workers.torque.trls_svr import common_knowledge
+from workers.torque.trls_svr.fresh_model import fresh_estimate
 from workers.torque.trls_svr.kernel import rbf
-from workers.torque.trls_svr.model import OnlineLsSvr, TrlsSvr, transfer
+from workers.torque.trls_svr.model import OnlineLsSvr, TrlsSvr
 from workers.torque.trls_svr.modes import SvrFcm, memberships
 
 quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)
@@ -53,7 +54,7 @@ def test_the_transfer_update_minimises_equation_12(seed, mu, C):
     eye, zeros = np.eye(4, 5), np.zeros(4)
     terms = np.vstack([eye, mu**0.5 * eye, C**0.5 * np.column_stack([X, np.ones(20)])])
     w = np.linalg.lstsq(terms, np.concatenate([zeros, mu**0.5 * w0, C**0.5 * y]))[0]
-    estimates = transfer(X @ X.T, y, X @ w0, new @ X.T, new @ w0, mu, C)
+    estimates = fresh_estimate(X @ X.T, y, X @ w0, new @ X.T, new @ w0, mu, C)
     np.testing.assert_allclose(estimates, new @ w[:4] + w[4], atol=1e-8)
 
 

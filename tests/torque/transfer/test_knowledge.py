@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, example, given, settings
 from projects.columns import take
 from projects.drive.indices import Specification
 from projects.errors import Refusal
-from tests.torque import w0_files
 from tests.torque.drives import drive, run_on
+from tests.torque.transfer import w0_files
 from workers.ml.knowledge_file import MOST_BYTES, Source
 from workers.torque.live import LiveModel
 from workers.torque.settings import Settings
@@ -29,6 +29,10 @@ def by_law(rows, seed, size=1.0):
     law = columns["thrust"] * np.sqrt(columns["advance_speed"]) / 30
     torque = law * np.exp(0.05 * random.normal(size=rows))
     return columns | {"torque": size**3 * torque, "thrust": size**2 * columns["thrust"]}
+
+
+def weights_of(data):
+    return np.array([view.weights for view in W0.read(data).views])
 
 
 SOURCE = by_law(700, 1, size=2)
@@ -66,16 +70,26 @@ def test_a_w0_holds_the_law_of_its_source(good):
     }
 
 
-def test_a_w0_holds_no_row_and_nothing_of_the_scale_of_its_source(good):
-    assert len(good.data) < 1000
-    rescaled = {
-        name: values * 7.3 for name, values in SOURCE.items() if name not in ("time", "rpm")
-    }
-    ours, theirs = W0.read(good.data), W0.read(run_on(SOURCE | rescaled).w0)
-    for our, their in zip(ours.views, theirs.views, strict=True):
-        np.testing.assert_allclose(our.weights, their.weights, atol=0.002)
-        for name in ("torque", "thrust", "advance_speed"):
-            assert np.abs(our.weights).max() < SOURCE[name].min()
+def test_a_w0_has_room_for_nothing_but_its_weights(good):
+    found = json.loads(good.data)
+    assert found.keys() == {"kind", "views", *check(good.data)}
+    assert [view.keys() for view in found["views"]] == [{"block_rows", "weights"}] * 2
+    assert np.shape([view["weights"] for view in found["views"]]) == (2, 5, 3)
+
+
+def test_drives_that_share_no_reading_give_the_same_w0(good):
+    other = {name: 7.3 * values + (name == "ring") for name, values in SOURCE.items()}
+    other["time"] = SOURCE["time"] / 7.3  # so the cutterhead turns as far between rows
+    assert not any((other[name] == SOURCE[name]).any() for name in SOURCE)
+    np.testing.assert_allclose(weights_of(run_on(other).w0), weights_of(good.data), atol=0.002)
+
+
+@pytest.mark.parametrize("row", [0, 350, -1])
+def test_no_single_row_can_be_read_from_a_w0(good, row):
+    marked = {name: values.copy() for name, values in SOURCE.items()}
+    for name, factor in (("torque", 1.1), ("thrust", 1.05), ("advance_speed", 1.1)):
+        marked[name][row] *= factor
+    np.testing.assert_allclose(weights_of(run_on(marked).w0), weights_of(good.data), atol=0.02)
 
 
 def test_an_alike_source_helps_and_bad_ones_cost_at_most_two_per_cent(good, shuffled, backwards):
@@ -120,8 +134,8 @@ def test_with_a_source_fifteen_rows_are_enough(good):
 
 def test_penetration_stands_in_for_advance_speed(good):
     without = {name: values for name, values in TARGET.items() if name != "advance_speed"}
-    feature_map = [ColdStart.at_start(c, KINDS, 30, Settings()) for c in (TARGET, without)]
-    designs = [trial.alone.backtest(trial.history).features.design for trial in feature_map]
+    trials = [ColdStart.at_start(c, KINDS, 30, Settings()) for c in (TARGET, without)]
+    designs = [trial.alone.backtest(trial.history).features.design for trial in trials]
     np.testing.assert_allclose(*(np.diff(design, axis=0) for design in designs), atol=0.002)
 
 
