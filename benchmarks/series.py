@@ -13,11 +13,6 @@ from benchmarks.data import DATA
 from projects.columns import Columns, length, take
 from projects.drive.boring import boring
 
-YARDSTICK_TAGS = [
-    *(100002, 100003, 100005, 100395, 101876, *range(101401, 101405), 860424, 101465),
-    *(101419, 101420, 100470, 100471),
-    *(*range(100010, 100016), *range(100030, 100036), *range(100100, 100106)),
-]
 HARDROCK_KINDS = {
     "日期": "time",
     "time_str": "time",
@@ -63,16 +58,8 @@ class Series:
     def __getitem__(self, rows: slice) -> "Series":
         return Series(take(self.columns, rows), self.kinds)
 
-    @property
-    def inputs(self) -> list[str]:
-        return [name for name in self.columns if name != "torque"]
-
     def boring(self) -> "Series":
         return Series(take(self.columns, boring(self.columns)), self.kinds)
-
-    def recognised(self) -> "Series":
-        """Without the columns of unknown kind."""
-        return Series({name: self.columns[name] for name in self.kinds}, self.kinds)
 
 
 def _series(frame: pl.DataFrame, kind_of: dict[str, str]) -> Series:
@@ -92,15 +79,13 @@ def _series(frame: pl.DataFrame, kind_of: dict[str, str]) -> Series:
 
 
 @cache
-def slurry(every_tag: bool = False) -> Series:
-    """A slurry shield at 5 s, with the yardstick's inputs or with all that was logged."""
+def slurry() -> Series:
+    """A slurry shield at 5 s."""
     mapping = json.loads((DATA / "slurry" / "mapping.json").read_text())
     with zipfile.ZipFile(DATA / "slurry" / "rings-635-855.zip") as archive:
         names = sorted(name for name in archive.namelist() if name.endswith(".csv"))
         rings = [pl.read_csv(archive.read(name), infer_schema=False) for name in names]
     frame = pl.concat(rings, how="diagonal")
-    if not every_tag:
-        frame = frame.select("t", "100001", "100004", *map(str, YARDSTICK_TAGS))
     series = _series(frame, {tag: entry["channel"] for tag, entry in mapping.items()})
     series.columns["torque"] *= 1000  # logged in MN·m
     return series
@@ -141,6 +126,6 @@ SERIES: dict[str, Callable[[], Series]] = {
     "hardrock b": lambda: hardrock("b"),
     "shield haitai": lambda: shield("haitai"),
     "shield project-14": lambda: shield("project-14"),
-    "yinsong cycles": lambda: yinsong().recognised(),
-    "hardrock cycles": lambda: hardrock_cycles().recognised(),
+    "yinsong cycles": yinsong,
+    "hardrock cycles": hardrock_cycles,
 }

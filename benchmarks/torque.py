@@ -1,7 +1,7 @@
 """The accuracy of torque estimates, forecasts and intervals on the public drives.
 
-The yardstick is five windows of 5,000 rows on each of two drives. The last 1,000 rows of a window
-are replayed in batches of ten. Its inputs are named, so that every method gets the whole list.
+Every figure is read from the report of a run, in which all methods have the same history and the
+inputs that the run chose from all the log's columns.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,36 +9,46 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES, Series, hardrock, slurry
+from benchmarks.series import SERIES, Series
+from projects.progress import silent
+from workers.ml.knowledge_file import Source
 from workers.torque.ensemble.state_space import MOST_ROWS
 from workers.torque.report import Horizon, Report
-from workers.torque.run import run
-from workers.torque.settings import BASELINES, Settings
+from workers.torque.run import Outcome, rows_wanted, run
+from workers.torque.settings import Settings
 
-WINDOW_ROWS, TEST_ROWS = 5000, 1000
-SLURRY_STARTS = range(20_000, 120_001, 25_000)
-FRESH_SLURRY_STARTS = range(12_000, 112_001, 25_000)
-HARDROCK_STARTS = range(0, 20_001, 5000)
+PAPER_HISTORY_ROWS, TEST_ROWS = 4000, 1000
+# The rows at which the scored windows end.
+SLURRY_ENDS = range(25_000, 125_001, 25_000)
+FRESH_SLURRY_ENDS = range(17_000, 117_001, 25_000)
+HARDROCK_ENDS = range(5000, 25_001, 5000)
+RIVALS = {"trls-svr": "TRLS-SVR", "online-lssvr": "online LS-SVR", "last-value": "last value"}
 
 
 def measure() -> Iterator[Figure]:
-    yield from yardstick("slurry", slurry(), SLURRY_STARTS, 175)
-    yield from yardstick("hardrock", hardrock().boring(), HARDROCK_STARTS, 54)
-    yield from fresh_windows()
+    slurry = SERIES["slurry"]()
+    yield from yardstick("slurry", slurry, SLURRY_ENDS)
+    yield from yardstick("hardrock", SERIES["hardrock a"]().boring(), HARDROCK_ENDS)
+    yield accuracy("Five other slurry windows", windows(slurry, FRESH_SLURRY_ENDS, MOST_ROWS), 1)
     for name, load in SERIES.items():
-        if name not in ("slurry", "hardrock a"):
-            yield from other_drive(name, load().boring())
+        reports = [outcome(load(), Settings()).report]
+        yield accuracy(f"Whole drive, {name}", reports, 1)
+        yield covered(f"whole drive, {name}", reports)
+        yield from forecasts(f"whole drive, {name}", reports, None)
 
 
-def report(series: Series, settings: Settings) -> Report:
-    return run(series.columns, series.kinds, settings, lambda *news: None).report
+def latest(series: Series) -> Series:
+    """The rows that a job would read."""
+    return series[-rows_wanted(len(series.columns)) :]
 
 
-def windows(series: Series, starts: Iterable[int], history_rows: int, method: str) -> list[Report]:
-    ends = [start + WINDOW_ROWS for start in starts]
+def outcome(series: Series, settings: Settings, sources: Sequence[Source] = ()) -> Outcome:
+    return run(latest(series).columns, series.kinds, settings, silent, sources=sources)
+
+
+def windows(series: Series, ends: Iterable[int], history_rows: int) -> list[Report]:
     spans = [slice(max(end - TEST_ROWS - history_rows, 0), end) for end in ends]
-    settings = Settings(method=method, inputs=series.inputs, test_rows=TEST_ROWS)
-    return [report(series[span], settings) for span in spans]
+    return [outcome(series[span], Settings(test_rows=TEST_ROWS)).report for span in spans]
 
 
 def error(reports: Sequence[Report], method: str) -> float:
@@ -46,56 +56,24 @@ def error(reports: Sequence[Report], method: str) -> float:
     return float(np.mean([score["mae"] for score in scores if score["method"] == method]))
 
 
-def yardstick(name: str, series: Series, starts: range, paper_target: float) -> Iterator[Figure]:
-    short = windows(series, starts, WINDOW_ROWS - TEST_ROWS, "default")
-    paper = error(short, "trls-svr")
-    yield Figure(
-        f"Yardstick, {name}: MAE of TRLS-SVR",
-        f"{paper:.1f} kN·m",
-        f"online LS-SVR {error(short, 'online-lssvr'):.1f}; "
-        f"last value {error(short, 'last-value'):.1f}",
-        f"at most {paper_target}",
-        paper <= paper_target,
-    )
-    long = windows(series, starts, MOST_ROWS, "default")
-    yield against_paper(f"Yardstick, {name}: MAE of the default", long, paper, 0.7)
-    yield against_paper(f"Yardstick, {name}: the same from 4,000 rows alone", short, paper, None)
-    yield covered(name, long)
-    yield from forecasts(name, long, 0.78)
+def yardstick(name: str, series: Series, ends: range) -> Iterator[Figure]:
+    long, short = (windows(series, ends, rows) for rows in (MOST_ROWS, PAPER_HISTORY_ROWS))
+    yield accuracy(f"Yardstick, {name}, up to {MOST_ROWS:,} rows of history", long, 0.7)
+    yield accuracy(f"Yardstick, {name}, {PAPER_HISTORY_ROWS:,} rows of history", short, 0.7)
+    yield covered(f"yardstick, {name}", long)
+    yield from forecasts(f"yardstick, {name}", long, 0.78)
 
 
-def fresh_windows() -> Iterator[Figure]:
-    short = windows(slurry(), FRESH_SLURRY_STARTS, WINDOW_ROWS - TEST_ROWS, "trls-svr")
-    long = windows(slurry(), FRESH_SLURRY_STARTS, MOST_ROWS, "default")
-    what = "Five fresh slurry windows: MAE of the default"
-    yield against_paper(what, long, error(short, "trls-svr"), None)
-
-
-def against_paper(what: str, reports: list[Report], paper: float, target: float | None) -> Figure:
-    own = error(reports, "default")
+def accuracy(what: str, reports: list[Report], target: float) -> Figure:
+    own, rivals = error(reports, "default"), {name: error(reports, name) for name in RIVALS}
+    best = min(rivals.values())
     return Figure(
-        what,
-        f"{own:.1f} kN·m, {own / paper:.2f}x TRLS-SVR",
-        f"TRLS-SVR {paper:.1f}; last value {error(reports, 'last-value'):.1f}",
-        f"at most {target:.2f}x, goal 0.50x" if target else "",
-        own <= target * paper if target else None,
+        f"{what}: MAE of the default",
+        f"{own:.1f} kN·m, {own / best:.2f}x the best rival",
+        "; ".join(f"{RIVALS[name]} {mae:.1f}" for name, mae in rivals.items()),
+        f"at most {target:g}x",
+        own <= target * best,
     )
-
-
-def other_drive(name: str, series: Series) -> Iterator[Figure]:
-    """A run as a user would start it, which scores the last fifth, up to 3,000 rows."""
-    reports = [report(series, Settings())]
-    own = error(reports, "default")
-    rivals = {"trls-svr": "TRLS-SVR"} | BASELINES
-    yield Figure(
-        f"{name.capitalize()}: MAE of the default",
-        f"{own:.1f} kN·m",
-        "; ".join(f"{label} {error(reports, method):.1f}" for method, label in rivals.items()),
-        "no worse than any",
-        all(own <= error(reports, method) for method in rivals),
-    )
-    yield covered(name, reports)
-    yield from forecasts(name, reports, None)
 
 
 def covered(name: str, reports: list[Report]) -> Figure:

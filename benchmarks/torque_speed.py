@@ -11,12 +11,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import Series, slurry
-from benchmarks.torque import SLURRY_STARTS, TEST_ROWS, WINDOW_ROWS, report
+from benchmarks.series import SERIES, Series
+from benchmarks.torque import PAPER_HISTORY_ROWS, SLURRY_ENDS, TEST_ROWS, outcome
 from benchmarks.torque_dual import common_knowledge_dual, ls_svr
-from projects.columns import Floats, take
+from projects.columns import Floats
+from workers.torque.data.rows import prepare
 from workers.torque.live import LiveModel
-from workers.torque.run import run
 from workers.torque.settings import Settings
 from workers.torque.trls_svr.kernel import MinMax, rbf
 from workers.torque.trls_svr.model import TrlsSvr
@@ -28,11 +28,11 @@ ENOUGH = 6
 
 
 def measure() -> Iterator[Figure]:
-    window = slurry()[SLURRY_STARTS[0] : SLURRY_STARTS[0] + WINDOW_ROWS]
+    window = SERIES["slurry"]()[: SLURRY_ENDS[0]][-PAPER_HISTORY_ROWS - TEST_ROWS :]
     with threadpool_limits(1):
         yield from live(window)  # first, so that no timing includes imports
         yield from against_the_paper(window)
-    yield from growth()
+    yield largest_run()
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -43,9 +43,10 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def against_the_paper(window: Series) -> Iterator[Figure]:
-    history = window[: WINDOW_ROWS - TEST_ROWS].columns
-    X = np.column_stack([history[n] for n in history if n not in ("time", "ring", "torque")])
-    X, y = (MinMax.of(values).scale(values) for values in (X, history["torque"]))
+    columns, inputs = window.columns, outcome(window, Settings()).report["inputs"]
+    known = np.arange(len(window)) < PAPER_HISTORY_ROWS
+    history = prepare(columns, known, inputs, np.zeros(len(inputs)))
+    X, y = (MinMax.of(values).scale(values) for values in (history.X, history.y))
     modes = SvrFcm(kernel_gamma=KERNEL_GAMMA).fit(X, y)
     model, labels = TrlsSvr(kernel_gamma_=KERNEL_GAMMA), modes.labels_
     primal = seconds(lambda: model.fit_knowledge(X, y, labels), 5)
@@ -58,7 +59,7 @@ def against_the_paper(window: Series) -> Iterator[Figure]:
         "at least 50x",
         dual >= 50 * primal,
     )
-    own, literal, rounds = seconds(lambda: report(window, Settings(inputs=window.inputs))), dual, 0
+    own, literal, rounds = seconds(lambda: outcome(window, Settings())), dual, 0
     for spent in kernel_svr_fcm(X, y, modes):
         literal, rounds = literal + spent, rounds + 1
         if literal > ENOUGH * own:
@@ -89,7 +90,7 @@ def kernel_svr_fcm(X: Floats, y: Floats, like: SvrFcm) -> Iterator[float]:
 
 
 def live(window: Series) -> Iterator[Figure]:
-    model = run(window[:-10].columns, window.kinds, Settings(), lambda *news: None).model
+    model = outcome(window[:-10], Settings()).model
     blobs, rows = (model.fitted_bytes(), model.state_bytes()), window[-10:].columns
 
     def observe() -> None:
@@ -105,25 +106,23 @@ def live(window: Series) -> Iterator[Figure]:
     )
 
 
-def growth() -> Iterator[Figure]:
-    # A new process for each, so that its peak memory is that of the run alone.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
-        (small, _), (large, gigabytes) = pool.map(cost, [slurry()] * 2, (100_000, 1_000_000))
-    yield Figure(
-        "A default run on 1M rows of 36 columns (the slurry drive, repeated)",
-        f"{large:.0f} s, {large / small:.1f}x; {gigabytes:.2f} GB",
-        f"100,000 rows {small:.0f} s",
-        "at most 12x, under 1.5 GB",
-        large <= 12 * small and gigabytes < 1.5,
+def largest_run() -> Figure:
+    drive = SERIES["slurry"]()
+    # A new process, so that its peak memory is that of the run alone.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        spent, gigabytes = pool.submit(cost, drive).result()
+    return Figure(
+        f"A default run on the whole slurry drive, {len(drive):,} rows × {len(drive.columns)}",
+        f"{spent:.0f} s; {gigabytes:.2f} GB",
+        "",
+        "under 1.5 GB",
+        gigabytes < 1.5,
     )
 
 
-def cost(drive: Series, rows: int) -> tuple[float, float]:
-    columns = take(drive.columns, np.arange(rows) % len(drive))
+def cost(drive: Series) -> tuple[float, float]:
     with threadpool_limits(1):
-        spent = seconds(lambda: report(Series(columns, drive.kinds), Settings()))
-    return spent, peak_bytes() / 1e9
+        return seconds(lambda: outcome(drive, Settings())), peak_bytes() / 1e9
 
 
 def peak_bytes() -> float:

@@ -1,30 +1,30 @@
-"""The torque paper's rivals on the two yardsticks, and the what-if map on every public drive."""
+"""The torque paper's rivals on two public drives, and the what-if map on every public drive."""
 
 import time
 from collections.abc import Iterator
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES, Series, hardrock, slurry
-from projects.columns import concatenate
+from benchmarks.series import SERIES
+from benchmarks.torque import latest
 from projects.drive.indices import Specification
+from projects.progress import silent
 from workers.torque.settings import Settings
 from workers.torque.study.report import Study
 from workers.torque.study.run import study
-from workers.torque.whatif import what_if
-
-WINDOW_ROWS = 5000
+from workers.torque.whatif import ROWS_WANTED, what_if
+from workers.torque.wording import METHOD_LABELS, PARAMETER_LABELS
 
 
 def measure() -> Iterator[Figure]:
     yield from what_ifs()
-    yield from rivals("slurry", slurry(), range(20_000, 120_001, 25_000))
-    yield from rivals("hardrock", hardrock().boring(), range(0, 20_001, 5000))
+    yield from rivals("slurry")
+    yield from rivals("hardrock a")
 
 
 def what_ifs() -> Iterator[Figure]:
     slowest = 0.0
     for name, load in SERIES.items():
-        columns = load().columns
+        columns = load()[-ROWS_WANTED:].columns
         start = time.process_time()
         answer = what_if(columns, Specification())
         slowest = max(slowest, time.process_time() - start)
@@ -42,11 +42,10 @@ def what_ifs() -> Iterator[Figure]:
     yield Figure("What if: CPU time, slowest drive", f"{slowest:.2f} s", "", "1 s", slowest < 1)
 
 
-def rivals(name: str, series: Series, starts: range) -> Iterator[Figure]:
-    """Five windows end to end are cut by a study into exactly those five sections."""
-    columns = concatenate([series[start : start + WINDOW_ROWS].columns for start in starts])
+def rivals(name: str) -> Iterator[Figure]:
+    series = latest(SERIES[name]())
     start = time.process_time()
-    report = study(columns, series.kinds, Settings(inputs=series.inputs), lambda *news: None)
+    report = study(series.columns, series.kinds, Settings(), silent)
     seconds = time.process_time() - start
     yield from _scores(name, report)
     yield Figure(f"Study, {name}: CPU time", f"{seconds:.0f} s", "", "120 s", seconds <= 120)
@@ -57,11 +56,16 @@ def _scores(name: str, report: Study) -> Iterator[Figure]:
     beside = f"last value: MAE {naive['mae']:.0f}"
     for each in report["scores"]:
         value = "MAE {mae:.0f} kN·m, RMSE {rmse:.0f}, MAPE {mape:.1f}%, R² {r2:.2f}".format(**each)
-        yield Figure(f"Study, {name}: {each['label']}", value, "" if each is naive else beside)
+        label = METHOD_LABELS[each["method"]]
+        yield Figure(
+            f"Study, {name}: {label}",
+            value,
+            "" if each is naive else beside,
+        )
     for sweep in report["sweeps"]:
         least, at = min(zip(sweep["mae"], sweep["values"], strict=True))
         value = f"MAE from {least:.0f} (at {at:g}) to {max(sweep['mae']):.0f}"
-        yield Figure(f"Sweep, {name}: {sweep['label']}", value, beside)
+        yield Figure(f"Sweep, {name}: {PARAMETER_LABELS[sweep['parameter']]}", value, beside)
 
 
 if __name__ == "__main__":

@@ -12,48 +12,40 @@ import numpy as np
 
 from benchmarks.figures import Figure, show
 from benchmarks.series import SERIES, Series
-from projects.drive.indices import Specification
-from workers.torque.data.dataset import Dataset
-from workers.torque.data.rows import usable, working_gauges
-from workers.torque.ensemble.state_space import tuned_sampling
+from benchmarks.torque import outcome
+from workers.ml.knowledge_file import Source
+from workers.torque.report import CurvePoint
 from workers.torque.settings import Settings
-from workers.torque.transfer import knowledge
-from workers.torque.transfer.w0 import W0
+from workers.torque.transfer.knowledge import CURVE, KNOWN_ROWS, SCORED_ROWS
 
 STARTS = 6
-# Without a machine's size nothing gives the level of torque, so with no rows known the first batch
-# cannot be estimated. It goes unscored, and the models learn from it as from any other.
-KNOWN = {0: 10, 30: 30, 100: 100, 1000: 1000}
-UNKNOWN_MACHINE = Specification()
 
 
 def measure() -> Iterator[Figure]:
-    for label, known in KNOWN.items():
-        ratios: dict[str, list[float]] = {}
-        naive, shuffled = [], []
-        for name in SERIES:
-            others = [other for other in SERIES if publisher(other) != publisher(name)]
-            for trial in trials(SERIES[name]().boring(), known):
-                point = trial.point(UNKNOWN_MACHINE, [(other, w0(other)) for other in others])
-                ratios[name] = [*ratios.get(name, []), point["with"] / point["without"]]
-                naive.append(point["without"] / point["last_value"])
-                if known == knowledge.KNOWN_ROWS:
-                    point = trial.point(UNKNOWN_MACHINE, [(o, w0(o, True)) for o in others])
-                    shuffled.append(point["with"] / point["without"])
-        yield from figures(label, ratios, float(np.mean(naive)))
-        if shuffled:
-            yield Figure(
-                "Transfer from sources with shuffled torque: MAE",
-                f"{np.mean(shuffled):.3f}x on average, {max(shuffled):.3f}x at worst",
-                "without transfer",
-                "at most 1.02x",
-                max(shuffled) <= 1.02,
-            )
+    curves = {name: list(points(name, CURVE[-1], shuffled=False)) for name in SERIES}
+    for known in CURVE:
+        at = {name: [p for p in curve if p["rows"] == known] for name, curve in curves.items()}
+        ratios = {name: list(map(ratio, own)) for name, own in at.items() if own}
+        naive = [p["without"] / p["last_value"] for own in at.values() for p in own]
+        yield from figures(known, ratios, float(np.mean(naive)))
+    control = [p for name in SERIES for p in points(name, KNOWN_ROWS, shuffled=True)]
+    shuffled = [ratio(point) for point in control if point["rows"] == KNOWN_ROWS]
+    yield Figure(
+        f"Transfer from sources with shuffled torque, {KNOWN_ROWS} rows known: MAE",
+        f"{np.mean(shuffled):.3f}x on average, {max(shuffled):.3f}x at worst",
+        "without transfer",
+        "at most 1.02x",
+        max(shuffled) <= 1.02,
+    )
+
+
+def ratio(point: CurvePoint) -> float:
+    return point["with"] / point["without"]
 
 
 def figures(known: int, ratios: dict[str, list[float]], naive: float) -> Iterator[Figure]:
     means = {name: float(np.mean(own)) for name, own in ratios.items()}
-    mean, judged = float(np.mean(list(means.values()))), known == knowledge.KNOWN_ROWS
+    mean, judged = float(np.mean(list(means.values()))), known == KNOWN_ROWS
     yield Figure(
         f"Transfer, {known:,} rows known: MAE over the next 300",
         f"{mean:.3f}x that without transfer",
@@ -62,8 +54,8 @@ def figures(known: int, ratios: dict[str, list[float]], naive: float) -> Iterato
         mean <= 0.85 if judged else None,
     )
     if judged:
-        every = [ratio for own in ratios.values() for ratio in own]
-        by_drive = "; ".join(f"{name} {ratio:.3f}x" for name, ratio in means.items())
+        every = [each for own in ratios.values() for each in own]
+        by_drive = "; ".join(f"{name} {each:.3f}x" for name, each in means.items())
         for what, worst, beside in (
             ("drive", max(means.values()), by_drive),
             (f"of {len(every)} starts", max(every), f"the best {min(every):.3f}x"),
@@ -81,25 +73,27 @@ def publisher(name: str) -> str:
     return name.split()[0]
 
 
-def trials(series: Series, known: int) -> Iterator[knowledge.ColdStart]:
-    room = len(series) - known - knowledge.SCORED_ROWS
-    for start in np.linspace(0, room, STARTS).astype(int) if room >= 0 else ():
-        rest = series[start:]
-        if trial := knowledge.ColdStart.at_start(rest.columns, rest.kinds, known, Settings()):
-            yield trial
+def points(name: str, most_known: int, shuffled: bool) -> Iterator[CurvePoint]:
+    """The learning curves that runs report, from several starts along a drive."""
+    series = SERIES[name]().boring()
+    sources = [source(other, shuffled) for other in SERIES if publisher(other) != publisher(name)]
+    for start in np.linspace(0, len(series) - KNOWN_ROWS - SCORED_ROWS, STARTS).astype(int):
+        rows = series[start : start + most_known + SCORED_ROWS]
+        transfer = outcome(rows, Settings(), sources).report["transfer"]
+        assert transfer is not None
+        yield from (p for p in transfer["curve"] if p["rows"] + SCORED_ROWS <= len(rows))
 
 
 @cache
-def w0(name: str, shuffled: bool = False) -> W0:
-    series = SERIES[name]().boring().recognised()
-    columns = dict(series.columns)
+def source(name: str, shuffled: bool) -> Source:
+    series = SERIES[name]()
     if shuffled:
-        columns["torque"] = np.random.default_rng(0).permutation(columns["torque"])
-    places = np.flatnonzero(usable(columns, working_gauges(columns)))
-    drive = Dataset.of(columns, series.kinds, places, len(places))
-    exported = knowledge.export(drive, tuned_sampling(drive.rows, drive.kinds), UNKNOWN_MACHINE)
-    assert exported is not None
-    return W0.read(exported)
+        series = series.boring()
+        torque = np.random.default_rng(0).permutation(series.columns["torque"])
+        series = Series(series.columns | {"torque": torque}, series.kinds)
+    w0 = outcome(series, Settings()).w0
+    assert w0 is not None
+    return Source(name, w0)
 
 
 if __name__ == "__main__":
