@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import plotly.graph_objects as go
@@ -11,6 +12,7 @@ from projects.drive.simulator import simulate
 from projects.models import Result, Run
 from tests.api.calls import QUICK_GROUND, records, send_file, table
 from workers.demo import ground_csv, log_csv
+from workers.torque import whatif
 
 
 def only(drive, rows):
@@ -33,6 +35,17 @@ def test_the_first_run_goes_live_and_predicting_stores_nothing(api, owner, logge
     assert client.get(f"{address}/").json()["row_count"] == logged.row_count
     assert client.get(f"{address}/torque/forecast/").json()["forecast"][0]["rows"] == 1
     assert client.get(f"{address}/torque/what-if/").json()["now"]["torque"] > 0
+
+
+def test_the_what_if_map_is_fitted_again_only_when_rows_arrive(api, owner, tunnel, upload, drive):
+    address, half = f"/api/v1/tunnels/{tunnel.pk}/torque/what-if/", len(drive.columns["time"]) // 2
+    upload(tunnel, log_csv(only(drive, slice(half))))
+    with mock.patch.object(whatif, "what_if", wraps=whatif.what_if) as fit:
+        first = api(owner).get(address).json()
+        assert api(owner).get(address).json() == first
+        assert fit.call_count == 1
+        upload(tunnel, log_csv(only(drive, slice(half, None))))
+        assert api(owner).get(address).json()["now"] != first["now"]
 
 
 @pytest.mark.parametrize("method", ["default", "trls-svr"])
