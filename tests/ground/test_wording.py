@@ -3,8 +3,8 @@ import json
 from projects.progress import silent
 from tests.ground.drives import cycles, planned, runs_of, tuned
 from workers.ground import study
-from workers.ground.report import message
 from workers.ground.wording import sentence, worded
+from workers.ml.messages import message
 
 
 def test_a_report_is_stored_without_sentences_and_read_with_them():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.torque.drives import drive, run_on
+from workers.ml.messages import message
 from workers.torque.data.inputs import BARRED_KINDS
-from workers.torque.report import message
 from workers.torque.wording import sentence, worded
 
 

@@ -21,18 +21,9 @@ chosen. All other scores are of the last stretch, which took part in no choice.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from workers.ml.messages import Message
+
 Rule = Literal["fused", "last_mapped", "source"]
-
-
-class Message(TypedDict):
-    """A finding, which `wording` puts into a sentence when it is read."""
-
-    code: str
-    values: dict[str, Any]
-
-
-def message(code: str, **values: Any) -> Message:
-    return Message(code=code, values=values)
 
 
 class ClassScores(TypedDict):

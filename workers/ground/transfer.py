@@ -15,8 +15,8 @@ from workers.ground.classifiers.blend import Member, inputs
 from workers.ground.classifiers.catalogue import CATALOGUE, Rows
 from workers.ground.classifiers.fitted import LinearScores, OnRatios, log_ratios
 from workers.ground.features.feature_map import COMMON, LEVEL, MEDIUM, SHORT, FeatureMap
-from workers.ground.report import Message, message
 from workers.ml.knowledge_file import KnowledgeFile, array, number, record
+from workers.ml.messages import Message, message
 from workers.ml.packing import storable
 
 MOST_CLASSES = 30

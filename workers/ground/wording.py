@@ -77,7 +77,7 @@ class _Formatter(Formatter):
 
 
 def sentence(message: Any) -> str:
-    """Of a `report.Message`. Reports stored by version 0.1.0 hold the sentence itself."""
+    """Of a `Message`. Reports stored by version 0.1.0 hold the sentence itself."""
     if isinstance(message, str):
         return message
     return _Formatter().vformat(_SENTENCES[message["code"]], (), message["values"])

@@ -7,7 +7,7 @@ import struct
 import zlib
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -30,17 +30,11 @@ class Unloadable(Exception):
     """The bytes are damaged or of an older format. The model must be fitted again."""
 
 
-@overload
-def storable(tag: str, /, **stored_keys: str) -> Callable[[type[T]], type[T]]: ...
-@overload
-def storable(tag: type[T], /) -> type[T]: ...
-def storable(tag: Any, /, **stored_keys: str) -> Any:
+def storable(tag: str, /, **stored_keys: str) -> Callable[[type[T]], type[T]]:
     """Allow a dataclass in blobs, under a tag that never changes, whatever the class is called.
 
     A renamed field keeps the key that it was stored under: `@storable("Tag", new_name="old_name")`.
     """
-    if isinstance(tag, type):
-        return storable(tag.__name__)(tag)
 
     def register(cls: Any) -> Any:
         if _CLASSES.setdefault(tag, cls) is not cls:

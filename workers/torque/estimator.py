@@ -1,6 +1,5 @@
 """What every torque model can do, and the simplest one."""
 
-import copy
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -66,19 +65,11 @@ class Estimator:
 
     def at(self, state: Any) -> Self:
         """A copy in this state. It shares the fitted part, so requests can each have their own."""
-        model = copy.copy(self)
-        model.state_ = state
-        return model
+        return dataclasses.replace(self, state_=state)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         names = (field.name for field in dataclasses.fields(self))
         return {name: getattr(self, name) for name in names if not name.endswith("_")}
-
-    def set_params(self, **parameters: Any) -> Self:
-        if unknown := parameters.keys() - self.get_params().keys():
-            raise ValueError(f"{type(self).__name__} has no parameter {sorted(unknown)}")
-        vars(self).update(parameters)
-        return self
 
     def describe(self) -> dict[str, Any]:
         """The parameters as fitted, for a run's report."""

@@ -5,14 +5,7 @@ It holds codes and values, which `wording` puts into sentences when it is read.
 
 from typing import Any, TypedDict
 
-
-class Message(TypedDict):
-    code: str
-    values: dict[str, Any]
-
-
-def message(code: str, **values: Any) -> Message:
-    return Message(code=code, values=values)
+from workers.ml.messages import Message
 
 
 class Score(TypedDict):

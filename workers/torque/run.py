@@ -1,8 +1,7 @@
 """A torque run: learn from a tunnel's history, replay its latest rows, and report."""
 
-import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,7 @@ from workers.torque.data.dataset import Dataset, boring_places
 from workers.torque.data.rows import Rows, advancing, readings, working_gauges
 from workers.torque.departures import DepartureDetector
 from workers.torque.ensemble.model import Ensemble
-from workers.torque.estimator import Estimator, LastValue, stage
+from workers.torque.estimator import Estimator, stage
 from workers.torque.forecast.model import Forecaster
 from workers.torque.live import Fitted, LiveModel, State
 from workers.torque.replay import holdout_errors, replay
@@ -107,9 +106,9 @@ def run(
     series = replayed.series
     scores = [score(settings.method, test.y, series["predicted"])]
     rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
-    rivals["last-value"] = LastValue().fit(history.X, history.y)
     for name, rival in rivals.items():
-        scores.append(score(name, test.y, replay(copy.copy(rival), test, batch_rows)))
+        scores.append(score(name, test.y, replay(rival, test, batch_rows)))
+    scores.append(score("last-value", test.y, series["last_value"]))
     report = Report(
         method=settings.method,
         history_rows=len(history),
@@ -147,7 +146,7 @@ def _history_rows(boring: int, settings: Settings, with_sources: bool) -> int:
 def _holdout_errors(paper: TrlsSvr, history: Rows) -> Floats:
     """The errors of a like model on the end of the history, which it has not learnt from."""
     held = min(len(history) // 3, 1000)
-    single_mode = copy.copy(paper).set_params(kernel_gamma=paper.kernel_gamma_, modes=1)
+    single_mode = replace(paper, kernel_gamma=paper.kernel_gamma_, modes=1)
     return holdout_errors(single_mode, history, held, paper.batch_rows)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from workers.torque.report import Message
+from workers.ml.messages import Message
 from workers.torque.settings import METHODS
 
 # Stored reports hold these codes and the names of their values, so neither may change.

@@ -5,8 +5,9 @@ import numpy as np
 from projects.columns import Columns, Floats
 from projects.reading.channels import LABELLED_BY
 from workers.ground.arrays import Array, Ints, one_hot
-from workers.ground.report import Channels, Dropped, Message, message
+from workers.ground.report import Channels, Dropped
 from workers.ml.counters import is_counter
+from workers.ml.messages import Message, message
 
 # Of two channels that move together, the one earlier here stays.
 CORE = ("thrust", "torque", "rpm", "penetration", "fpi", "tpi", "advance_speed")

@@ -12,9 +12,10 @@ from workers.ground.arrays import Array, Ints
 from workers.ground.features.folds import Fold
 from workers.ground.mapping.fusion import AGES, HORIZONS, Fusion, LongSection
 from workers.ground.mapping.training import FusionTrainer
-from workers.ground.report import Calibration, Changes, Horizon, Message, Rule, Scores, message
+from workers.ground.report import Calibration, Changes, Horizon, Rule, Scores
 from workers.ground.study.planning import Plan
 from workers.ground.study.scores import calibration, changes, scores
+from workers.ml.messages import Message, message
 
 _NARROWEST_WINDOW, _FEW_LABELS = 5, 10
 

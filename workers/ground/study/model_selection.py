@@ -7,11 +7,12 @@ import numpy as np
 from projects.errors import Refusal
 from workers.ground.arrays import Array, Ints
 from workers.ground.classifiers.catalogue import CATALOGUE
-from workers.ground.report import Message, ModelResult, SourceResult, Trial, message
+from workers.ground.report import ModelResult, SourceResult, Trial
 from workers.ground.study.planning import FEWEST_LABELLED, Plan
 from workers.ground.study.scores import macro_f1, scores
 from workers.ground.study.tuning import forward_of
 from workers.ground.transfer import PortableClassifier
+from workers.ml.messages import Message, message
 
 _WITHIN = 0.1  # of the best macro-F1
 _SOURCE_WEIGHTS, _SOURCE_GAIN = (0.25, 0.5, 0.75), 0.01

@@ -15,7 +15,7 @@ from workers.ground.classifiers.blend import GroundBlend
 from workers.ground.live import GroundModel, LiveGround
 from workers.ground.mapping.fusion import LongSection, evidence
 from workers.ground.mapping.training import FusionTrainer
-from workers.ground.report import ModelResult, Report, Scores, Smote, Trial, message
+from workers.ground.report import ModelResult, Report, Scores, Smote, Trial
 from workers.ground.study import series
 from workers.ground.study.evaluation import Evaluation, evaluate, notes, rule_message, summary
 from workers.ground.study.importance import background, explained
@@ -23,6 +23,7 @@ from workers.ground.study.model_selection import Selection, select_models
 from workers.ground.study.planning import Plan
 from workers.ground.study.scores import scores
 from workers.ground.study.training import Trainer
+from workers.ml.messages import message
 
 
 class Outcome(NamedTuple):

@@ -4,9 +4,10 @@ import numpy as np
 
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
+from workers.ml.messages import Message, message
 from workers.torque.data.leaks import enough_rows, torque_correlation
 from workers.torque.data.rows import MAIN_KINDS
-from workers.torque.report import LeftOut, Message, message
+from workers.torque.report import LeftOut
 
 MOST_INPUTS = 40
 SELECTION_ROWS = 20_000

@@ -8,10 +8,11 @@ import numpy as np
 
 from projects.columns import Floats
 from projects.drive.indices import Specification
+from workers.ml.messages import Message, message
 from workers.torque.data.rows import Rows
 from workers.torque.ensemble.model import SOURCED_VARIANCE, Ensemble
 from workers.torque.ensemble.power_law import CHANNELS, SHAPE, PowerLaw
-from workers.torque.report import Message, RankedSource, message
+from workers.torque.report import RankedSource
 from workers.torque.transfer.w0 import W0, View
 
 _SMALLEST_SHARE = 0.05

@@ -1,6 +1,5 @@
 """The paper's steps as one estimator, and the online LS-SVR that it extends."""
 
-import copy
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,7 +99,7 @@ class OnlineLsSvr(Estimator):
         return KERNEL_GAMMAS[int(np.argmin(errors))]
 
     def _trial(self, kernel_gamma: float) -> Self:
-        return copy.copy(self).set_params(kernel_gamma=kernel_gamma)
+        return dataclasses.replace(self, kernel_gamma=kernel_gamma)
 
     def _learn_history(self, X: Floats, y: Floats, tick: Tick) -> None:
         """Nothing but the fresh rows counts here."""
@@ -142,9 +141,6 @@ class TrlsSvr(OnlineLsSvr):
         w0 = common_knowledge(modes, self.gamma, self.eta, self.lam)
         self.landmarks_, self.coefficients_ = features.landmarks, features.whitening @ w0
 
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"mus": list(self.mus)}
-
     def _learn_history(self, X: Floats, y: Floats, tick: Tick) -> None:
         clusters = SvrFcm(
             modes=self.modes, C=self.C, kernel_gamma=self.kernel_gamma_, seed=self.seed
@@ -154,7 +150,7 @@ class TrlsSvr(OnlineLsSvr):
 
     def _trial(self, kernel_gamma: float) -> Self:
         # Finding modes is most of a fit's cost, so widths are compared without them.
-        return super()._trial(kernel_gamma).set_params(modes=1)
+        return dataclasses.replace(self, kernel_gamma=kernel_gamma, modes=1)
 
     def _f0(self, X: Floats) -> Floats:
         return rbf(X, self.landmarks_, self.kernel_gamma_) @ self.coefficients_
