@@ -24,11 +24,15 @@ def measure() -> Iterator[Figure]:
         assert portable is not None
         sources, title = [Source(old.name, portable)], f"{old.name} → {new.name}"
         unlabelled = replace(new, labels=np.full_like(new.labels, -1))
-        start, end = FACES[0], len(new.labels)
-        commonest = np.full(end - start, np.bincount(old.labels).argmax())
+        chances = [
+            replayed(new, unlabelled.studied(Settings(), start, sources).model, start, end, None)
+            for start, end in new.spans
+        ]
+        predicted = np.vstack(chances).argmax(axis=1)
+        commonest = np.full_like(predicted, np.bincount(old.labels).argmax())
         yield Figure(
-            f"{title}: macro-F1 of the drive, with no labels",
-            f"{_score(new, unlabelled.studied(Settings(), start, sources), start, end):.3f}",
+            f"{title}: macro-F1, with no labels",
+            f"{new.f1(predicted):.3f}",
             f"the source's commonest class {new.f1(commonest):.3f}",
         )
         for face in FACES:
