@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 # LightGBM's wheel needs libgomp.
 RUN apt-get update \

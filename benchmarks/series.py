@@ -55,10 +55,10 @@ class Series:
     def __len__(self) -> int:
         return length(self.columns)
 
-    def __getitem__(self, rows: slice) -> "Series":
+    def __getitem__(self, rows: slice) -> Series:
         return Series(take(self.columns, rows), self.kinds)
 
-    def boring(self) -> "Series":
+    def boring(self) -> Series:
         return Series(take(self.columns, boring(self.columns)), self.kinds)
 
 

@@ -1,6 +1,6 @@
 """Adding and changing a project's plain records, each with its checks and its trail."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import transaction
 
@@ -19,11 +19,10 @@ from projects.models import (
 )
 
 Record = Project | Machine | Tunnel | Threshold | GroundInterval
-R = TypeVar("R", bound=Record)
 
 
 @transaction.atomic
-def add(record: R, by: User) -> R:
+def add[R: Record](record: R, by: User) -> R:
     _check(record)
     record.save()
     note(record, by, "Added")
@@ -31,7 +30,7 @@ def add(record: R, by: User) -> R:
 
 
 @transaction.atomic
-def change(record: R, by: User, **values: Any) -> R:
+def change[R: Record](record: R, by: User, **values: Any) -> R:
     """Saves these fields alone, since an import may be changing a tunnel's others."""
     stored = type(record)._default_manager.get(pk=record.pk)
     changed = [name for name, value in values.items() if getattr(stored, name) != value]

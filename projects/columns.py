@@ -5,14 +5,14 @@ channel units. ``time`` is seconds since 1970 in UTC.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
-Columns: TypeAlias = dict[str, Floats]
+type Floats = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Columns = dict[str, Floats]
 
 
 def length(columns: Columns) -> int:

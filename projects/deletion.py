@@ -1,7 +1,7 @@
 """Removing anything that a user sent or typed, which can be undone for 30 days."""
 
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -39,7 +39,6 @@ ROLES: dict[Any, Role] = {
 }
 
 Record = GroundInterval | Threshold | Log | Machine | Knowledge | Tunnel | Project
-R = TypeVar("R", bound=Record)
 
 
 @transaction.atomic
@@ -71,7 +70,7 @@ def delete(record: Record, by: User) -> None:
     changes.note(record, by, "Deleted" if isinstance(record, Tunnel | Project) else "Removed")
 
 
-def deleted(model: type[R], user: User) -> QuerySet[R]:
+def deleted[R: Record](model: type[R], user: User) -> QuerySet[R]:
     """Those that this user can restore, the latest first."""
     gone = _all(model).filter(deleted_at__gt=timezone.now() - KEPT).order_by("-deleted_at")
     if model is Project:
@@ -84,7 +83,7 @@ def deleted(model: type[R], user: User) -> QuerySet[R]:
     return access.visible(gone, user, ROLES[model])
 
 
-def find(model: type[R], user: User, pk: int) -> R:
+def find[R: Record](model: type[R], user: User, pk: int) -> R:
     if (record := deleted(model, user).filter(pk=pk).first()) is None:
         raise Http404(f"There is no such deleted {model._meta.verbose_name}.")
     return record
@@ -120,7 +119,7 @@ def purge() -> None:
         _all(model).filter(deleted_at__lte=timezone.now() - KEPT).delete()
 
 
-def _all(model: type[R]) -> QuerySet[R]:
+def _all[R: Record](model: type[R]) -> QuerySet[R]:
     return QuerySet(model)
 
 

@@ -1,8 +1,7 @@
 from collections.abc import Callable
-from typing import TypeAlias
 
 # Long work calls this with its share done (0 to 1) and a few words. It raises to cancel the work.
-Progress: TypeAlias = Callable[[float, str], None]
+type Progress = Callable[[float, str], None]
 
 
 def silent(done: float, message: str) -> None:

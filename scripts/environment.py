@@ -1,16 +1,22 @@
-"""Installs the checkout in .venv, at the versions in requirements.txt. Standard library only."""
+"""Installs the checkout in .venv, at the versions in requirements.txt. Standard library only.
+
+It must itself run on any Python from 3.11 on.
+"""
 
 import fcntl
 import hashlib
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
+VERSION = (ROOT / ".python-version").read_text().strip()
+IS_THAT_VERSION = f"import sys; sys.exit(not sys.version.startswith('{VERSION}.'))"
 INPUTS = (ROOT / "pyproject.toml", ROOT / "requirements.txt")
 
 
@@ -20,8 +26,8 @@ def main(dev: bool) -> None:
     wanted = hashlib.sha256(b"".join([bytes(ROOT), *map(Path.read_bytes, INPUTS)])).hexdigest()
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not works(PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"):
-            venv.create(VENV, clear=True, symlinks=True)
+        if not works(PYTHON, "-c", IS_THAT_VERSION):
+            create()
         if all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
             return
         print(f"Installing Python packages in {VENV}", file=sys.stderr)
@@ -30,11 +36,30 @@ def main(dev: bool) -> None:
             stamp.write_text(wanted)
 
 
-def install(*arguments: str) -> None:
-    """Install with uv, which is much faster, or else with pip, which may know of a mirror."""
+def create() -> None:
+    """On the Python that .python-version names. Where there is none, uv fetches one."""
+    for python in (sys.executable, f"python{VERSION}"):
+        suits = works(python, "-c", IS_THAT_VERSION)
+        if suits and run(python, "-m", "venv", "--clear", "--without-pip", VENV):
+            return
+    venv.create(VENV, clear=True, symlinks=True)
+    with tempfile.TemporaryDirectory() as folder:
+        # A copy, as uv is about to clear the environment that it is in.
+        uv = (found := find_uv()) and shutil.copy(found, folder)
+        if not (uv and run(uv, "venv", "--quiet", "--clear", "--python", VERSION, VENV)):
+            sys.exit(f"Cutterhead needs Python {VERSION}. Put python{VERSION} on PATH.")
+
+
+def find_uv() -> str | None:
     uv = shutil.which("uv", path=VENV / "bin") or shutil.which("uv")
     if not uv and run(*pip(), "install", "--quiet", "uv"):
-        uv = str(VENV / "bin" / "uv")
+        return str(VENV / "bin" / "uv")
+    return uv
+
+
+def install(*arguments: str) -> None:
+    """Install with uv, which is much faster, or else with pip, which may know of a mirror."""
+    uv = find_uv()
     # Compiling now spares every service, and the first job, from doing it at once.
     options = ("--quiet", "--compile-bytecode", "--python", PYTHON)
     if uv and run(uv, "pip", "install", *options, *arguments):
@@ -62,7 +87,7 @@ def run(*command: str | Path) -> bool:
 
 def works(*command: str | Path) -> bool:
     try:
-        return subprocess.run(command, capture_output=True).returncode == 0
+        return subprocess.run(command, cwd=ROOT, capture_output=True).returncode == 0
     except OSError:
         return False
 

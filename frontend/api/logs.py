@@ -38,7 +38,7 @@ class MappingField(serializers.JSONField):
             mapping = json.loads(text) if isinstance(text, str | bytes) else text
             if "\\u0000" not in json.dumps(mapping, ensure_ascii=False).encode().decode():
                 return mapping
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
         return self.fail("invalid")
 

@@ -9,7 +9,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
@@ -20,8 +20,8 @@ from frontend.charts.template import BAND, TEMPLATE
 from projects.columns import Columns, Floats, column
 from projects.models import Tunnel
 
-Numbers: TypeAlias = Floats | Sequence[Any]
-Axis: TypeAlias = dict[str, Any]
+type Numbers = Floats | Sequence[Any]
+type Axis = dict[str, Any]
 
 
 class Chart(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
@@ -16,8 +16,6 @@ from django.views.decorators.http import require_POST
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Project, Role, Tunnel, User
-
-T = TypeVar("T")
 
 TUNNEL_TABS = {
     "tunnel": "Overview",
@@ -87,7 +85,7 @@ def needed(request: HttpRequest, to_change: Role = Role.EDITOR) -> Role:
     return to_change if request.method == "POST" else Role.VIEWER
 
 
-def submit(form: forms.BaseForm, act: Callable[[dict[str, Any]], T]) -> T | None:
+def submit[T](form: forms.BaseForm, act: Callable[[dict[str, Any]], T]) -> T | None:
     """Act on a valid form. A refusal is shown on the form, with all that was typed."""
     if form.is_valid():
         try:

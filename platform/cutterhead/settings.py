@@ -2,11 +2,31 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import environ
 
 env = environ.Env()
+
+
+def mailer(url: str) -> dict[str, Any]:
+    given = env.email_url_config(url)
+    options = {
+        "smtp": {
+            "host": given["EMAIL_HOST"] or "localhost",
+            "port": given["EMAIL_PORT"],
+            "username": given["EMAIL_HOST_USER"],
+            "password": given["EMAIL_HOST_PASSWORD"],
+            "use_tls": given.get("EMAIL_USE_TLS"),
+            "use_ssl": given.get("EMAIL_USE_SSL"),
+            "timeout": 10,
+        },
+        "filebased": {"file_path": given["EMAIL_FILE_PATH"]},
+    }
+    backend = given["EMAIL_BACKEND"]
+    return {"BACKEND": backend, "OPTIONS": options.get(backend.split(".")[-2], {})}
+
 
 SECRET_KEY = env.str("SECRET_KEY", default="")
 CUTTERHEAD_URL = env.str("CUTTERHEAD_URL", default="http://127.0.0.1:8000").rstrip("/")
@@ -124,9 +144,8 @@ LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ALLAUTH_TRUSTED_PROXY_COUNT = int(_address.scheme == "https")
-vars().update(env.email("EMAIL_URL", default="dummymail://"))
+MAILERS = {"default": mailer(env.str("EMAIL_URL", default="dummymail://"))}
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", default=f"cutterhead@{_address.hostname}")
-EMAIL_TIMEOUT = 10
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

@@ -4,15 +4,13 @@ An outsider cannot tell an object from one that does not exist (404). A member w
 low is told so (403). An API token can narrow a user's reach, never widen it.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
 from projects.models import Job, Knowledge, Membership, Project, Result, Role, Share, Tunnel, User
-
-M = TypeVar("M", bound=Model)
 
 
 def projects_of(
@@ -31,7 +29,7 @@ def projects_of(
     return held.values("project")
 
 
-def visible(objects: QuerySet[M], user: User, role: Role = Role.VIEWER) -> QuerySet[M]:
+def visible[M: Model](objects: QuerySet[M], user: User, role: Role = Role.VIEWER) -> QuerySet[M]:
     """Those of the objects on which the user has at least this role."""
     projects = projects_of(user, role)
     if objects.model is Project:
@@ -51,7 +49,9 @@ def visible(objects: QuerySet[M], user: User, role: Role = Role.VIEWER) -> Query
     return objects.filter(project__in=projects)
 
 
-def fetch(objects: QuerySet[M] | type[M], user: User, pk: int, role: Role = Role.VIEWER) -> M:
+def fetch[M: Model](
+    objects: QuerySet[M] | type[M], user: User, pk: int, role: Role = Role.VIEWER
+) -> M:
     chosen = (objects if isinstance(objects, QuerySet) else objects._default_manager).filter(pk=pk)
     for found in visible(chosen, user, role):
         return found

@@ -39,7 +39,7 @@ def reread(tunnel: Tunnel, progress: Progress, as_set: bool = False) -> None:
     for log in logs:
         log.answers |= tunnel.clock
     tallies = imports.rebuild(tunnel, logs, progress)
-    if not as_set and any(map(is_misread, logs, tallies)):
+    if not as_set and any(map(is_misread, logs, tallies, strict=True)):
         if tunnel.daylight_saving:
             changes.stop_daylight_saving(tunnel)
         for log, tally in zip(logs, tallies, strict=True):

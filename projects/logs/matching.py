@@ -4,7 +4,7 @@ A match is an array with, for each new row, the index of the same row among the 
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from projects.columns import Columns, Floats, column, concatenate, length, take
 from projects.logs.store import ARRIVAL, POSITION
 
-Indices: TypeAlias = NDArray[np.intp]
-Fingerprints: TypeAlias = NDArray[np.uint64]
+type Indices = NDArray[np.intp]
+type Fingerprints = NDArray[np.uint64]
 
 _ROWS_THAT_PROVE_OVERLAP = 3
 

@@ -32,7 +32,7 @@ class Piece:
     columns: Columns | None = None
 
     @classmethod
-    def of(cls, columns: Columns, pk: int | None = None) -> "Piece":
+    def of(cls, columns: Columns, pk: int | None = None) -> Piece:
         position = columns[POSITION]
         figures = float(position[0]), float(position[-1]), len(position), store.distinct(position)
         return cls(*figures, pk, None if pk else columns)

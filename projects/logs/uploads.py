@@ -1,6 +1,6 @@
 """Taking a file in: keeping its original, previewing it, and queueing its import."""
 
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, Any, cast
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
@@ -14,7 +14,7 @@ from projects.reading.limits import check_size
 from projects.reading.options import ColumnMap, Options, header_key
 
 # Answers to the reader's questions: `sheet`, `day_first`, `decimal`.
-Answers: TypeAlias = dict[str, Any]
+type Answers = dict[str, Any]
 REMEMBERED = ("day_first", "decimal")
 
 

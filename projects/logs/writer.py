@@ -86,7 +86,7 @@ class Writer:
             if held is not None:
                 at = held[POSITION]
                 other = np.flatnonzero(at != at[-1])
-                end = other[-1] + 1 if len(other) else 0
+                end = int(other[-1]) + 1 if len(other) else 0
                 if end:
                     yield take(held, slice(end))
                 check_crowding(len(at) - end)

@@ -8,7 +8,7 @@ from smtplib import SMTPDataError, SMTPRecipientsRefused, SMTPResponseException
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.mail import EmailMessage, get_connection
+from django.core.mail import EmailMessage, mailers
 from django.db import transaction
 from django.utils import timezone
 
@@ -58,7 +58,7 @@ def _message(mail: Mail) -> EmailMessage:
 
 
 def _send(message: EmailMessage) -> None:
-    server = get_connection()
+    server = mailers.default
     try:
         server.open()
         server.send_messages([message])

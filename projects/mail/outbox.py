@@ -16,7 +16,7 @@ KEPT = timedelta(days=30)
 
 def is_set_up() -> bool:
     """Mail to the console would put its links in the log, so that counts as none."""
-    return settings.EMAIL_BACKEND.split(".")[-2] not in ("console", "dummy")
+    return settings.MAILERS["default"]["BACKEND"].split(".")[-2] not in ("console", "dummy")
 
 
 def add(

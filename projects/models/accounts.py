@@ -9,7 +9,7 @@ class User(AbstractBaseUser):
     created_at = models.DateTimeField(auto_now_add=True)
 
     # The API token that this request came with, if any. It can narrow what the user may do.
-    token: "Token | None" = None
+    token: Token | None = None
 
     objects = BaseUserManager["User"]()
     USERNAME_FIELD = "email"

@@ -54,14 +54,12 @@ class Membership(models.Model):
         return f"{self.user} ({self.role})"
 
 
-def _figure(
-    label: str, least: float, most: float
-) -> "models.FloatField[float | None, float | None]":
+def _figure(label: str, least: float, most: float) -> models.FloatField[float | None, float | None]:
     bounds = [MinValueValidator(least), MaxValueValidator(most)]
     return models.FloatField(label, null=True, blank=True, validators=bounds)
 
 
-def _count(label: str, most: int) -> "models.PositiveIntegerField[int | None, int | None]":
+def _count(label: str, most: int) -> models.PositiveIntegerField[int | None, int | None]:
     bounds = [MinValueValidator(1), MaxValueValidator(most)]
     return models.PositiveIntegerField(label, null=True, blank=True, validators=bounds)
 

@@ -25,7 +25,7 @@ class Order(models.TextChoices):
 def validate_time_zone(name: str) -> None:
     try:
         ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ValidationError("Give a time zone such as Europe/Berlin or Asia/Shanghai.") from None
 
 
@@ -124,7 +124,7 @@ class Tunnel(models.Model):
         try:
             moment = datetime.fromisoformat(text)
             return moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise Refusal(f"“{text}” is not a time such as 2026-03-01 14:30.") from None
 
     @property

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NotRequired, TypeAlias, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from projects.errors import Refusal
 from projects.reading.channels import CHANNELS
@@ -25,7 +25,7 @@ class Entry(TypedDict):
     confirmed: NotRequired[bool]
 
 
-ColumnMap: TypeAlias = dict[str, Entry]
+type ColumnMap = dict[str, Entry]
 
 
 @dataclass(frozen=True)

@@ -31,25 +31,25 @@ class Envelope(NamedTuple):
     rows: Floats
 
     @classmethod
-    def of(cls, rows: Columns) -> "Envelope":
+    def of(cls, rows: Columns) -> Envelope:
         return cls(rows, rows, np.ones(length(rows)))
 
     @classmethod
-    def joined(cls, parts: "list[Envelope]") -> "Envelope":
+    def joined(cls, parts: list[Envelope]) -> Envelope:
         lows, highs, rows = zip(*parts, strict=True)
         return cls(concatenate(lows), concatenate(highs), np.concatenate(rows))
 
-    def only(self, pieces: slice | NDArray[Any]) -> "Envelope":
+    def only(self, pieces: slice | NDArray[Any]) -> Envelope:
         return Envelope(take(self.low, pieces), take(self.high, pieces), self.rows[pieces])
 
-    def merged(self, starts: NDArray[np.intp]) -> "Envelope":
+    def merged(self, starts: NDArray[np.intp]) -> Envelope:
         return Envelope(
             {name: np.fmin.reduceat(values, starts) for name, values in self.low.items()},
             {name: np.fmax.reduceat(values, starts) for name, values in self.high.items()},
             np.add.reduceat(self.rows, starts),
         )
 
-    def coarser(self, rows_a_piece: float) -> "Envelope":
+    def coarser(self, rows_a_piece: float) -> Envelope:
         before = self.rows.cumsum() - self.rows
         starts = before.searchsorted(np.arange(0, before[-1] + 1, rows_a_piece))
         return self.merged(starts[np.diff(starts, append=len(before)) > 0])

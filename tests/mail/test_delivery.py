@@ -14,6 +14,7 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 from django.utils import timezone
 
+from cutterhead.settings import mailer
 from projects.accounts.members import add_project
 
 PASSWORD = "relay-secret"
@@ -66,10 +67,8 @@ def smtp(settings, tmp_path, monkeypatch):
         ),
     )
     controller.start()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_USE_TLS = "127.0.0.1", port, True
-    settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = "relay", PASSWORD
-    settings.EMAIL_TIMEOUT = 2
+    settings.MAILERS = {"default": mailer(f"smtp+tls://relay:{PASSWORD}@127.0.0.1:{port}")}
+    settings.MAILERS["default"]["OPTIONS"]["timeout"] = 2
     yield server
     controller.stop()
 
@@ -129,7 +128,7 @@ def test_a_passing_fault_is_tried_again_ever_less_often(smtp, overload, sweep, n
 
 
 def test_mail_that_is_given_up_after_a_day_leaves_a_trace(smtp, overload, sweep, settings):
-    settings.EMAIL_HOST_PASSWORD = "mistyped"
+    settings.MAILERS["default"]["OPTIONS"]["password"] = "mistyped"
     project, _ = overload("ann")
     sweep()
     assert project.mail.get().status == "waiting"

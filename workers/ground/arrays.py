@@ -1,19 +1,19 @@
 """The types that the stages of a study pass to each other."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns
 
-Array: TypeAlias = NDArray[Any]
-Ints: TypeAlias = NDArray[np.integer[Any]]
+type Array = NDArray[Any]
+type Ints = NDArray[np.integer[Any]]
 # Each row's class index, or -1 where it has none.
-Labeller: TypeAlias = Callable[[Columns], Ints]
+type Labeller = Callable[[Columns], Ints]
 # Called often during long work. It raises to cancel the work.
-CancelCheck: TypeAlias = Callable[[], None]
+type CancelCheck = Callable[[], None]
 
 
 def softmax(logits: Array) -> Array:

@@ -187,7 +187,7 @@ class LiveGround:
         places = take(concatenate([here, take(step.places, past)]), order)
         doubtful = self._out_of_range(running.means) | (not model.tested)
         read = [column(columns, name) for name in model.blend.feature_map.names]
-        empty = np.r_[False, np.isnan(read).all(axis=0)]
+        empty = np.r_[False, np.isnan(np.array(read)).all(axis=0)]
         rows, answers = np.r_[0, running.entry], []
         for ahead in horizons:
             planned = look_up(design, _moved(places, step.places, ahead)) if ahead else None
@@ -195,7 +195,9 @@ class LiveGround:
             chances = np.pad(chances, [(0, 0), (0, len(names) - chances.shape[1])])
             unsure = doubtful | (chances.max(axis=1) < SURE)
             unsure = unsure[rows] | empty
-            answers.append(list(map(partial(_prediction, names), chances[rows], unsure)))
+            answers.append(
+                list(map(partial(_prediction, names), chances[rows], unsure, strict=True))
+            )
         return answers
 
     def _replayed(self, labels: Ints) -> Ints:

@@ -6,12 +6,12 @@ checks every part against a schema.
 
 import json
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from projects.errors import Refusal
 
 MOST_BYTES = 100_000
-Schema: TypeAlias = dict[str, Any]
+type Schema = dict[str, Any]
 
 
 class Source(NamedTuple):
@@ -57,7 +57,7 @@ class KnowledgeFile:
                 raise ValueError
             version = parts.pop("format", None)
             fault = next(Draft202012Validator(self.schema).iter_errors(parts), None)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise Refusal(
                 f"This is not a {self.noun}. Choose a file that Cutterhead exported."
             ) from None

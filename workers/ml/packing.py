@@ -7,7 +7,7 @@ import struct
 import zlib
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,15 +22,12 @@ _MARK = b"CHMD"
 _CLASSES: dict[str, type] = {}  # by tag
 _LAYOUTS: dict[type, tuple[str, dict[str, str]]] = {}  # the tag, and the field of each stored key
 
-T = TypeVar("T")
-S = TypeVar("S")
-
 
 class Unloadable(Exception):
     """The bytes are damaged or of an older format. The model must be fitted again."""
 
 
-def storable(tag: str, /, **stored_keys: str) -> Callable[[type[T]], type[T]]:
+def storable[T](tag: str, /, **stored_keys: str) -> Callable[[type[T]], type[T]]:
     """Allow a dataclass in blobs, under a tag that never changes, whatever the class is called.
 
     A renamed field keeps the key that it was stored under: `@storable("Tag", new_name="old_name")`.
@@ -100,7 +97,7 @@ def unpack(blob: bytes) -> Any:
         raise Unloadable("The stored model cannot be read.") from error
 
 
-def unpack_model(
+def unpack_model[T, S](
     fitted: bytes, state: bytes, fitted_kind: type[T], state_kind: type[S]
 ) -> tuple[T, S]:
     """A live model's two parts. The first never changes, so requests share it."""

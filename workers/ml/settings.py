@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from projects.errors import Refusal
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Setting:
                 raise Refusal("{} must be from {} to {}.".format(name, *self.bounds))
 
 
-def setting(default: T, label: str, help: str = "", **limits: Any) -> T:
+def setting[T](default: T, label: str, help: str = "", **limits: Any) -> T:
     """A field of a dataclass of settings. `limits` are those of `Setting`."""
     return field(default=default, metadata={"setting": Setting(label, help, **limits)})
 

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from projects.columns import Floats
 from projects.progress import Progress
 
 # Told the fraction done (0-1). It may raise to cancel the work.
-Tick: TypeAlias = Callable[[float], None]
+type Tick = Callable[[float], None]
 
 
 def quiet(fraction: float) -> None:

@@ -10,7 +10,7 @@ Within those bounds torque rises with advance speed and never with rpm, and ener
 never rises with advance speed, whatever the log seems to say.
 """
 
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ USUAL_EXPONENT, USUAL_WEIGHT = 0.6, 1.0
 REMEMBERED_CHANGES = 250
 PAIRS_PER_TRIAL = 8
 
-Grid: TypeAlias = list[list[float | None]]
+type Grid = list[list[float | None]]
 
 
 class Now(TypedDict):
@@ -74,7 +74,7 @@ class Changes(NamedTuple):
     def size(self) -> Floats:
         return np.hypot(self.penetration, self.rpm)
 
-    def at(self, chosen: Any) -> "Changes":
+    def at(self, chosen: Any) -> Changes:
         return Changes(*(values[chosen] for values in self))
 
 

@@ -49,7 +49,7 @@ class UploadForm(forms.Form):
         file = self.cleaned_data["mapping"]
         try:
             return parse_mapping(json.loads(file.read(2**23))) if file else {}
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise forms.ValidationError("This is not a JSON file.") from None
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from None

@@ -36,7 +36,8 @@ class AnswersForm(forms.Form):
 def preview(request: HttpRequest, pk: int) -> HttpResponse:
     user = user_of(request)
     found = access.fetch(Log.objects.filter(kind=Log.Kind.FILE), user, pk, Role.EDITOR)
-    answers, mapping, error = answers_of(request), ColumnMap(), None
+    answers, error = answers_of(request), None
+    mapping: ColumnMap = {}
     waiting = found.tunnel.logs.filter(status=Log.Status.PREVIEW, kind=Log.Kind.FILE).exclude(pk=pk)
     try:
         mapping = _mapping(request)

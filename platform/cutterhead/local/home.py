@@ -39,7 +39,7 @@ class Home:
         self._settings = self.run / "settings.json"
 
     @classmethod
-    def from_environment(cls) -> "Home":
+    def from_environment(cls) -> Home:
         chosen = os.environ.get("CUTTERHEAD_HOME")
         return cls(Path(chosen) if chosen else platformdirs.user_data_path("cutterhead"))
 

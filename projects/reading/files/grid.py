@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import polars as pl
 
-Cell: TypeAlias = float | str | None
-Cells: TypeAlias = "pl.Series | list[Cell]"
-Lines: TypeAlias = NDArray[np.int64]
+type Cell = float | str | None
+type Cells = "pl.Series | list[Cell]"
+type Lines = NDArray[np.int64]
 
 HEAD_ROWS = 200
 
@@ -94,7 +94,7 @@ def text(cell: Cell) -> str:
     return cell or ""
 
 
-def texts(cells: Cells) -> "pl.Series":
+def texts(cells: Cells) -> pl.Series:
     """A column as trimmed text, with null for an empty cell."""
     import polars as pl
 

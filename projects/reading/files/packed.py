@@ -4,11 +4,11 @@ import gzip
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import IO, TypeAlias, cast
+from typing import IO, cast
 
 # Each opens a file anew when it is called. `Contents` is for a `with` block only.
-Opener: TypeAlias = Callable[[], IO[bytes]]
-Contents: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+type Opener = Callable[[], IO[bytes]]
+type Contents = Callable[[], AbstractContextManager[IO[bytes]]]
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 

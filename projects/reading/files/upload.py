@@ -84,7 +84,7 @@ class Upload:
             self._stream.close()
             raise
 
-    def __enter__(self) -> "Upload":
+    def __enter__(self) -> Upload:
         return self
 
     def __exit__(self, *_: object) -> None:

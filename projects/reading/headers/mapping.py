@@ -100,7 +100,8 @@ def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
 
 def _by_stored_name(saved: ColumnMap, headers: Sequence[str]) -> ColumnMap:
     """In an export, "torque" is in kN·m, even where the site's own "Torque" is in another unit."""
-    present, found = set(headers), ColumnMap()
+    present = set(headers)
+    found: ColumnMap = {}
     for header, entry in saved.items():
         if (name := entry.get("name", "")) in present and header not in present:
             found[name] = entry.copy()

@@ -78,7 +78,7 @@ class Evidence:
                 counts["boring"] += _rows(loaded)
                 self._count(column, "small", sample, loaded & (size < floor))
 
-    def include(self, other: "Evidence") -> None:
+    def include(self, other: Evidence) -> None:
         for index, counts in other._counts.items():
             self._counts[index].update(counts)
         self._example |= other._example

@@ -143,7 +143,7 @@ class Numbers:
                 self._check_one_mark(cells.drop_nulls().unique().to_list(), header)
         return values, np.isnan(values) & cells.is_not_null().to_numpy()
 
-    def _in_bulk(self, cells: "pl.Series") -> "pl.Series":
+    def _in_bulk(self, cells: pl.Series) -> pl.Series:
         """The cells that are regular for the table's mark, and null for the rest."""
         if self.mark is None:
             parsed = cells.cast(float, strict=False)

@@ -95,7 +95,7 @@ class Times:
         for cell in (*head[:1], *head[-1:]):
             self._stamp(text(cell))
 
-    def read(self, cells: Cells, clocks: "Cells | None" = None) -> Floats:
+    def read(self, cells: Cells, clocks: Cells | None = None) -> Floats:
         """NaN where there is no readable time."""
         if clocks is None:
             wall, offset = self._stamps(cells)
@@ -126,7 +126,7 @@ class Times:
         result[:, left] = _each(written.gather(left), self._stamp)
         return result
 
-    def _in_bulk(self, cells: "pl.Series") -> Floats:
+    def _in_bulk(self, cells: pl.Series) -> Floats:
         model = text(cells[len(cells) // 2])
         wall, offset = self._stamp(model)
         if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14):

@@ -25,7 +25,7 @@ def balanced(
     neighbours are alike. Weights make up what is still uneven, as for a class of one row.
     """
     counts = np.bincount(y)
-    size = min(counts.max(), rows_per_class)
+    size = min(int(counts.max()), rows_per_class)
     weights = weights * (counts / np.bincount(y, weights))[y]
     for k in np.flatnonzero(counts > size):
         passed = np.floor(weights[y == k].cumsum() * size / counts[k] + 0.5)

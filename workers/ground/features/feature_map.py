@@ -30,7 +30,7 @@ class History:
     sums: Array  # (..., 2, channels, half-lives): of readings, and of their weights
     recent: Array  # (..., channels, WINDOW - 1)
 
-    def __getitem__(self, places: int | slice | Array) -> "History":
+    def __getitem__(self, places: int | slice | Array) -> History:
         return History(self.sums[places], self.recent[places])
 
 
@@ -46,7 +46,7 @@ class FeatureMap:
     knots: Array  # (channels, scores): the reading at each of `SCORES`
 
     @classmethod
-    def fit(cls, past: Columns, names: list[str]) -> "FeatureMap":
+    def fit(cls, past: Columns, names: list[str]) -> FeatureMap:
         shares = [NormalDist().cdf(score) for score in SCORES[1:-1]]
         knots = np.zeros((len(names), len(SCORES)))
         for row, name in zip(knots, names, strict=True):

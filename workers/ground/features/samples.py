@@ -56,7 +56,7 @@ class _Pieces:
     sums: Columns
     counts: Columns
 
-    def merged(self, size: int) -> "_Pieces":
+    def merged(self, size: int) -> _Pieces:
         new = (np.diff(self.cycle, prepend=-2) != 0) | (np.diff(self.rank // size, prepend=-1) != 0)
         starts = np.flatnonzero(new)
         sums = {
@@ -66,7 +66,7 @@ class _Pieces:
         counts = {name: np.add.reduceat(values, starts) for name, values in self.counts.items()}
         return _Pieces(self.cycle[starts], self.rank[starts], sums, counts)
 
-    def __add__(self, other: "_Pieces") -> "_Pieces":
+    def __add__(self, other: _Pieces) -> _Pieces:
         return _Pieces(
             np.r_[self.cycle, other.cycle],
             np.r_[self.rank, other.rank],
@@ -74,7 +74,7 @@ class _Pieces:
             _summable(concatenate([self.counts, other.counts])),
         )
 
-    def latest(self, count: int) -> "_Pieces":
+    def latest(self, count: int) -> _Pieces:
         at = slice(-count, None)
         return _Pieces(self.cycle[at], self.rank[at], take(self.sums, at), take(self.counts, at))
 

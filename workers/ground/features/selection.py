@@ -83,5 +83,5 @@ def _standardised(table: Array) -> Array:
 
 def _between_classes(table: Array, labels: Ints) -> Array:
     """The share of each channel's variance that lies between the classes."""
-    members = one_hot(labels, max(labels.max(), 0) + 1)
+    members = one_hot(labels, max(int(labels.max()), 0) + 1)
     return ((members.T @ table) ** 2 / np.maximum(members.sum(0), 1)[:, None]).sum(0) / len(table)

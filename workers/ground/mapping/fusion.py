@@ -47,7 +47,7 @@ class LongSection(NamedTuple):
     design: Ints
     chainage: Floats
 
-    def faces(self, at: Ints, delay: int | None) -> "Faces":
+    def faces(self, at: Ints, delay: int | None) -> Faces:
         """At these samples, with labels `delay` samples late, or from the machine alone."""
         last = design = np.full(len(at), -1)
         if delay is not None:

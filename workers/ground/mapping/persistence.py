@@ -26,13 +26,12 @@ class Persistence:
     table: Array  # (lags, from, to)
 
     @classmethod
-    def fit(cls, labels: Ints, chainage: Floats, classes: int) -> "Persistence":
+    def fit(cls, labels: Ints, chainage: Floats, classes: int) -> Persistence:
         """Counts are eased towards runs of the mean length that end in a neighbouring class."""
         spacing, known = _spacing(chainage), labels[labels >= 0]
         places = along(chainage, spacing)[labels >= 0]
         span = np.diff(places).clip(max=_LAGS[-1]).sum()
-        run = (span + _USUAL_RUN) / (np.count_nonzero(np.diff(known)) + 2)
-        run = max(float(run), 1.0)
+        run = max(float((span + _USUAL_RUN) / (np.count_nonzero(np.diff(known)) + 2)), 1.0)
         counts = np.bincount(known, minlength=classes) + run / 2
         shares = counts / counts.sum()
         apart = np.abs(np.subtract.outer(range(classes), range(classes)))

@@ -20,7 +20,7 @@ def scores(truth: Ints, predicted: Ints, classes: int) -> Scores:
     f1 = 2 * right / np.maximum(named + support, 1)
     present = max(1, int((support > 0).sum()))
     return Scores(
-        accuracy=float(right.sum() / max(1, support.sum())),
+        accuracy=float(right.sum() / max(1, int(support.sum()))),
         precision=float(precision.sum() / present),
         recall=float(recall.sum() / present),
         f1=float(f1.sum() / present),

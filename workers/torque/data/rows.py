@@ -33,13 +33,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: slice) -> "Rows":
+    def __getitem__(self, rows: slice) -> Rows:
         return Rows(self.X[rows], self.y[rows], self.time[rows])
 
-    def only(self, inputs: NDArray[np.intp]) -> "Rows":
+    def only(self, inputs: NDArray[np.intp]) -> Rows:
         return Rows(self.X[:, inputs], self.y, self.time)
 
-    def without_false_readings(self) -> "Rows":
+    def without_false_readings(self) -> Rows:
         """A lone one takes its neighbours' value, and several in a row are cut to the ceiling."""
         around = np.median(sliding_window_view(np.pad(self.y, 2, "reflect"), 5), axis=1)
         y = np.where(self.y > _SPIKE * np.maximum(around, np.median(self.y)), around, self.y)

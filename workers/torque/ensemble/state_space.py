@@ -48,7 +48,7 @@ class Filtered:
     turns_per_row: Floats
     since_break: Floats
 
-    def __getitem__(self, rows: Any) -> "Filtered":
+    def __getitem__(self, rows: Any) -> Filtered:
         return Filtered(*(values[rows] for values in vars(self).values()))
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
@@ -18,7 +18,7 @@ from workers.torque.study.sections import MOST_BATCHES
 from workers.torque.study.variants import variant
 from workers.torque.trls_svr.model import TrlsSvr
 
-Parameters: TypeAlias = dict[str, float]
+type Parameters = dict[str, float]
 
 
 class Method(NamedTuple):

@@ -33,7 +33,7 @@ class Moments:
     products: Floats
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, features: Callable[[Floats], Floats]) -> "Moments":
+    def of(cls, X: Floats, y: Floats, features: Callable[[Floats], Floats]) -> Moments:
         def chunk(start: int) -> Moments:
             rows = slice(start, start + CHUNK_ROWS)
             z = np.column_stack([features(X[rows]), y[rows]])
@@ -41,7 +41,7 @@ class Moments:
 
         return reduce(add, map(chunk, range(0, len(y), CHUNK_ROWS)))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(
             self.rows + other.rows, self.total + other.total, self.products + other.products
         )
