@@ -23,7 +23,17 @@ SCORING = [
     "ground_transfer",
     "torque_speed",
 ]
-TIMING = ["storage", "serving", "start", "workers", "load", "isolation", "faults", "conformance"]
+TIMING = [
+    "finish",
+    "storage",
+    "serving",
+    "start",
+    "workers",
+    "load",
+    "isolation",
+    "faults",
+    "conformance",
+]
 RESULTS = Path(__file__).parents[1] / "docs" / "results.md"
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from projects.drive import cycles, summaries
 from projects.logs import store
 from projects.logs.store import POSITION, Span
 from projects.models import Tunnel
+from projects.stops.causes import Tree
+from projects.stops.ledger import Piece
 
 TYPES = {
     "csv": "text/csv; charset=utf-8",
@@ -45,8 +47,37 @@ def frame(
 
 def totals(columns: Mapping[str, Any], tunnel: Tunnel) -> pl.DataFrame:
     """Of rings or cycles."""
-    counts = ("ring", "cycle", "cycles", "rows", "boring_rows", "steady_rows")
+    counts = ("ring", "cycle", "cycles", "rows", "boring_rows", "steady_rows", "series")
     return frame(columns, tunnel, ("start_time", "end_time"), counts)
+
+
+def stops(pieces: list[Piece], tree: Tree, tunnel: Tunnel) -> pl.DataFrame:
+    """A row for each stop, or for each part of one that has several causes."""
+    causes = [piece.cause for piece in pieces if piece.cause]
+    numbers = {
+        name: np.array([getattr(piece, name) for piece in pieces], dtype=float)
+        for name in ("start", "end", "minutes", "ring", "stop")
+    }
+    words = {
+        "cause": [cause.name for cause in causes],
+        "main_cause": [tree.top(cause).name for cause in causes],
+        "counts_as": [cause.counts_as for cause in causes],
+        "remark": [piece.entry.remark if piece.entry else "" for piece in pieces],
+    }
+    table = frame(numbers, tunnel, ("start", "end"), ("ring", "stop"))
+    table = table.with_columns(pl.Series(name, each, pl.String) for name, each in words.items())
+    return table.select(pl.exclude("stop"), "stop")
+
+
+def uses(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    """Of `projects.reports.time_use.Use`, with a column of hours for each cause."""
+    causes = dict.fromkeys(name for row in rows for name in row["hours_by_cause"])
+    flat = [
+        {name: value for name, value in row.items() if name != "hours_by_cause"}
+        | {f"hours: {name}": row["hours_by_cause"].get(name, 0.0) for name in causes}
+        for row in rows
+    ]
+    return pl.DataFrame(flat, infer_schema_length=None)
 
 
 def predictions(series: Columns, tunnel: Tunnel, classes: list[str]) -> pl.DataFrame:
@@ -99,13 +130,9 @@ def rows_of(
     if "ground_class" in names:
         table = table.with_columns(_spelt(["ground_class"], tunnel.ground_spellings))
     if states:
-        marked = np.empty(0, dtype=np.int8)
-        if length(block):
-            judged = {name: block[name] for name in (POSITION, *cycles.NEEDED) if name in block}
-            rows, inside = summaries.with_context(tunnel, judged)
-            marked = cycles.mark(rows).state[inside]
-        words = pl.Series("boring_state", [state.name.lower() for state in cycles.State])
-        table = table.with_columns(words.gather(marked))
+        judged = {name: block[name] for name in (POSITION, *cycles.NEEDED) if name in block}
+        words = summaries.states(tunnel, judged) if length(block) else []
+        table = table.with_columns(pl.Series("boring_state", words, pl.String))
     return table
 
 
@@ -155,11 +182,17 @@ def _parquet(tables: Iterable[pl.DataFrame]) -> Iterator[bytes]:
 
 
 def _xlsx(tables: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    yield workbook({"Sheet1": pl.concat(tables)})
+
+
+def workbook(sheets: Mapping[str, pl.DataFrame]) -> bytes:
     from xlsxwriter import Workbook
 
     # Excel has no time zones, so it gets the site's wall clock.
     local = pl.selectors.datetime().dt.replace_time_zone(None)
     file = io.BytesIO()
-    with Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False}) as workbook:
-        pl.concat(tables).with_columns(local).write_excel(workbook, autofit=True, float_precision=2)
-    yield file.getvalue()
+    with Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
+        for name, table in sheets.items():
+            if table.width:
+                table.with_columns(local).write_excel(book, name, autofit=True, float_precision=2)
+    return file.getvalue()

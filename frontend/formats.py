@@ -11,6 +11,7 @@ from projects.drive.ground_ahead import Prediction
 from projects.logs import store
 from projects.models import Tunnel
 from projects.reading.channels import CHANNELS, kind_of
+from projects.reports.time_use import Use
 
 register = Library()
 
@@ -60,6 +61,35 @@ def likely(prediction: Prediction) -> str:
     """Rounding must not turn a chance into a certainty."""
     chance = prediction["probabilities"][prediction["label"]]
     return f"{percent(min(chance, 0.99))} likely"
+
+
+@register.filter
+def chance(share: float) -> str:
+    """Of simulated cases, which cannot show that something is certain."""
+    return (
+        f"under {percent(0.01)}"
+        if share < 0.01
+        else f"over {percent(0.99)}"
+        if share > 0.99
+        else percent(share)
+    )
+
+
+@register.filter
+def main_causes(use: Use) -> list[tuple[str, float]]:
+    return [(name, hours) for name, hours in use["hours_by_cause"].items() if hours >= 0.05][:3]
+
+
+@register.filter
+def duration(minutes: float) -> str:
+    hours, rest = divmod(round(minutes), 60)
+    return f"{hours:,} h {rest:02} min" if hours else f"{rest} min"
+
+
+@register.filter
+def place(value: float, tunnel: Tunnel) -> str:
+    """On the tunnel's own axis."""
+    return tunnel.place(tunnel.axis, value)
 
 
 @register.filter

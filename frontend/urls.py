@@ -3,22 +3,39 @@ from django.urls import URLPattern, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
 from frontend.pages import accounts, charts, removal
-from frontend.pages.project import knowledge, machines, members, projects
+from frontend.pages.project import causes, knowledge, machines, members, projects
 from frontend.pages.runs import compare, tasks
 from frontend.pages.runs import results as runs
 from frontend.pages.tunnel import (
     alerts,
+    distance,
     explorer,
     jobs,
     labels,
     logs,
     overview,
     preview,
+    programme,
     report,
     rings,
+    stops,
 )
 from frontend.pages.tunnel import settings as tunnels
-from projects.models import GroundInterval, Knowledge, Log, Machine, Project, Threshold, Tunnel
+from projects.models import (
+    CalendarPeriod,
+    Cause,
+    CauseRule,
+    Correction,
+    GroundInterval,
+    Knowledge,
+    Log,
+    Machine,
+    Milestone,
+    Project,
+    StopEntry,
+    Threshold,
+    Tunnel,
+)
 
 
 class Id(IntConverter):
@@ -43,10 +60,17 @@ urlpatterns = [
     *removable(Log, "logs", "log"),
     *removable(GroundInterval, "intervals", "interval"),
     *removable(Threshold, "thresholds", "threshold"),
+    *removable(Correction, "corrections", "correction"),
+    *removable(Milestone, "milestones", "milestone"),
+    *removable(CalendarPeriod, "calendar-periods", "period"),
+    *removable(Cause, "causes", "cause"),
+    *removable(CauseRule, "cause-rules", "rule"),
+    *removable(StopEntry, "stop-entries", "entry"),
     path("", projects.home, name="home"),
     path("welcome/<key>/", accounts.welcome, name="welcome"),
     path("tokens/", accounts.tokens, name="tokens"),
     path("tokens/<id:pk>/revoke/", accounts.revoke, name="revoke"),
+    path("time/", projects.time, name="portfolio-time"),
     path("compare/", compare.compare, name="compare"),
     path("compare/overlay.json", charts.overlay, name="overlay"),
     path("compare/gains/", compare.measure, name="measure-gains"),
@@ -60,6 +84,8 @@ urlpatterns = [
     path("projects/<id:pk>/knowledge/", knowledge.listing, name="knowledge"),
     path("projects/<id:pk>/activity/", projects.activity, name="activity"),
     path("projects/<id:pk>/tunnels/new/", tunnels.add, name="add-tunnel"),
+    path("projects/<id:pk>/causes/", causes.listing, name="causes"),
+    path("causes/<id:pk>/", causes.change, name="cause"),
     path("machines/<id:pk>/", machines.change, name="machine"),
     path("members/<id:pk>/remove/", members.remove, name="remove-member"),
     path("knowledge/<id:pk>/share/", knowledge.share, name="share"),
@@ -67,6 +93,12 @@ urlpatterns = [
     path("tunnels/<id:pk>/", overview.overview, name="tunnel"),
     path("tunnels/<id:pk>/now/", overview.now, name="now"),
     path("tunnels/<id:pk>/settings/", tunnels.tunnel_settings, name="tunnel-settings"),
+    path("tunnels/<id:pk>/time/", stops.time, name="time"),
+    path("tunnels/<id:pk>/time/stop/", stops.stop, name="stop"),
+    path("tunnels/<id:pk>/time/sources/", stops.sources, name="stop-sources"),
+    path("tunnels/<id:pk>/programme/", programme.page, name="programme"),
+    path("tunnels/<id:pk>/distance/", distance.page, name="distance"),
+    path("tunnels/<id:pk>/distance/correct/", distance.correct, name="correct"),
     path("tunnels/<id:pk>/torque/", tasks.torque, name="torque"),
     path("tunnels/<id:pk>/torque/from/<id:knowledge>/", compare.transfer, name="transfer"),
     path("tunnels/<id:pk>/ground/", tasks.ground, name="ground"),

@@ -34,3 +34,12 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
         return parts[0]
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: np.concatenate([column(part, name) for part in parts]) for name in names}
+
+
+def as_records(columns: Columns) -> list[Any]:
+    """A dictionary for each row, with None for NaN."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [
+        {name: value if value == value else None for name, value in zip(columns, row, strict=True)}
+        for row in rows
+    ]

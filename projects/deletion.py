@@ -8,11 +8,12 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
-from projects import changes, jobs, retirement, sharing
+from projects import changes, checks, jobs, retirement, sharing
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import uploads
 from projects.models import (
+    Cause,
     GroundInterval,
     Job,
     Knowledge,
@@ -21,24 +22,24 @@ from projects.models import (
     Project,
     Role,
     Share,
-    Threshold,
+    StopEntry,
     Tunnel,
     User,
 )
+from projects.models.removable import Removable
+from projects.stops import causes
 
 KEPT = timedelta(days=30)
 # Who may remove each kind of record, and restore it.
 ROLES: dict[Any, Role] = {
-    GroundInterval: Role.EDITOR,
-    Threshold: Role.EDITOR,
-    Log: Role.EDITOR,
-    Machine: Role.EDITOR,
+    **dict.fromkeys(Removable.__subclasses__(), Role.EDITOR),
     Knowledge: Role.OWNER,
     Tunnel: Role.OWNER,
     Project: Role.OWNER,
 }
+_FROM_FILES: tuple[Any, ...] = (GroundInterval, StopEntry)
 
-Record = GroundInterval | Threshold | Log | Machine | Knowledge | Tunnel | Project
+Record = Removable | Tunnel | Project
 
 
 @transaction.atomic
@@ -62,6 +63,14 @@ def delete(record: Record, by: User) -> None:
             record.tunnels.update(machine=None)
         case GroundInterval():
             retirement.labels_changed(record.tunnel, record.added_at)
+        case Cause() if record.code in causes.AUTOMATIC:
+            raise Refusal(
+                f"Cutterhead gives stops the cause “{record}” by itself. You can rename it."
+            )
+        case Cause() if record.children.exists():
+            raise Refusal(f"“{record}” has causes under it. Move or remove those first.")
+        case Cause() if record.entries.exists() or record.rules.exists():
+            raise Refusal(f"Stops have the cause “{record}”. You can rename it, or move it.")
         case Knowledge() if record.run_id:
             raise Refusal("Only imported knowledge can be removed. The rest goes with its tunnel.")
         case Knowledge() if record.shares.exists():
@@ -77,8 +86,8 @@ def deleted[R: Record](model: type[R], user: User) -> QuerySet[R]:
         return gone.filter(pk__in=access.projects_of(user, Role.OWNER, deleted=True))
     if model is Tunnel:
         return gone.filter(project__in=access.projects_of(user, Role.OWNER))
-    if model is GroundInterval:
-        # The intervals of a removed file come back with the file.
+    if model in _FROM_FILES:
+        # Those of a removed file come back with the file.
         gone = gone.filter(log__deleted_at=None)
     return access.visible(gone, user, ROLES[model])
 
@@ -101,6 +110,8 @@ def restore(record: Record, by: User) -> None:
         case Machine():
             without = Tunnel.objects.filter(pk__in=record.former_tunnels, machine=None)
             without.update(machine=record)
+        case _:
+            checks.check(record)
     mark(record, None)
     changes.note(record, by, "Restored")
 
@@ -108,8 +119,10 @@ def restore(record: Record, by: User) -> None:
 def mark(record: Record, deleted_at: datetime | None) -> None:
     if isinstance(record, Log):
         # Those that were removed one by one have another time, and stay removed.
-        intervals = GroundInterval.with_removed.filter(log=record, deleted_at=record.deleted_at)
-        intervals.update(deleted_at=deleted_at)
+        for model in _FROM_FILES:
+            _all(model).filter(log=record, deleted_at=record.deleted_at).update(
+                deleted_at=deleted_at
+            )
     record.deleted_at = deleted_at
     record.save(update_fields=["deleted_at"])
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from projects import audit, jobs
 from projects.models import Job, LiveModel, Task, Tunnel
@@ -27,6 +27,15 @@ def retire(models: QuerySet[LiveModel], reason: str) -> None:
         jobs.enqueue(tunnel, Job.Kind.REFIT, None, log=None, parent=None, reason=reason, **former)
         what = f"Took the {task} model of {tunnel} out of use, as {REASONS[reason]}"
         audit.note(tunnel.project_id, what)
+
+
+def refresh(tunnel: Tunnel) -> None:
+    """The live models are fitted again, and go on answering meanwhile."""
+    waiting = tunnel.jobs.filter(status=Job.Status.QUEUED)
+    for run, task, chosen_in in tunnel.live_models.values_list("run", "task", "chosen_in"):
+        if not waiting.filter(Q(run__task=task) | Q(arguments__task=task)).exists():
+            former = {"run": run, "task": task, "chosen_in": chosen_in, "reason": "rows"}
+            jobs.enqueue(tunnel, Job.Kind.REFIT, None, log=None, parent=None, **former)
 
 
 def labels_changed(tunnel: Tunnel, added_at: datetime) -> None:

@@ -13,7 +13,21 @@ from rest_framework.test import APIClient
 
 from projects import deletion
 from projects.accounts.members import add_project
-from projects.models import GroundInterval, Knowledge, Log, Machine, Project, Threshold, Tunnel
+from projects.models import (
+    CalendarPeriod,
+    Cause,
+    CauseRule,
+    Correction,
+    GroundInterval,
+    Knowledge,
+    Log,
+    Machine,
+    Milestone,
+    Project,
+    StopEntry,
+    Threshold,
+    Tunnel,
+)
 from tests.world import HOSTILE, furnish
 
 ROLES = ["viewer", "editor", "owner"]
@@ -31,7 +45,7 @@ NEEDS = {
     },
     "editor": {
         f"GET {name}"
-        for name in ("tunnel-settings", "add-tunnel", "add-machine", "machine", "preview")
+        for name in ("tunnel-settings", "add-tunnel", "add-machine", "machine", "preview", "cause")
     },
     "owner": {
         *(
@@ -65,9 +79,25 @@ RESTORED = {
     "log": Log,
     "interval": GroundInterval,
     "threshold": Threshold,
+    "correction": Correction,
+    "milestone": Milestone,
+    "period": CalendarPeriod,
+    "rule": CauseRule,
+    "entr": StopEntry,
+    "cause": Cause,
 }
 CHARTS = {
-    "chart": ["metres", "hours", "energy", "plan", "torque", "what-if", "section", "channels"],
+    "chart": [
+        "metres",
+        "hours",
+        "causes",
+        "energy",
+        "plan",
+        "torque",
+        "what-if",
+        "section",
+        "channels",
+    ],
     "runs": ["replay", "modes", "horizons"],
     "transfer run": ["learning"],
     "ground run": ["section", "tuning", "importance", "beeswarm", "correlation", "calibration"],
@@ -183,7 +213,22 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     own["machines"] = mine.machines.create(name="Mine").pk
     own["thresholds"] = tunnel.thresholds.create(column="torque", above=1).pk
     own["ground-intervals"] = tunnel.ground.create(start=0, end=1, spelling="II").pk
+    own["causes"] = own["cause"] = mine.causes.first().pk
+    for key, records, fields in (
+        ("cause-rules", tunnel.cause_rules, {"value": 2, "cause_id": own["cause"]}),
+        ("stop-entries", tunnel.stop_entries, {"start": 1}),
+        ("corrections", tunnel.corrections, {"start": 0, "end": 1}),
+        ("milestones", tunnel.milestones, {"day": "2026-01-01", "metres": 1}),
+        (
+            "calendar-periods",
+            tunnel.calendar_periods,
+            {"first": "2026-01-01", "last": "2026-01-01"},
+        ),
+    ):
+        own[key] = records.create(**fields).pk
     theirs = {
+        "cause": "causes",
+        "parent": "causes",
         "project": "projects",
         "tunnel": "tunnels",
         "machine": "machines",
@@ -192,6 +237,7 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     }
     not_ids = {
         "motors",
+        "first_ring",
         "cutters",
         "shifts_a_day",
         "silence_minutes",

@@ -1,5 +1,7 @@
 """A project with one of everything, all named to break a page, a header or a spreadsheet."""
 
+from datetime import date
+
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from projects import accounts, sharing
@@ -34,7 +36,19 @@ def furnish(project, owner, upload, finished, work):
     file = SimpleUploadedFile(f"{HOSTILE[:-4]}.w0", bytes(run.knowledge.data))
     sources.import_file(project, "torque", file, owner)
     accounts.issue_token(owner, HOSTILE)
+    cause = project.causes.create(name=HOSTILE)
+    start = drive.columns["time"][0]
     return {
+        "causes": cause.pk,
+        "cause-rules": tunnel.cause_rules.create(value=1, cause=cause).pk,
+        "stop-entries": tunnel.stop_entries.create(
+            start=start, end=start + 1e6, cause=cause, remark=HOSTILE
+        ).pk,
+        "corrections": tunnel.corrections.create(kind="keep", start=0, end=1, remark=HOSTILE).pk,
+        "milestones": tunnel.milestones.create(day=date(2025, 7, 1), metres=9, name=HOSTILE).pk,
+        "calendar-periods": tunnel.calendar_periods.create(
+            kind="holiday", first=date(2025, 7, 1), last=date(2025, 7, 2), remark=HOSTILE
+        ).pk,
         "projects": project.pk,
         "machines": machine.pk,
         "members": project.memberships.create(user=accounts.add_user("member@example.org")).pk,

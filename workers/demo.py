@@ -16,6 +16,7 @@ from projects.columns import take
 from projects.drive.simulator import RING_METRES, Drive, Interval, simulate
 from projects.logs import uploads
 from projects.models import Job, Log, Machine, Project, Task, Tunnel
+from projects.stops import causes
 from workers.runs.start import start_run
 
 
@@ -45,6 +46,7 @@ def add_demo() -> None:
     project = Project.objects.create(
         name="Demo (simulated)", simulated=True, tariff=0.2, currency="EUR"
     )
+    causes.add_standard(project)
     hand_over_demo()
     *under_way, newest = [_add_tunnel(project, sketch, seed) for seed, sketch in enumerate(TUNNELS)]
     learning = [start_run(tunnel, Task.TORQUE, None, sources=[]).job for tunnel in under_way]

@@ -12,11 +12,10 @@ from rest_framework.response import Response
 from frontend.api.base import Finite, Guarded
 from frontend.api.protocol.schema import typed
 from frontend.formats import Channel, channels_of
-from projects.drive import advance, summaries
+from projects.columns import as_records
 from projects.ground import Ground
 from projects.models import Tunnel
-from projects.reports import explorer, portfolio
-from workers.serving.predictions import as_records
+from projects.reports import distance, explorer, portfolio, progress
 
 
 class PeriodsSerializer(serializers.Serializer):
@@ -35,10 +34,11 @@ class ViewSerializer(serializers.Serializer):
 
 
 class Progress(TypedDict):
-    standing: advance.Standing
-    finish: advance.Finish | None
-    whole_drive: advance.Period
-    periods: list[advance.Period]
+    standing: progress.Standing
+    finish: progress.Finish | None
+    whole_drive: progress.Period
+    last_24_hours: progress.Period | None
+    periods: list[progress.Period]
 
 
 class Point(TypedDict):
@@ -66,15 +66,22 @@ class DashboardCalls(Guarded):
     def progress(self, request: Request, pk: str) -> Response:
         """Metres against the plan, hours, kWh and cost. Times are seconds since 1970."""
         tunnel, asked = self.get_object(), self.sent(PeriodsSerializer, request.query_params)
-        drive = summaries.current(tunnel).drive
+        drive = progress.Progress(tunnel)
         return Response(
             Progress(
-                standing=advance.standing(tunnel, drive),
-                finish=advance.finish(tunnel, drive),
-                whole_drive=advance.whole(tunnel, drive),
-                periods=advance.periods(tunnel, drive, **asked),
+                standing=drive.standing(),
+                finish=drive.finish,
+                whole_drive=drive.whole(),
+                last_24_hours=drive.last_day(),
+                periods=drive.periods(**asked),
             )
         )
+
+    @extend_schema(responses=typed(distance.Basis))
+    @action(detail=True)
+    def distance(self, request: Request, pk: str) -> Response:
+        """Which source gave the metres where, their disagreements, and the rows set aside."""
+        return Response(distance.basis(self.get_object()))
 
     @extend_schema(responses=typed(list[Channel]))
     @action(detail=True, pagination_class=None, filter_backends=[])

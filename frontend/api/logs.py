@@ -20,8 +20,7 @@ from projects import deletion
 from projects.logs import originals, uploads
 from projects.logs.report import Report
 from projects.models import Log, Role
-from projects.reading.channels import CHANNELS
-from projects.reading.options import LABEL_CHANNELS, ColumnMap, parse_mapping
+from projects.reading.options import ColumnMap, parse_mapping
 
 BINARY = {"type": "string", "format": "binary"}
 
@@ -75,10 +74,9 @@ class UploadedSerializer(serializers.Serializer):
 
 
 def _reading(sent: dict[str, Any], kind: str) -> tuple[ColumnMap, uploads.Answers]:
-    channels = CHANNELS if kind == Log.Kind.FILE else LABEL_CHANNELS
     answers = {key: sent.get(key) for key in ("sheet", "day_first", "decimal")}
     given = {key: value for key, value in answers.items() if value is not None}
-    return parse_mapping(sent.get("mapping"), channels), given
+    return parse_mapping(sent.get("mapping"), uploads.channels_of(kind)), given
 
 
 class UploadCalls(Guarded):
@@ -96,6 +94,12 @@ class UploadCalls(Guarded):
         """Upload a table of ground classes by chainage, ring or time."""
         tunnel, sent = self.get_object(), self.sent(LabelUploadSerializer)
         return self._receive(tunnel, sent, sent["source"])
+
+    @extend_schema(request=UploadSerializer, responses={202: UploadedSerializer})
+    @action(detail=True, methods=["post"], url_path="shift-log", parser_classes=[MultiPartParser])
+    def shift_log(self, request: Request, pk: str) -> Response:
+        """Upload a shift sheet: a date, a shift, from, to, a cause and a remark for each stop."""
+        return self._receive(self.get_object(), self.sent(UploadSerializer), Log.Kind.SHIFTS)
 
     @transaction.atomic
     def _receive(self, tunnel: Any, sent: dict[str, Any], kind: Log.Kind) -> Response:
@@ -157,7 +161,6 @@ class Logs(Removed):
     def start_import(self, request: Request, pk: str) -> Response:
         """Import a log that waits or has failed, or mend the way an imported one was read."""
         log = self.get_object()
-        kind = log.kind if log.holds_labels else Log.Kind.FILE
         return queued(
-            uploads.start_import(log, self.user, *_reading(self.sent(ReadingSerializer), kind))
+            uploads.start_import(log, self.user, *_reading(self.sent(ReadingSerializer), log.kind))
         )

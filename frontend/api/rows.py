@@ -17,20 +17,16 @@ from frontend import exports
 from frontend.api.base import Guarded
 from frontend.api.logs import MappingField
 from frontend.api.protocol.schema import typed
-from projects.drive import summaries
+from projects.columns import as_records, length, take
 from projects.errors import Refusal
 from projects.logs import arrivals, feed, store
 from projects.logs.report import Report
 from projects.logs.store import POSITION, Span
-from projects.models import Order, Ring, Tunnel
+from projects.models import Order, Tunnel
 from projects.reading.options import parse_mapping
+from projects.reports import rings
 from workers.serving import live
 
-RING_FIGURES = [
-    field.name
-    for field in sorted(Ring._meta.fields, key=lambda field: field.name != "ring")
-    if field.name not in ("id", "tunnel", "first_position", "last_position")
-]
 _CELLS_A_PAGE = 500_000
 _PLACE = "A time, chainage, ring or row number, as the tunnel is ordered."
 
@@ -84,10 +80,15 @@ class StoredRowsSerializer(serializers.Serializer):
     arrival = serializers.CharField(required=False, help_text="The same, if paging by arrival.")
 
 
-class RingSerializer(serializers.ModelSerializer):
-    class Meta:
-        model = Ring
-        fields = RING_FIGURES
+class RingSerializer(serializers.Serializer):
+    def get_fields(self) -> dict[str, serializers.Field]:
+        whole = (*rings.COUNTS, "series")
+        return {
+            name: serializers.IntegerField()
+            if name in whole
+            else serializers.FloatField(allow_null=True)
+            for name in rings.OF_RINGS
+        }
 
 
 def _position(tunnel: Tunnel, place: str) -> float:
@@ -159,14 +160,16 @@ class RowCalls(Guarded):
         tunnel, sent = self.get_object(), self.sent(BatchSerializer)
         mapping = parse_mapping(sent.get("mapping"))
         report = feed.store_rows(tunnel, sent["rows"], self.user, mapping, sent["confirmed"])
-        live.follow(tunnel)
+        live.follow(tunnel, posted=True)
         return Response(report)
 
     @extend_schema(responses=RingSerializer(many=True), filters=False)
     @action(detail=True)
     def rings(self, request: Request, pk: str) -> Response:
-        summaries.current(tunnel := self.get_object())
-        return self.page(tunnel.rings.all(), RingSerializer)
+        table = rings.rings(self.get_object())
+        shown = np.array(self.paginate_queryset(range(length(table))), dtype=int)
+        found = RingSerializer(as_records(take(table, shown)), many=True)
+        return self.get_paginated_response(found.data)
 
 
 class Files(Guarded):
@@ -187,14 +190,10 @@ class Files(Guarded):
 
     def rings(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per ring, with means over its boring rows."""
-        summaries.current(tunnel := self.get_object())
-        values = np.array(tunnel.rings.values_list(*RING_FIGURES), dtype=float)
-        columns = dict(zip(RING_FIGURES, values.reshape(-1, len(RING_FIGURES)).T, strict=True))
+        columns = rings.rings(tunnel := self.get_object())
         return exports.download([exports.totals(columns, tunnel)], f"{tunnel} rings", kind)
 
     def cycles(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per boring cycle, each with the stop that follows it."""
-        summaries.current(tunnel := self.get_object())
-        found = summaries.cycles(tunnel)
-        columns = {name: found[name] for name in ["cycle", *RING_FIGURES] if name != "cycles"}
+        columns = rings.cycles(tunnel := self.get_object())
         return exports.download([exports.totals(columns, tunnel)], f"{tunnel} cycles", kind)

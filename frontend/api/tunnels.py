@@ -9,6 +9,7 @@ from frontend.api.logs import UploadCalls
 from frontend.api.predictions import PredictionCalls
 from frontend.api.rows import RowCalls
 from frontend.api.runs import RunCalls
+from frontend.api.stops import StopCalls
 from projects.models import Machine, Project, Role, Tunnel
 from projects.models.tunnels import on_quarter
 from projects.reading.labels.classes import SCHEMES
@@ -41,7 +42,7 @@ class TunnelSerializer(Record):
         ]
 
 
-class Tunnels(UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, Edited):
+class Tunnels(UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, StopCalls, Edited):
     queryset = Tunnel.objects.select_related("machine")
     serializer_class = TunnelSerializer
     filterset_class = filters(Tunnel, project="project")

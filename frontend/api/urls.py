@@ -11,13 +11,14 @@ from frontend.api import (
     alerts,
     comparison,
     dashboards,
-    ground,
     jobs,
     knowledge,
     logs,
     projects,
+    records,
     rows,
     runs,
+    stops,
 )
 from frontend.api.tokens import Tokens
 from frontend.api.tunnels import Tunnels
@@ -34,7 +35,14 @@ for prefix, calls in {
     "tokens": Tokens,
     "tunnels": Tunnels,
     "logs": logs.Logs,
-    "ground-intervals": ground.GroundIntervals,
+    "ground-intervals": records.GroundIntervals,
+    "corrections": records.Corrections,
+    "milestones": records.Milestones,
+    "calendar-periods": records.CalendarPeriods,
+    "causes": stops.Causes,
+    "cause-rules": stops.CauseRules,
+    "stop-entries": stops.StopEntries,
+    "time-use": stops.PortfolioUse,
     "jobs": jobs.Jobs,
     "runs": runs.Runs,
     "comparison": comparison.Comparison,
@@ -86,6 +94,9 @@ urlpatterns = [
     *files("tunnels/ID/rows", rows.Files, "rows", "csv parquet", rows.RangeSerializer),
     *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet"),
     *files("tunnels/ID/cycles", rows.Files, "cycles", "csv parquet"),
+    *files("tunnels/ID/stops", stops.StopCalls, "stops_file", "csv xlsx", stops.DaysSerializer),
+    *files("tunnels/ID/time-use", stops.StopCalls, "time_use_file", "xlsx", stops.DaysSerializer),
+    *files("time-use", stops.PortfolioUse, "table", "xlsx", stops.DaysSerializer),
     *files("runs/ID/series", runs.Runs, "series", "csv parquet"),
     *files(
         "comparison", comparison.Comparison, "table", "csv", comparison.ComparisonFilterSerializer

@@ -4,15 +4,20 @@ from datetime import date, datetime
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Chart
-from frontend.charts.template import BAND, BLUE, GREEN, INK, ORANGE
-from projects.drive import advance, site, summaries
-from projects.drive.advance import By, Period
+from frontend.charts.template import BAND, BLUE, GREEN, INK, ORANGE, SKY
+from projects.drive.distance import STILL
 from projects.errors import Refusal
 from projects.models import Tunnel
+from projects.reports import rings
+from projects.reports.days import Days
+from projects.reports.progress import By, Period, Progress
+
+_MOST_CAUSES = 15
 
 
 def name_of(tunnel: Tunnel, period: Period, by: By) -> str:
@@ -23,7 +28,7 @@ def name_of(tunnel: Tunnel, period: Period, by: By) -> str:
 def _periods(
     tunnel: Tunnel, by: By, count: int, until: date | None
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    found = advance.periods(tunnel, summaries.current(tunnel).drive, by, count, until)
+    found = Progress(tunnel).periods(by, count, until)
     table = {key: [period.get(key) for period in found] for key in Period.__annotations__}
     xaxis = f.axis(
         {"week": "Week from", "day": "Working day", "shift": "Shift from"}[by],
@@ -45,11 +50,14 @@ def metres(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
         if not any(table["rings"]):
             raise Refusal("To show advance, the logs need chainage, advance speed or ring.")
         return f.chart([f.bars("Rings", table["rings"], BLUE)], yaxis=f.axis("Rings begun"), **x)
-    rings = [f"{count:.0f} rings" if count is not None else "" for count in table["rings"]]
-    traces = [f.bars("Bored", table["metres"], BLUE, hovertext=rings)]
+    begun = [f"{count:.0f} rings" if count is not None else "" for count in table["rings"]]
+    logged = np.array(table["metres"]) - table["gap_metres"]
+    traces = [f.bars("Bored", logged, BLUE, hovertext=begun)]
+    if max(table["gap_metres"]) > STILL:
+        traces.append(f.bars("Bored across a gap in the logs", table["gap_metres"], SKY))
     if any(table["planned_metres"]):
         traces.append(f.marked_line("Plan", table["planned_metres"], INK, "dash"))
-    return f.chart(traces, yaxis=f.axis("Advance (m)"), showlegend=True, **x)
+    return f.chart(traces, yaxis=f.axis("Advance (m)"), showlegend=True, barmode="stack", **x)
 
 
 def hours(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
@@ -62,6 +70,22 @@ def hours(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
         f.bars("No data", table["no_data_hours"], "#c5ccd4"),
     ]
     return f.chart(traces, yaxis=f.axis("Time (h)"), barmode="stack", **x)
+
+
+def causes(days: Days) -> Chart:
+    if not (days.total and (hours := list(days.total["hours_by_cause"].items())[:_MOST_CAUSES])):
+        raise Refusal("The machine did not stop in this time.")
+    names = [f.text(name) for name, _ in hours]
+    bars = go.Bar(
+        name="Stopped",
+        x=f.rounded([taken for _, taken in hours]),
+        y=names,
+        orientation="h",
+        marker={"color": ORANGE},
+        _validate=False,
+    )
+    yaxis = f.axis(type="category", autorange="reversed")
+    return f.chart([bars], xaxis=f.axis("Time (h)"), yaxis=yaxis, hovermode="closest")
 
 
 def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
@@ -78,37 +102,35 @@ def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
 
 
 def _rings_over_time(tunnel: Tunnel) -> Chart:
-    ended = tunnel.rings.exclude(end_time=None).order_by("end_time").values_list("end_time", "ring")
-    if len(ended) < 2:
+    ended = rings.rings(tunnel, ("end_time", "ring"))
+    order = np.argsort(ended["end_time"])[: np.count_nonzero(ended["end_time"] > 0)]
+    if len(order) < 2:
         raise Refusal("For distance, the logs need chainage, advance speed or ring.")
-    times, rings = np.array(ended)[_thinned(len(ended))].T
-    traces = [f.line("Ring", rings, BLUE, 2.5, x=f.clock(tunnel, times))]
-    caption = "For metres and the plan, the logs need chainage, or advance speed every few minutes."
+    times, numbers = (values[order[_thinned(len(order))]] for values in ended.values())
+    traces = [f.line("Ring", numbers, BLUE, 2.5, x=f.clock(tunnel, times))]
+    caption = "For metres and the plan, give the length of a ring under Settings."
     return f.chart(traces, caption=caption, xaxis=f.axis("Date", type="date"), yaxis=f.axis("Ring"))
 
 
 def _thinned(count: int) -> NDArray[np.intp]:
-    return np.unique(np.linspace(0, count - 1, 150).astype(np.intp))
+    return np.unique(np.linspace(0, count - 1, 400).astype(np.intp))
 
 
 def against_plan(tunnel: Tunnel) -> Chart:
-    drive = summaries.current(tunnel).drive
-    times, bored = advance.curve(tunnel, drive)
-    if not len(times):
+    drive = Progress(tunnel)
+    if not (drive.timed and drive.drive.measured):
         return _rings_over_time(tunnel)
+    times, bored = drive.curve
     kept = _thinned(len(times))
     traces = [f.line("Bored", bored[kept], BLUE, 2.5, x=f.clock(tunnel, times[kept]))]
-    if plan := advance.plan_of(tunnel):
-        x = f.clock(tunnel, [plan.start, plan.finish])
-        traces.append(f.line("Plan", [0, plan.length], INK, 1.5, "dash", x=x))
-    if (finish := advance.finish(tunnel, drive, (times, bored))) and finish["latest"]:
-        ends = [
-            site.calendar(tunnel).start_of(day) for day in (finish["soonest"], finish["latest"])
-        ]
+    if plan := drive.plan:
+        traces.append(f.line("Plan", plan.metres, INK, 1.5, "dash", x=f.clock(tunnel, plan.times)))
+    if (finish := drive.finish) and finish["latest"]:
+        ends = [drive.calendar.start_of(day) for day in (finish["soonest"], finish["latest"])]
         x = f.clock(tunnel, [times[-1], *ends, times[-1]])
         y = [bored[-1], tunnel.length, tunnel.length, bored[-1]]
         filled = {"fill": "toself", "fillcolor": BAND, "hoverinfo": "skip"}
-        traces.append(f.line("At recent rates", y, BAND, 0, x=x, **filled))
+        traces.append(f.line("80 % of simulated finishes", y, BAND, 0, x=x, **filled))
     return f.chart(
         traces,
         xaxis=f.axis("Date", type="date"),

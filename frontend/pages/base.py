@@ -19,6 +19,7 @@ from projects.models import Project, Role, Tunnel, User
 
 TUNNEL_TABS = {
     "tunnel": "Overview",
+    "time": "Time",
     "torque": "Torque",
     "ground": "Ground",
     "explorer": "Explorer",
@@ -31,6 +32,7 @@ TUNNEL_TABS = {
 PROJECT_TABS = {
     "project": "Tunnels",
     "machines": "Machines",
+    "causes": "Causes",
     "members": "Members",
     "knowledge": "Knowledge",
     "activity": "Activity",
@@ -78,6 +80,11 @@ def show(
 def posted(request: HttpRequest) -> dict[str, Any]:
     """The arguments that bind a form, if it was sent."""
     return {"data": request.POST, "files": request.FILES} if request.method == "POST" else {}
+
+
+def one_of(request: HttpRequest, name: str) -> dict[str, Any]:
+    """The arguments for one of a page's several forms. Its button has its name."""
+    return {"prefix": name, **(posted(request) if name in request.POST else {})}
 
 
 def needed(request: HttpRequest, to_change: Role = Role.EDITOR) -> Role:

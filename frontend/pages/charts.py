@@ -13,9 +13,11 @@ from frontend.charts.figure import Chart
 from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.runs.compare import chosen_results
 from frontend.pages.tunnel.periods import PeriodForm
+from frontend.pages.tunnel.stops import chosen_days
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Result, Task, Tunnel
+from projects.reports.progress import Progress
 
 
 class OptionsForm(forms.Form):
@@ -32,6 +34,7 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> HttpResponse:
         {
             "metres": lambda: progress.metres(tunnel, **period),
             "hours": lambda: progress.hours(tunnel, **period),
+            "causes": lambda: progress.causes(chosen_days(request, Progress(tunnel))[0]),
             "energy": lambda: progress.energy(tunnel, **period),
             "plan": lambda: progress.against_plan(tunnel),
             "torque": lambda: torque.now(tunnel),

@@ -10,6 +10,7 @@ from projects.accounts import access
 from projects.errors import Refusal
 from projects.mail import outbox
 from projects.models import Mail, Membership, Project, Role, User
+from projects.stops import causes
 
 
 @transaction.atomic
@@ -18,6 +19,7 @@ def add_project(owner: User, name: str, **fields: Any) -> Project:
         raise PermissionDenied("This token may not make projects.")
     project = Project.objects.create(name=name, **fields)
     Membership.objects.create(project=project, user=owner, role=Role.OWNER)
+    causes.add_standard(project)
     audit.record(project.pk, owner, f"Made the project {project}")
     return project
 

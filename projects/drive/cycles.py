@@ -17,6 +17,7 @@ NEEDED = ("time", "ring", "chainage", "thrust", "torque", "advance_speed", "pene
 
 # A shorter pause, such as the speed dropping out for a few samples, does not end a cycle.
 PAUSE_SECONDS = 120
+_SLOWEST_LOG_SECONDS = 3600
 _PAUSE_ROWS, _PAUSE_ROWS_UNTIMED = 1_200, 5
 _CYCLE_METRES = 0.2
 _RAMP_SECONDS, _RAMP_ROWS = 900, 900
@@ -61,13 +62,28 @@ def mark(columns: Columns) -> Marks:
     return Marks(state, opens)
 
 
+def steps(columns: Columns) -> Floats:
+    """The seconds from each row to the next, or NaN where there is a gap between them.
+
+    A log with a row every so many minutes has no gaps, unless those rows are whole rings.
+    """
+    after = np.diff(column(columns, "time"), append=np.nan)
+    new_ring = np.abs(np.diff(column(columns, "ring"), append=np.nan)) > 0
+    like_next = (np.abs(np.diff(after)) <= 2) & ~(new_ring[:-1] & new_ring[1:])
+    regular = (np.r_[like_next, False] | np.r_[False, like_next]) & (after <= _SLOWEST_LOG_SECONDS)
+    return np.where((after <= PAUSE_SECONDS) | regular, after, np.nan)
+
+
 def _breaks(columns: Columns, rows: NDArray[np.intp], time: Floats) -> Mask:
     """Between each boring row and the next: does a new cycle begin?"""
     apart, seconds = np.diff(rows), np.diff(time)
     moved = np.abs(np.diff(column(columns, "chainage")[rows])) > _CYCLE_METRES
     untimed = np.isnan(seconds) & ((apart > _PAUSE_ROWS_UNTIMED) | moved)
     new_ring = np.abs(np.diff(column(columns, "ring")[rows])) > 0
-    return (seconds > PAUSE_SECONDS) | (apart > _PAUSE_ROWS) | untimed | new_ring
+    pause: float | Floats = PAUSE_SECONDS
+    if (seconds > PAUSE_SECONDS).any():
+        pause = np.fmax(pause, steps(columns)[rows[:-1]])
+    return (seconds > pause) | (apart > _PAUSE_ROWS) | untimed | new_ring
 
 
 def _ramp(rows: NDArray[np.intp], time: Floats, loads: Floats) -> int:

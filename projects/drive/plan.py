@@ -1,50 +1,34 @@
-"""A drive against its plan, and when it will finish at its own rates."""
+"""A drive against its programme. Times are seconds since 1970, and metres are from the launch."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from projects.columns import Floats
-
-DAY = 86_400
-FEWEST_DAYS, MOST_DAYS = 5, 90
-_LONGEST_DAYS = 50 * 365
+from projects.drive.calendar import DAY, Schedule
 
 
-@dataclass(frozen=True)
-class Plan:
-    """An even rate from `start` to `finish`, which are seconds since 1970."""
+class Plan(NamedTuple):
+    times: Floats
+    metres: Floats
 
-    length: float
-    start: float
-    finish: float
+    @classmethod
+    def through(cls, times: Floats, metres: Floats, schedule: Schedule) -> Plan:
+        """An even rate from each milestone to the next, on the days of work."""
+        rest = schedule.rest(times[0], times[-1])
+        every = np.unique(np.r_[times, rest.starts, rest.ends].clip(times[0], times[-1]))
+        planned = np.interp(rest.taken_out(every), rest.taken_out(times), metres)
+        planned[every.searchsorted(times)] = metres
+        return cls(every, planned)
 
     def metres_by(self, moment: float) -> float:
-        return float(np.interp(moment, [self.start, self.finish], [0, self.length]))
+        return float(np.interp(moment, self.times, self.metres))
 
     def days_ahead(self, metres: float, moment: float) -> float:
         """How much later the plan would reach this point. Negative is behind."""
-        return float(np.interp(metres, [0, self.length], [self.start, self.finish]) - moment) / DAY
-
-
-class DaysLeft(NamedTuple):
-    soonest: float
-    likely: float
-    latest: float | None  # None if the drive has stood still for whole spells
-    spell: int  # days
-
-
-def days_left(daily_metres: Floats, remaining: float) -> DaysLeft | None:
-    """At the mean rate of recent days, and at that of a fast and a slow spell among them.
-
-    The ground ahead is unknown, so the range does not narrow with the length left to bore.
-    """
-    recent = daily_metres[-MOST_DAYS:]
-    if len(recent) < FEWEST_DAYS or not recent.mean() * _LONGEST_DAYS > remaining > 0:
-        return None
-    spell = min(max(len(recent) // 4, 2), 21)
-    slow, fast = np.quantile(np.convolve(recent, np.ones(spell) / spell, "valid"), [0.1, 0.9])
-    mean = float(recent.mean())
-    latest = remaining / min(slow, mean) if slow * _LONGEST_DAYS > remaining else None
-    return DaysLeft(remaining / max(fast, mean), remaining / mean, latest, spell)
+        metres = min(max(metres, self.metres[0]), self.metres[-1])
+        # Over a weekend the plan stays at one point, and a drive that is there is on time.
+        level = self.times[self.metres == metres]
+        if len(level):
+            return float(np.clip(moment, level[0], level[-1]) - moment) / DAY
+        return float(np.interp(metres, self.metres, self.times) - moment) / DAY

@@ -2,9 +2,11 @@
 
 from dataclasses import fields
 
-from projects.drive.calendar import Calendar
+from projects.drive.account import Site
+from projects.drive.calendar import Calendar, Schedule
 from projects.drive.indices import Specification
-from projects.models import Tunnel
+from projects.drive.jumps import Verdict
+from projects.models import CalendarPeriod, Correction, Machine, Order, Tunnel
 
 
 def specification(tunnel: Tunnel) -> Specification:
@@ -14,3 +16,27 @@ def specification(tunnel: Tunnel) -> Specification:
 
 def calendar(tunnel: Tunnel) -> Calendar:
     return Calendar(tunnel.zone, tunnel.day_starts, tunnel.shifts_a_day)
+
+
+def of(tunnel: Tunnel) -> Site:
+    sign = -1 if tunnel.order == Order.FALLING_CHAINAGE else 1
+    kinds = (Correction.Kind.RENUMBERED, Correction.Kind.BORED)
+    words = tunnel.corrections.filter(kind__in=kinds, axis=tunnel.axis)
+    verdicts = [
+        Verdict(min(ends), max(ends), word.kind == Correction.Kind.BORED)
+        for word in words
+        for ends in [(sign * word.start, sign * word.end)]
+    ]
+    grips = bool(tunnel.machine and tunnel.machine.type == Machine.Type.GRIPPER)
+    return Site(
+        calendar(tunnel), specification(tunnel), tunnel.axis, grips, tunnel.ring_length, verdicts
+    )
+
+
+def schedule(tunnel: Tunnel) -> Schedule:
+    periods = list(tunnel.calendar_periods.values_list("kind", "first", "last"))
+    holidays, one_offs = (
+        tuple((first, last) for kind, first, last in periods if kind == wanted)
+        for wanted in (CalendarPeriod.Kind.HOLIDAY, CalendarPeriod.Kind.ONE_OFF)
+    )
+    return Schedule(calendar(tunnel), tunnel.working_days, holidays, one_offs)

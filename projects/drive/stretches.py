@@ -1,17 +1,22 @@
-"""Totals of rows that can be added up again: by ring, by cycle, by shift or for the whole drive."""
+"""Consecutive rows, summed up. Every figure of a drive is made from these, and not from rows.
+
+A stretch lies in one ring and ground class, and has no gap or leap of chainage in it. It is either
+part of a push, within one quarter of an hour, or else a standstill.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from projects.columns import Columns, Floats, column, length
-from projects.drive import cycles
-from projects.drive.cycles import PAUSE_SECONDS, State
+from projects.columns import Columns, Floats, Mask, column, length, take
+from projects.drive import cycles, screening
+from projects.drive.cycles import State
 from projects.drive.indices import Specification, indices, penetration
 
 # Raise this when a figure or its meaning changes; stored stretches are then made again.
-FORMAT = 1
+FORMAT = 2
 AVERAGED = (
     "torque",
     "thrust",
@@ -21,133 +26,181 @@ AVERAGED = (
     "contact_force",
     "chamber_pressure",
 )
-NEEDED = tuple(dict.fromkeys((*cycles.NEEDED, *AVERAGED, "cutterhead_power")))
+NEEDED = tuple(
+    dict.fromkeys((*cycles.NEEDED, *AVERAGED, "cutterhead_power", "stroke", "ground_class"))
+)
 
-_FIRST = ("first_position", "start_time", "start_chainage")
-_LAST = ("last_position", "ring", "end_time", "end_chainage")
+# `opens` is 0 for the rest of a stretch that the end of a chunk has cut. `gap` is 1 if the time
+# since the row before is not accounted for, and `until` is when the last row's own time ends.
+_FIRST = (
+    *("opens", "gap", "pushing", "state", "ground_class"),
+    *("first_position", "start_time", "start_chainage", "start_stroke"),
+)
+_LAST = ("last_position", "ring", "end_time", "until", "end_chainage", "end_stroke")
 _ADDED = (
-    *("rows", "boring_rows", "steady_rows", "cycles", "rings"),
-    *("boring_hours", "stopped_hours", "moved", "pushed", "energy"),
+    *("rows", "boring_rows", "steady_rows", "cycles"),
+    *("boring_hours", "stopped_hours", "by_speed", "by_stroke", "energy"),
     *(f"{name}_{part}" for name in AVERAGED for part in ("sum", "count")),
 )
 FIGURES = (*_FIRST, *_LAST, "torque_max", *_ADDED)
 
-QUARTER_HOUR = 900
-_LONGEST_STROKE_METRES = 5.0
-_FASTEST_METRES_A_SECOND = 0.2 / 60
+_QUARTER_HOUR = 900
+# The jacks' noise, and the most that they extend between two rows of a log that has no times.
+_STROKE_NOISE, _STROKE_UNTIMED = 0.02, 0.3
+_SPIKE_ROWS = 20
 
 
-def cut(columns: Columns, position: Floats, inside: slice, chunk: Floats) -> Columns:
+def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.intp]) -> Columns:
     """The stretches of the rows `inside`. The rest are context: `cycles.CONTEXT` on each side.
 
     `chunk` numbers each row's chunk. No stretch spans two, so each chunk can be cut again alone.
+    The column `state`, if there is one, is the PLC's word on why the machine stands.
     """
     state, opens_cycle = cycles.mark(columns)
     boring = state != State.STOPPED
-    time, ring, chainage = (column(columns, name) for name in ("time", "ring", "chainage"))
-    seconds = durations(time)
+    time, ring, chainage, stroke = (
+        column(columns, name) for name in ("time", "ring", "chainage", "stroke")
+    )
+    step = cycles.steps(columns)
+    # The row before a gap stands for as long as the one before it did.
+    seconds = np.where(np.isnan(step), np.r_[np.nan, step[:-1]], step)
+    seconds = np.minimum(seconds, np.diff(time, append=np.inf))
     readings = {name: column(columns, name) for name in AVERAGED} | {
         "torque": np.abs(column(columns, "torque")),
         "rpm": np.abs(column(columns, "rpm")),
         "penetration": penetration(columns),
     }
+    silent = np.isnan(
+        np.fmax(readings["torque"], np.fmax(readings["thrust"], readings["advance_speed"]))
+    )
+    hours = np.where(silent & ~boring, np.nan, seconds / 3600)
     power = readings["torque"] * readings["rpm"] * 2 * math.pi / 60
     power = np.where(np.isnan(power), np.abs(column(columns, "cutterhead_power")), power)
-    rings_begun = np.sign(_steps(ring))
-    rings_begun[np.isnan(rings_begun) & ~np.isnan(ring)] = 1
-    rows: Columns = {
+    pushing, gap = _pushing(boring, opens_cycle), np.isnan(np.r_[np.nan, step[:-1]])
+    # A row has the chainage gained since the row before, and so the first after a gap has none.
+    moving = boring & ~(gap & ~np.isnan(chainage))
+    by_speed = moving * readings["advance_speed"] * seconds / 60_000
+    plc, ground = (
+        np.where(pushing, np.nan, column(columns, "state")),
+        column(columns, "ground_class"),
+    )
+    quarter = np.where(pushing | silent, time // _QUARTER_HOUR, np.nan)
+    opens = opens_cycle | (gap & ~np.isnan(time)) | _leaps(chainage)
+    for values in (pushing, ring, plc, ground, quarter, silent):
+        opens |= _changes(values)
+    rows: dict[str, Any] = {
         **dict.fromkeys(("first_position", "last_position"), position),
         **dict.fromkeys(("start_time", "end_time"), time),
         **dict.fromkeys(("start_chainage", "end_chainage"), chainage),
+        **dict.fromkeys(("start_stroke", "end_stroke"), stroke / 1000),
+        "until": time + np.nan_to_num(seconds),
+        "opens": opens * 1.0,
+        "gap": gap * 1.0,
+        "pushing": pushing * 1.0,
+        "state": plc,
+        "ground_class": ground,
         "ring": ring,
         "torque_max": readings["torque"],
         "rows": np.ones(len(position)),
-        "boring_rows": boring.astype(np.float64),
-        "steady_rows": (state == State.STEADY).astype(np.float64),
-        "cycles": opens_cycle.astype(np.float64),
-        "rings": rings_begun,
-        "boring_hours": boring * seconds / 3600,
-        "stopped_hours": ~boring * seconds / 3600,
-        "moved": _moved(chainage, time),
-        "pushed": boring * readings["advance_speed"] * seconds / 60_000,
+        "boring_rows": boring * 1.0,
+        "steady_rows": (state == State.STEADY) * 1.0,
+        "cycles": opens_cycle * 1.0,
+        "boring_hours": boring * hours,
+        "stopped_hours": ~boring * hours,
+        "by_speed": by_speed,
+        "by_stroke": pushing * _extension(stroke / 1000, step, np.isnan(time), by_speed),
         "energy": power * seconds / 3600,
     }
     for name, values in readings.items():
         rows[f"{name}_sum"] = np.where(boring, values, np.nan)
         rows[f"{name}_count"] = (boring & ~np.isnan(values)) * 1.0
-    borders = opens_cycle | _changes(ring) | _changes(time // QUARTER_HOUR) | _changes(chunk)
-    return add_up({name: values[inside] for name, values in rows.items()}, borders[inside].cumsum())
+    return add_up(take(rows, inside), (opens | _changes(chunk))[inside].cumsum())
 
 
-def durations(time: Floats) -> Floats:
-    """The seconds that each row stands for: until the next row, or one step before a gap.
-
-    NaN where rows are far apart and irregular, as in a log of one row per ring.
-    """
-    after = np.diff(time, append=np.nan)
-    before, next_after = np.r_[np.nan, after[:-1]], np.r_[after[1:], np.nan]
-    regular = (np.abs(after - before) <= 2) | (np.abs(after - next_after) <= 2)
-    steps = np.where((after <= PAUSE_SECONDS) | (regular & (after <= QUARTER_HOUR)), after, np.nan)
-    return np.where(np.isnan(steps), np.r_[np.nan, steps[:-1]], steps)
+def _pushing(boring: Mask, opens_cycle: Mask) -> Mask:
+    """From a cycle's first boring row to its last, with the short pauses between."""
+    rows = np.flatnonzero(boring)
+    goes_on = np.r_[~opens_cycle[rows], False]
+    return boring | goes_on[rows.searchsorted(np.arange(len(boring)))]
 
 
-def _moved(chainage: Floats, time: Floats) -> Floats:
-    """Metres of chainage since the row before, leaving out jumps that no machine could make.
-
-    The metres of a gap of over a day are left out too, as they belong to no known shift.
-    """
-    metres, seconds = _steps(chainage), _steps(np.where(np.isnan(chainage), np.nan, time))
-    reach = np.where(seconds <= 86_400, seconds * _FASTEST_METRES_A_SECOND, 0)
-    return np.where(np.abs(metres) > np.maximum(reach, _LONGEST_STROKE_METRES), 0, metres)
-
-
-def _steps(values: Floats) -> Floats:
-    """Each value less the last one known before it."""
-    known = ~np.isnan(values)
-    steps = np.full(len(values), np.nan)
-    steps[known] = np.diff(values[known], prepend=np.nan)
-    return steps
+def _extension(stroke: Floats, step: Floats, untimed: Mask, by_speed: Floats) -> Floats:
+    """Metres that the jacks extend up to the next row. A retraction or a spike is no reading."""
+    metres = np.diff(stroke, append=np.nan)
+    reach = np.where(untimed, _STROKE_UNTIMED, _STROKE_NOISE + step * screening.CHAINAGE.rate)
+    sound = (metres > -_STROKE_NOISE) & (metres < reach)
+    # Across a spike of a few rows, the jacks go on from where they were.
+    wrong = np.flatnonzero(~sound & ~np.isnan(metres))
+    for steps in np.split(wrong, np.flatnonzero(np.diff(wrong) > _SPIKE_ROWS) + 1):
+        across = slice(steps[0], steps[-1] + 1) if 1 < len(steps) <= _SPIKE_ROWS else slice(0)
+        if len(metres[across]) and -_STROKE_NOISE < metres[across].sum() < reach[across].sum():
+            metres[across], sound[across] = metres[across].mean(), True
+    return np.where(sound, metres, np.where(np.isnan(stroke), np.nan, by_speed))
 
 
-def _changes(values: Floats) -> NDArray[np.bool_]:
-    plain = np.nan_to_num(values, nan=-1)
+def _leaps(chainage: Floats) -> Mask:
+    known = np.flatnonzero(~np.isnan(chainage))
+    leaps = np.zeros(len(chainage), bool)
+    leaps[known[1:]] = np.abs(np.diff(chainage[known])) > screening.CHAINAGE.step
+    return leaps
+
+
+def _changes(values: ArrayLike) -> Mask:
+    plain = np.nan_to_num(np.asarray(values), nan=-np.inf)
     return np.r_[False, plain[1:] != plain[:-1]]
 
 
-def add_up(stretches: Columns, group: NDArray[np.float64 | np.int64]) -> Columns:
-    """One stretch for each run of equal `group`. A figure that none of its parts has is NaN."""
+def joined(stretches: Columns) -> Columns:
+    """As if the rows had been in one chunk. Changes its argument."""
+    rest = np.r_[False, stretches["opens"][1:] == 0][: length(stretches)]
+    if not rest.any():
+        return stretches
+    cut_up = rest | np.r_[rest[1:], False]
+    whole = add_up(take(stretches, cut_up), (~rest).cumsum()[cut_up])
+    for name, values in stretches.items():
+        values[cut_up & ~rest] = whole[name]
+    return take(stretches, ~rest)
+
+
+def add_up(stretches: Columns, group: NDArray[np.float64 | np.intp]) -> Columns:
+    """One stretch for each run of equal `group`. A figure that none of its parts has is NaN.
+
+    Any figure that is not one of `FIGURES` is summed.
+    """
     if not len(group):
         return stretches
     starts = np.flatnonzero(np.r_[True, group[1:] != group[:-1]])
-    rows = np.arange(len(group))
-    added = {"torque_max": np.fmax.reduceat(stretches["torque_max"], starts)}
-    for name in (*_FIRST, *_LAST, *_ADDED):
-        values = stretches[name]
+    ends = np.r_[starts[1:], len(group)] - 1
+    added = {}
+    for name, values in stretches.items():
         missing = np.isnan(values)
-        if name in _ADDED:
-            total = np.add.reduceat(np.where(missing, 0, values), starts)
-        elif name in _FIRST:
-            total = values[np.minimum.reduceat(np.where(missing, len(rows) - 1, rows), starts)]
+        if missing.all():
+            added[name] = values[starts]
+        elif name == "torque_max":
+            added[name] = np.fmax.reduceat(values, starts)
+        elif name in _FIRST or name in _LAST:
+            known = np.flatnonzero(~missing)
+            after = (
+                known.searchsorted(starts) if name in _FIRST else known.searchsorted(ends + 1) - 1
+            )
+            at = known.take(after, mode="clip")
+            added[name] = np.where((at >= starts) & (at <= ends), values[at], np.nan)
         else:
-            total = values[np.maximum.reduceat(np.where(missing, 0, rows), starts)]
-        added[name] = np.where(np.logical_and.reduceat(missing, starts), np.nan, total)
+            total = np.add.reduceat(np.where(missing, 0, values), starts)
+            added[name] = np.where(np.logical_and.reduceat(missing, starts), np.nan, total)
     return added
 
 
 def describe(stretches: Columns, machine: Specification) -> Columns:
-    """The stretches with their means, metres and indices. The indices are those of the means."""
-    if not length(stretches):
-        stretches = {name: np.empty(0) for name in FIGURES}
+    """The stretches with their means and indices. The indices are those of the means."""
     means = {
         name: stretches[f"{name}_sum"] / np.maximum(stretches[f"{name}_count"], 1)
         for name in AVERAGED
     }
-    moved = np.abs(stretches["moved"])
     per_turn = np.where(means["penetration"] > 0, means["penetration"], np.nan) / 1000
     return {
         **stretches,
         **{f"{name}_mean": values for name, values in means.items()},
         **indices(means, machine),
-        "metres": np.where(np.isnan(moved), stretches["pushed"], moved),
         "energy_per_metre": 2 * math.pi * means["torque"] / per_turn / 3600,
     }

@@ -1,224 +1,172 @@
-"""Keeping a tunnel's rings, shifts and whole-drive figures level with its rows.
+"""A tunnel's `Account`, from the stretches that are kept with each of its chunks.
 
-Only the chunks that changed are read again, with the rows next to them.
+Keeping them only saves time. A reader makes any that are out of date for itself, and so never waits
+for an import, and never gets an old figure.
 """
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from django.db import models, transaction
 
 from projects import sql
-from projects.columns import Columns, Floats, concatenate, length, take
-from projects.drive import site, stretches
-from projects.drive.cycles import CONTEXT
+from projects.columns import Columns, Mask, column, length, take
+from projects.drive import cycles, screening, site, stretches, usable
+from projects.drive.account import Account
+from projects.drive.screening import Reason
 from projects.drive.stretches import FIGURES
-from projects.errors import Busy
 from projects.logs import store
-from projects.logs.pieces import MAX_ROWS_A_CHUNK
-from projects.logs.store import EVERYTHING, POSITION, Span
-from projects.models import Order, Ring, Shift, Stretch, Summary, Tunnel
+from projects.logs.store import POSITION, Span
+from projects.models import Chunk, Summary, Tunnel
+from projects.reading.channels import LOADS
 
-# Compaction rewrites the last chunk, and the rows before it are context to that.
-UNSETTLED_ROWS = 2 * MAX_ROWS_A_CHUNK
+_CONTEXT = cycles.CONTEXT + screening.CONTEXT
+_ROWS_AT_A_TIME = 50_000
+_CHUNKS = """
+    SELECT id, first, last, rows, summarised FROM projects_chunk WHERE tunnel_id = %s ORDER BY last
+"""
 
 
-def current(tunnel: Tunnel) -> Summary:
-    """The summary, brought up to date first unless a job is changing the rows right now."""
-    summary = getattr(tunnel, "summary", None)
-    if summary and (summary.revision, summary.basis) == (tunnel.revision, _basis(tunnel)):
-        return summary
-    try:
-        with transaction.atomic():
-            store.lock_briefly(tunnel, wait_seconds=1)
-            return update(tunnel)
-    except Busy:
-        return summary or Summary(tunnel=tunnel)
+class SetAside(NamedTuple):
+    """A run of rows, by position. `reason` is a `Reason` in lower case, or a column's name."""
+
+    first: float
+    last: float
+    rows: int
+    reason: str
+    # False where only this column's readings are left out, as no TBM can give them.
+    whole_rows: bool
+
+
+class _Made(NamedTuple):
+    stretches: bytes
+    set_aside: list[SetAside]
+
+
+def account(tunnel: Tunnel) -> Account | None:
+    """None if it has no usable rows. Many requests share it, so it must not be changed."""
+    screen, typed = usable.Screen(tunnel), site.of(tunnel)
+    version = (tunnel.pk, tunnel.created_at, tunnel.revision, _basis(tunnel), screen.rulings, typed)
+    if not (kept := _kept(repr(version))):
+        with store.snapshot(tunnel):
+            made = dict(_remade(tunnel))
+            listing = "SELECT id, stretches FROM projects_chunk WHERE tunnel_id = %s ORDER BY last"
+            stored = sql.execute(listing, [tunnel.pk])
+        blob = b"".join(made[pk].stretches if pk in made else own for pk, own in stored)
+        figures = np.frombuffer(blob, "<f8").reshape(-1, len(FIGURES)).T.copy()
+        parts = stretches.joined(dict(zip(FIGURES, figures, strict=True)))
+        kept.append(Account(parts, typed) if length(parts) else None)
+    return kept[0]
+
+
+@lru_cache(maxsize=8)
+def _kept(version: str) -> list[Account | None]:
+    return []
+
+
+def set_aside(tunnel: Tunnel) -> list[SetAside]:
+    with store.snapshot(tunnel):
+        made = dict(_remade(tunnel))
+        stored = list(tunnel.chunks.order_by("last").values_list("pk", "set_aside"))
+    runs = (made[pk].set_aside if pk in made else own or [] for pk, own in stored)
+    return [SetAside(*run) for of_chunk in runs for run in of_chunk]
 
 
 def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:
     """Call with the tunnel locked. `emptied` is a span that rows were removed from."""
+    rulings = usable.Screen(tunnel).rulings
     summary, _ = Summary.objects.get_or_create(tunnel=tunnel)
-    if summary.basis != _basis(tunnel) or emptied == EVERYTHING:
-        for derived in (tunnel.stretches, tunnel.rings, tunnel.shifts):
-            derived.all().delete()
-        emptied = EVERYTHING
-    settled = None if emptied else summary.drive.get("settled")
-    for first, last, chunks in _stale(tunnel, emptied):
-        if settled and first <= settled["until"]:
-            settled = None
-        before = read(tunnel, first, last)
-        tunnel.stretches.filter(position__range=(first, last)).delete()
-        for chunk in chunks:
-            _save_stretches(tunnel, *chunk)
-        touched = concatenate([before, read(tunnel, first, last)])
-        _roll_up_rings(tunnel, touched["ring"])
-        if tunnel.order == Order.TIME and length(touched):
-            _roll_up_shifts(tunnel, touched["first_position"])
-    tunnel.chunks.filter(summarised=False).update(summarised=True)
-    summary.revision, summary.basis = tunnel.revision, _basis(tunnel)
-    summary.drive = _drive(tunnel, settled)
-    summary.save(update_fields=["revision", "basis", "drive"])
+    for pk, made in _remade(tunnel, emptied):
+        Chunk.objects.filter(pk=pk).update(
+            stretches=made.stretches, set_aside=made.set_aside or None, summarised=True
+        )
+    summary.basis, summary.rulings = _basis(tunnel), rulings
+    summary.save(update_fields=["basis", "rulings"])
     tunnel.summary = summary
     return summary
 
 
-def read(tunnel: Tunnel, first: float = -math.inf, last: float = math.inf) -> Columns:
-    """The stretches that begin between two positions, in drive order."""
-    return _select(tunnel, "position BETWEEN %s AND %s", first, last)
-
-
-def cycles(tunnel: Tunnel) -> Columns:
-    """A row per cycle, each with the stop that follows it."""
-    every = read(tunnel)
-    number = every["cycles"].cumsum()
-    totals = stretches.add_up(take(every, number > 0), number[number > 0])
-    described = stretches.describe(totals, site.specification(tunnel))
-    return described | {"cycle": np.arange(1, length(totals) + 1, dtype=np.float64)}
+def states(tunnel: Tunnel, rows: Columns) -> list[str]:
+    """What the machine did in each of some consecutive stored rows."""
+    around, inside = usable.with_context(tunnel, rows, _CONTEXT)
+    screen = usable.Screen(tunnel)
+    used = screen.judge(around, inside, _CONTEXT) == Reason.NONE
+    words = np.array([*(state.name.lower() for state in cycles.State), "set_aside"])
+    marks = np.full(len(used), len(cycles.State))
+    marks[used] = cycles.mark(screen.blanked(take(around, used))).state
+    return words[marks[inside]].tolist()
 
 
 def _basis(tunnel: Tunnel) -> str:
-    return repr((stretches.FORMAT, site.specification(tunnel), site.calendar(tunnel)))
+    return repr((stretches.FORMAT, tunnel.state_column))
 
 
-def _select(tunnel: Tunnel, condition: str, *values: Any) -> Columns:
-    [(blob,)] = sql.execute(
-        "SELECT string_agg(figures, '' ORDER BY position, id) FROM projects_stretch"
-        f" WHERE tunnel_id = %s AND {condition}",
-        [tunnel.pk, *values],
-    )
-    figures = np.frombuffer(blob or b"", "<f8").reshape(-1, len(FIGURES))
-    return dict(zip(FIGURES, figures.T, strict=True))
-
-
-def _stale(tunnel: Tunnel, emptied: Span | None) -> Iterator[tuple[float, float, list[Span]]]:
-    """Spans to summarise again, each with the spans of rows to read for it."""
-    chunks = list(tunnel.chunks.order_by("last").values_list("first", "last", "rows", "summarised"))
-    first, last, rows, summarised = np.array(chunks, dtype=float).reshape(-1, 4).T
-    changed = summarised == 0
+def _remade(tunnel: Tunnel, emptied: Span | None = None) -> Iterator[tuple[int, _Made]]:
+    """For each chunk that has changed, or whose neighbours have."""
+    screen = usable.Screen(tunnel)
+    chunks = np.array(sql.execute(_CHUNKS, [tunnel.pk]), dtype=float).reshape(-1, 5)
+    pks, first, last, rows, summarised = chunks.T
+    changed = (summarised == 0) | _ruled_anew(tunnel, screen, pks)
     if emptied:
-        changed[max(last.searchsorted(emptied[0]) - 1, 0) : first.searchsorted(emptied[1]) + 1] = (
-            True
-        )
-    end = rows.cumsum()
-    stale = np.zeros(len(chunks), dtype=bool)
+        before, after = last.searchsorted(emptied[0]) - 1, first.searchsorted(emptied[1])
+        changed[max(before, 0) : after + 1] = True
+    end, stale = rows.cumsum(), np.zeros(len(chunks), bool)
     for i in np.flatnonzero(changed):
-        stale |= (end > end[i] - rows[i] - CONTEXT) & (end - rows < end[i] + CONTEXT)
-    if emptied and not chunks:
-        yield *EVERYTHING, []
-    for is_stale, indices in groupby(range(len(chunks)), stale.__getitem__):
-        if is_stale:
-            run = list(indices)
-            # Small chunks are read together, and the span reaches to the chunks either side.
-            groups = [list(g) for _, g in groupby(run, lambda i: end[i] // 50_000)]
-            yield (
-                math.nextafter(last[run[0] - 1], math.inf) if run[0] else -math.inf,
-                math.nextafter(first[run[-1] + 1], -math.inf)
-                if run[-1] + 1 < len(chunks)
-                else math.inf,
-                [(float(first[g[0]]), float(last[g[-1]])) for g in groups],
-            )
+        stale |= (end > end[i] - rows[i] - _CONTEXT) & (end - rows < end[i] + _CONTEXT)
+    # Small chunks that are neighbours are read together.
+    for (wanted, _), run in groupby(
+        range(len(pks)), lambda i: (stale[i], end[i] // _ROWS_AT_A_TIME)
+    ):
+        if wanted:
+            at = list(run)
+            made = _summarise(tunnel, screen, float(first[at[0]]), last[at].tolist())
+            yield from zip(pks[at].astype(int).tolist(), made, strict=True)
 
 
-def with_context(tunnel: Tunnel, rows: Columns) -> tuple[Columns, slice]:
-    """Consecutive rows with those that their states depend on, and where they now lie."""
-    first, last = rows[POSITION][[0, -1]].tolist()
-    before = store.tail(tunnel, rows, CONTEXT, last=math.nextafter(first, -math.inf))
-    after = store.head(tunnel, rows, CONTEXT, first=math.nextafter(last, math.inf))
-    return concatenate([before, rows, after]), slice(length(before), length(before) + length(rows))
+def _ruled_anew(tunnel: Tunnel, screen: usable.Screen, pks: np.ndarray) -> Mask:
+    """The chunks that a change of format or of the editors' corrections touches."""
+    kept = Summary.objects.filter(tunnel=tunnel).values_list("basis", "rulings").first()
+    if kept is None or kept[0] != _basis(tunnel):
+        return np.ones(len(pks), bool)
+    touched: list[int] = []
+    for _, _, axis, start, end in set(map(tuple, kept[1])) ^ set(screen.rulings):
+        touched += store.chunks_between(tunnel, POSITION if axis == "row" else axis, start, end)
+    return np.isin(pks, touched)
 
 
-def _save_stretches(tunnel: Tunnel, first: float, last: float) -> None:
-    names = [name for name in stretches.NEEDED if name in tunnel.columns]
-    rows, inside = with_context(tunnel, store.read(tunnel, names, first, last))
-    ends = tunnel.chunks.filter(last__range=(first, last)).values_list("last", flat=True)
-    chunk = np.searchsorted(sorted(ends), rows[POSITION]).astype(float)
-    cut = stretches.cut(rows, rows[POSITION], inside, chunk)
+def _summarise(
+    tunnel: Tunnel, screen: usable.Screen, first: float, ends: list[float]
+) -> Iterator[_Made]:
+    names = [name for name in (*stretches.NEEDED, tunnel.state_column) if name in tunnel.columns]
+    stored = store.read(tunnel, names, first, ends[-1])
+    around, inside = usable.with_context(tunnel, stored, _CONTEXT)
+    reasons = screen.judge(around, inside, _CONTEXT)
+    blanked = screen.blanked(around)
+    rows = take(blanked, reasons == Reason.NONE) if reasons.any() else blanked
+    position = rows[POSITION]
+    rows["state"] = column(rows, tunnel.state_column)
+    within = slice(position.searchsorted(first), position.searchsorted(ends[-1], "right"))
+    cut = {name: np.empty(0) for name in FIGURES}
+    if within.start < within.stop:
+        cut = stretches.cut(rows, position, within, np.searchsorted(ends, position))
     figures = np.column_stack([cut[name] for name in FIGURES]).astype("<f8")
-    sql.copy(
-        Stretch,
-        ["tunnel_id", "position", "ring", "figures"],
-        (
-            (tunnel.pk, position, ring, row.tobytes())
-            for position, ring, row in zip(
-                cut["first_position"].tolist(), _plain(cut["ring"]), figures, strict=True
-            )
-        ),
-    )
+    left_out = {(Reason(code).name.lower(), True): reasons == code for code in set(reasons) - {0}}
+    for name in (name for name in LOADS if name in around and blanked[name] is not around[name]):
+        left_out[name, False] = np.isnan(blanked[name]) & ~np.isnan(around[name]) & (reasons == 0)
+    for end in ends:
+        own = (cut["first_position"] >= first) & (cut["first_position"] <= end)
+        mine = (around[POSITION] >= first) & (around[POSITION] <= end)
+        runs = [run for why, mask in left_out.items() for run in _runs(around, mask & mine, *why)]
+        yield _Made(figures[own].tobytes(), sorted(runs))
+        first = math.nextafter(end, math.inf)
 
 
-def _roll_up_rings(tunnel: Tunnel, rings: Floats) -> None:
-    if len(rings := rings[~np.isnan(rings)]):
-        touched = np.unique(rings).tolist()
-        parts = _select(tunnel, "ring = ANY (%s)", touched)
-        parts = take(parts, parts["ring"].argsort(kind="stable"))
-        tunnel.rings.filter(ring__in=touched).delete()
-        _save(tunnel, Ring, stretches.add_up(parts, parts["ring"]))
-
-
-def _roll_up_shifts(tunnel: Tunnel, moments: Floats) -> None:
-    calendar = site.calendar(tunnel)
-    first, last = calendar.shift_starts(np.array([moments.min(), moments.max()])).tolist()
-    parts = read(tunnel, first, last + 26 * 3600)
-    starts = calendar.shift_starts(parts["first_position"])
-    parts, starts = take(parts, starts <= last), starts[starts <= last]
-    tunnel.shifts.filter(start__range=(first, last)).delete()
-    _save(tunnel, Shift, stretches.add_up(parts, starts) | {"start": np.unique(starts)})
-
-
-def _save(tunnel: Tunnel, model: type[Ring | Shift], totals: Columns) -> None:
-    described = stretches.describe(totals, site.specification(tunnel))
-    values = {
-        field.name: _plain(
-            described[field.name], int if isinstance(field, models.IntegerField) else float
+def _runs(rows: Columns, mask: Mask, reason: str, whole_rows: bool) -> Iterator[SetAside]:
+    position = rows[POSITION]
+    for start, end in np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2).tolist():
+        yield SetAside(
+            float(position[start]), float(position[end - 1]), end - start, reason, whole_rows
         )
-        for field in model._meta.fields
-        if field.name in described
-    }
-    rows = zip(*values.values(), strict=True)
-    sql.copy(model, ["tunnel_id", *values], ((tunnel.pk, *row) for row in rows))
-
-
-def _plain(values: Floats, kind: type = float) -> list[Any]:
-    return [kind(value) if math.isfinite(value) else None for value in values.tolist()]
-
-
-def _drive(tunnel: Tunnel, settled: dict[str, Any] | None) -> dict[str, Any]:
-    """Totals of the whole drive, with the latest rows in which the machine bored as `latest`.
-
-    `settled` stands in for the stretches up to a position, so that they are not read again.
-    """
-    if settled:
-        earlier = {name: np.array(settled["figures"][name], dtype=float) for name in FIGURES}
-        every = concatenate([earlier, read(tunnel, math.nextafter(settled["until"], math.inf))])
-    else:
-        every = read(tunnel)
-    if not length(every):
-        return {}
-    machine = site.specification(tunnel)
-
-    def total(parts: Columns) -> dict[str, Any]:
-        described = stretches.describe(stretches.add_up(parts, np.zeros(length(parts))), machine)
-        return {name: _plain(values)[0] for name, values in described.items()}
-
-    boring = np.flatnonzero(every["boring_rows"] > 0)
-    latest = total(take(every, boring[-2:])) if len(boring) else None
-    extras = {"latest": latest, "ring_count": tunnel.rings.count(), "settled": _settle(every)}
-    return total(every) | extras
-
-
-def _settle(every: Columns) -> dict[str, Any] | None:
-    """Adds up the stretches that new rows will leave alone, but for the last two with boring."""
-    position = every["first_position"]
-    old = every["rows"][::-1].cumsum()[::-1] - every["rows"] >= UNSETTLED_ROWS
-    if not old.any():
-        return None
-    until = float(every["last_position"][old][-1])
-    parts = take(every, position <= until)
-    apart = np.flatnonzero(parts["boring_rows"] > 0)[-2:]
-    group = np.sort(np.r_[apart, apart + 1]).searchsorted(np.arange(length(parts)), "right")
-    figures = {name: _plain(values) for name, values in stretches.add_up(parts, group).items()}
-    return {"until": until, "figures": figures}

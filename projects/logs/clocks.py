@@ -7,9 +7,9 @@ from django.db.models import Sum
 
 from projects import changes
 from projects.errors import Refusal
-from projects.logs import imports, labels
+from projects.logs import imports
 from projects.logs.report import Tally
-from projects.models import GroundInterval, Log, Tunnel
+from projects.models import Correction, GroundInterval, Log, StopEntry, Tunnel
 from projects.progress import Progress
 from projects.reading.values.zones import tzinfo
 
@@ -56,9 +56,7 @@ def reread(tunnel: Tunnel, progress: Progress, as_set: bool = False) -> None:
         _clock_of(log) if tally.wall_clock else reading.clock
         for log, tally, reading in zip(logs, tallies, before, strict=True)
     ]
-    _move_typed_intervals(tunnel, list(zip(before, after, strict=True)))
-    for log in tunnel.logs.filter(intervals__axis="time").distinct().order_by("pk"):
-        labels.import_labels(log, {}, {})
+    _move_what_was_typed(tunnel, list(zip(before, after, strict=True)))
 
 
 def describe(tunnel: Tunnel) -> str:
@@ -76,7 +74,7 @@ def _count(tunnel: Tunnel, logs: list[Log]) -> tuple[int, int]:
     return positions, conflicts + tunnel.row_count - positions
 
 
-def _move_typed_intervals(tunnel: Tunnel, moves: list[tuple[_Reading, Clock]]) -> None:
+def _move_what_was_typed(tunnel: Tunnel, moves: list[tuple[_Reading, Clock]]) -> None:
     """Each end goes where the rows of the nearest log have gone."""
 
     def moved(time: float) -> float:
@@ -87,7 +85,12 @@ def _move_typed_intervals(tunnel: Tunnel, moves: list[tuple[_Reading, Clock]]) -
         shown = datetime.fromtimestamp(time, tzinfo(**old.clock, year=year))
         return shown.replace(tzinfo=tzinfo(**new, year=year)).timestamp()
 
-    typed = GroundInterval.with_removed.filter(tunnel=tunnel, log=None, axis="time")
-    for interval in typed if moves else ():
-        interval.start, interval.end = sorted(map(moved, (interval.start, interval.end)))
-        interval.save(update_fields=["start", "end"])
+    for typed in (
+        GroundInterval.with_removed.filter(tunnel=tunnel, log=None, axis="time"),
+        Correction.with_removed.filter(tunnel=tunnel, axis="time"),
+        StopEntry.with_removed.filter(tunnel=tunnel, log=None),
+    ):
+        for record in typed if moves else ():
+            record.start, record.end = moved(record.start), record.end and moved(record.end)
+            record.end = record.end and max(record.start, record.end)
+            record.save(update_fields=["start", "end"])

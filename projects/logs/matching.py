@@ -44,6 +44,15 @@ def by_position(stored: Floats, new: Floats) -> Indices:
     return np.where(alone & (stored.searchsorted(new, "right") - at == 1), at, -1)
 
 
+def elsewhere(stored: Columns, new: Columns, match: Indices) -> NDArray[np.bool_]:
+    """The rows that share only their time with their match, as when a clock has been set back."""
+
+    def differs(name: str) -> NDArray[np.bool_]:
+        return np.abs(column(stored, name)[match] - column(new, name)) > 0.01
+
+    return (match >= 0) & (differs("ring") | differs("chainage")) & differs("torque")
+
+
 class ByContent:
     """For logs with many rows to a position, or no position: rows match by their values.
 

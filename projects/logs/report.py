@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
@@ -12,8 +11,7 @@ from projects.columns import Columns, Floats, column
 from projects.logs.matching import Clash
 from projects.logs.store import POSITION
 from projects.models import Order
-from projects.reading.channels import CHANNELS, kind_of
-from projects.reading.limits import MAX_COLUMNS
+from projects.reading.channels import CHANNELS, kind_of, possible
 
 # The line of the file that each row came from. It travels with the rows, and is not stored.
 LINE = "_line"
@@ -135,7 +133,7 @@ class Tally:
                 float(np.fmin.reduce(values, initial=least)),
                 float(np.fmax.reduce(values, initial=greatest)),
             )
-            low, high = _possible(name)
+            low, high = possible(name)
             if least < low or greatest > high:
                 self.impossible[name] += int(np.count_nonzero((values < low) | (values > high)))
         position = rows[POSITION]
@@ -177,13 +175,13 @@ class Tally:
         return self.sign * gaps[(-widths).argsort(kind="stable")][: (widths > self.gap).sum()]
 
     def _spikes(self) -> Iterator[str]:
-        """Too few impossible values to doubt a column are kept, and may sway its means."""
+        """Too few impossible values to doubt a column are kept, but count for nothing."""
         for name, rows in self.impossible.items():
             channel, (least, greatest) = CHANNELS[str(kind_of(name))], self.ranges[name]
             amount = f"{least if least < channel.range[0] else greatest:,.6g} {channel.unit}"
             yield (
                 f"{channel.label} (“{name}”) is beyond any TBM in {rows:,} row{'s' * (rows > 1)}, "
-                f"reaching {amount.strip()}. It is stored as logged."
+                f"reaching {amount.strip()}. It is stored as logged, and left out of all figures."
             )
 
     def report(self) -> Report:
@@ -206,12 +204,6 @@ class Tally:
             unreadable=dict(self.unreadable),
             notes=[*self._spikes(), *self.notes][:LISTED],
         )
-
-
-@lru_cache(maxsize=MAX_COLUMNS)
-def _possible(name: str) -> Sequence[float]:
-    kind = kind_of(name)
-    return (kind and CHANNELS[kind].range) or (-math.inf, math.inf)
 
 
 def combined(earlier: Report | None, batch: Report) -> Report:

@@ -146,7 +146,7 @@ def read(
     tunnel: Tunnel, names: Iterable[str], first: float = -math.inf, last: float = math.inf
 ) -> Columns:
     names = list(names)
-    return concatenate(list(scan(tunnel, names, first, last)) or [_no_rows(names)])
+    return concatenate(list(scan(tunnel, names, first, last)) or [no_rows(names)])
 
 
 def head(tunnel: Tunnel, names: Iterable[str], rows: int, first: float = -math.inf) -> Columns:
@@ -160,26 +160,33 @@ def tail(
     rows: int,
     first: float = -math.inf,
     last: float = math.inf,
+    arrived_after: int = -1,
 ) -> Columns:
     """At most this many of the latest rows between two positions."""
-    blocks = _blocks(tunnel, names, rows, first, last, True)
+    blocks = _blocks(tunnel, names, rows, first, last, True, arrived_after)
     found = concatenate(blocks[::-1])
     return take(found, slice(max(length(found) - rows, 0), None))
 
 
 def _blocks(
-    tunnel: Tunnel, names: Iterable[str], rows: int, first: float, last: float, backwards: bool
+    tunnel: Tunnel,
+    names: Iterable[str],
+    rows: int,
+    first: float,
+    last: float,
+    backwards: bool,
+    arrived_after: int = -1,
 ) -> list[Columns]:
     names = list(names)
     blocks, found = [], 0
-    for block in scan(tunnel, names, first, last, backwards, rows):
+    for block in scan(tunnel, names, first, last, backwards, rows, arrived_after):
         blocks.append(block)
         if (found := found + length(block)) >= rows:
             break
-    return blocks or [_no_rows(names)]
+    return blocks or [no_rows(names)]
 
 
-def _no_rows(names: list[str]) -> Columns:
+def no_rows(names: list[str]) -> Columns:
     return {name: np.empty(0) for name in [POSITION, *names]}
 
 
@@ -188,6 +195,18 @@ def last_position(tunnel: Tunnel) -> float | None:
         "SELECT max(last) FROM projects_chunk WHERE tunnel_id = %s", [tunnel.pk]
     )
     return None if last is None else float(last)
+
+
+def chunks_between(tunnel: Tunnel, name: str, least: float, greatest: float) -> list[int]:
+    """The chunks in which a column may have a reading in this range."""
+    listing = """
+        SELECT id, substring(statistics FROM 32 * array_position(names, %s::text) - 23 FOR 16)
+        FROM projects_chunk WHERE tunnel_id = %s AND %s = ANY (names)
+    """
+    ranges = (
+        (pk, np.frombuffer(blob)) for pk, blob in sql.execute(listing, [name, tunnel.pk, name])
+    )
+    return [pk for pk, (low, high) in ranges if low <= greatest and high >= least]
 
 
 def load_chunk(pk: int) -> Columns:

@@ -1,5 +1,6 @@
 """Taking a file in: keeping its original, previewing it, and queueing its import."""
 
+from collections.abc import Collection
 from typing import IO, Any, cast
 
 from django.core.files.uploadedfile import UploadedFile
@@ -11,11 +12,18 @@ from projects.logs import originals
 from projects.models import Job, Log, Tunnel, User
 from projects.reading.channels import CHANNELS
 from projects.reading.limits import check_size
-from projects.reading.options import ColumnMap, Options, header_key
+from projects.reading.options import LABEL_CHANNELS, SHIFT_FIELDS, ColumnMap, Options, header_key
 
 # Answers to the reader's questions: `sheet`, `day_first`, `decimal`.
 type Answers = dict[str, Any]
 REMEMBERED = ("day_first", "decimal")
+
+
+def channels_of(kind: str) -> Collection[str]:
+    """What a mapping may make of a column, in this kind of file."""
+    if kind in (Log.Kind.FILE, Log.Kind.FEED):
+        return CHANNELS
+    return SHIFT_FIELDS if kind == Log.Kind.SHIFTS else LABEL_CHANNELS
 
 
 def options(tunnel: Tunnel, answers: Answers, imported: bool = False) -> Options:

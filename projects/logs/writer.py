@@ -174,6 +174,8 @@ class Writer:
         match, samples = np.full(length(new), -1), self._samples_by_chainage(new[POSITION])
         if exact:
             match = matching.by_position(stored[POSITION], new[POSITION])
+        if self.live and self.tunnel.order == Order.TIME:
+            match[matching.elsewhere(stored, new, match)] = -1
         # Rows that only touch the stored ones go on from a stop; they do not contradict them.
         if touching := np.count_nonzero(match >= 0) == 1 and samples:
             match[:] = -1

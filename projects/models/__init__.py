@@ -1,21 +1,28 @@
 from projects.models.accounts import Token, User
 from projects.models.alerts import Alert, Threshold
 from projects.models.audit import Event
+from projects.models.corrections import Correction
 from projects.models.ground import GroundInterval
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Log, LogPart
 from projects.models.mail import Mail
+from projects.models.programme import CalendarPeriod, Milestone
 from projects.models.projects import Machine, Membership, Project, Role
 from projects.models.rows import Chunk
 from projects.models.runs import LiveModel, Result, Run, Task
+from projects.models.stops import Cause, CauseRule, StopEntry
 from projects.models.studies import StudyPlan, Trial
-from projects.models.summaries import Outline, Ring, Shift, Stretch, Summary
+from projects.models.summaries import Outline, Summary
 from projects.models.tunnels import Order, Tunnel
 
 __all__ = [
     "Alert",
+    "CalendarPeriod",
+    "Cause",
+    "CauseRule",
     "Chunk",
+    "Correction",
     "Event",
     "Gain",
     "GroundInterval",
@@ -27,16 +34,15 @@ __all__ = [
     "Machine",
     "Mail",
     "Membership",
+    "Milestone",
     "Order",
     "Outline",
     "Project",
     "Result",
-    "Ring",
     "Role",
     "Run",
     "Share",
-    "Shift",
-    "Stretch",
+    "StopEntry",
     "StudyPlan",
     "Summary",
     "Task",

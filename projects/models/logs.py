@@ -12,6 +12,7 @@ class Log(Removable):
         FEED = "feed", "Rows sent by API"
         MAPPED = "mapped", "Ground mapped at the face"
         DESIGN = "design", "Design profile"
+        SHIFTS = "shifts", "Shift sheet"
 
     class Status(models.TextChoices):
         PREVIEW = "preview", "Waiting for your check"
@@ -48,6 +49,10 @@ class Log(Removable):
     @property
     def holds_labels(self) -> bool:
         return self.kind in (self.Kind.MAPPED, self.Kind.DESIGN)
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.kind in (self.Kind.FILE, self.Kind.FEED)
 
 
 class LogPart(models.Model):

@@ -3,7 +3,7 @@ from django.db import models
 
 
 class Chunk(models.Model):
-    """Consecutive rows of a tunnel. Chunks never overlap, and are replaced, not changed.
+    """Consecutive rows of a tunnel. Chunks never overlap, and their rows never change.
 
     `data` is one encoded blob per column, end to end, cut by `offsets`. It is stored without
     PostgreSQL's own compression, so `substring` fetches a column without touching the rest.
@@ -23,6 +23,10 @@ class Chunk(models.Model):
     statistics = models.BinaryField()
     # The tunnel's revision in which the latest of its rows arrived.
     arrival = models.PositiveBigIntegerField(db_default=0)
+    # Derived: `projects.drive.stretches.FIGURES` of each stretch, as float64, and the runs of rows
+    # that are set aside, as `projects.drive.summaries.SetAside`.
+    stretches = models.BinaryField(db_default=b"")
+    set_aside = models.JSONField(null=True)
     summarised = models.BooleanField(db_default=False)
 
     class Meta:

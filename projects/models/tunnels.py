@@ -4,7 +4,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
 
@@ -69,6 +69,31 @@ class Tunnel(models.Model):
         validators=[MinValueValidator(-10_000_000), MaxValueValidator(10_000_000)],
         help_text="Needed only if the logs begin partway along the drive.",
     )
+    ring_length = models.FloatField(
+        "length of a ring (m)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.1), MaxValueValidator(5)],
+        help_text="It measures the rings for which the logs have neither chainage nor stroke.",
+    )
+    first_ring = models.IntegerField(
+        "number of the ring at launch",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(-100), MaxValueValidator(100_000)],
+        help_text="If empty, 1.",
+    )
+    working_days = models.CharField(
+        max_length=7,
+        default="1234567",
+        validators=[
+            RegexValidator(r"^(?=.)1?2?3?4?5?6?7?\Z", "Give days in order, such as 12345.")
+        ],
+        help_text="From 1 for Monday to 7 for Sunday.",
+    )
+    state_column = models.CharField(
+        max_length=200, blank=True, help_text="The column in which the PLC says why it stands."
+    )
     planned_start = models.DateField(null=True, blank=True)
     planned_finish = models.DateField(null=True, blank=True)
     silence_minutes = models.PositiveIntegerField(
@@ -118,6 +143,17 @@ class Tunnel(models.Model):
     def clock(self) -> dict[str, Any]:
         """How times that name no zone are to be read."""
         return {"time_zone": self.time_zone, "daylight_saving": self.daylight_saving}
+
+    @property
+    def axis(self) -> str:
+        """What orders the rows: time, chainage, ring or row."""
+        return self.order.rpartition("_")[2] or "time"
+
+    def place(self, axis: str, value: float) -> str:
+        """A place on the drive, in words."""
+        if axis == "time" and 0 <= value < 2**33:
+            return f"{datetime.fromtimestamp(value, self.zone):%-d %b %Y, %H:%M:%S}"
+        return f"{axis} {value:.12g}"
 
     def moment(self, text: str) -> float:
         """An ISO 8601 time as seconds since 1970. Without a zone, it is on the site's clock."""

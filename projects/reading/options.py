@@ -14,6 +14,7 @@ from projects.reading.values.units import factor
 
 IGNORE = "ignore"
 LABEL_CHANNELS = ("from", "to", "ground_class", "chainage", "ring", "time")
+SHIFT_FIELDS = ("date", "shift", "from", "to", "minutes", "cause", "remark")
 
 
 class Entry(TypedDict):

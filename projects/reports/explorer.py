@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from projects.columns import Columns, Floats
+from projects.drive import usable
 from projects.errors import Refusal
 from projects.logs import store
 from projects.logs.store import POSITION
@@ -82,7 +83,7 @@ def _pieces(tunnel: Tunnel, names: list[str], along: str, start: float, end: flo
         return pieces.only(slice(at[0], at[-1] + 1) if unbroken else at)
 
     def raw(first: float, last: float) -> list[Envelope]:
-        blocks = (inside(Envelope.of(rows)) for rows in store.scan(tunnel, names, first, last))
+        blocks = (inside(Envelope.of(rows)) for rows in usable.scan(tunnel, names, first, last))
         return [b.coarser(len(b.rows) // 3_000) if len(b.rows) > 12_000 else b for b in blocks]
 
     whole = outline.load(tunnel, getattr(tunnel, "summary", None) or Summary(), names)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from projects import sql
 from projects.columns import Columns, Floats, concatenate, length, take
-from projects.logs import codec, store
+from projects.drive import usable
+from projects.logs import codec
 from projects.logs.pieces import Pieces
 from projects.logs.store import POSITION
 from projects.models import Outline, Summary, Tunnel
@@ -92,11 +93,14 @@ def update(tunnel: Tunnel, summary: Summary, deadline: float) -> bool:
     parts = [load(tunnel, summary, tunnel.columns)]
     most = min(_MOST_PIECES, _MOST_CELLS // len(tunnel.columns))
     size = max(_FEWEST_ROWS, 1.5 * tunnel.row_count / most)
-    for block in store.scan(tunnel, tunnel.columns, after(parts[0]), last):
+    reached = True
+    for block in usable.scan(tunnel, tunnel.columns, after(parts[0]), last):
         parts.append(Envelope.of(block).coarser(size))
         if time.monotonic() > deadline:
+            reached = False
             break
-    outline = Envelope.joined(parts)
+    if not len((outline := Envelope.joined(parts)).rows):
+        return True
     if len(outline.rows) > most:
         outline = outline.coarser(size)
     columns = {name: np.r_[low, outline.high[name]] for name, low in outline.low.items()}
@@ -108,4 +112,4 @@ def update(tunnel: Tunnel, summary: Summary, deadline: float) -> bool:
     )
     summary.outlined = {"edition": tunnel.edition, "chunk": max(p.pk or 0 for p in pieces.all)}
     summary.save(update_fields=["outlined"])
-    return after(outline) > last
+    return reached or after(outline) > last

@@ -5,8 +5,7 @@ import io
 import polars as pl
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from projects.columns import take
-from workers.serving.predictions import as_records
+from projects.columns import as_records, take
 
 QUICK_GROUND = {"models": ["logistic"], "trials": 1, "label_delay": 2}
 

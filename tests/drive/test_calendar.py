@@ -12,7 +12,10 @@ BERLIN = Calendar(ZoneInfo("Europe/Berlin"), time(6), 3)
 def test_a_night_shift_belongs_to_its_evening():
     moments = np.array([utc("2024-01-10 04:59"), utc("2024-01-10 05:00")])
     assert [BERLIN.day_of(moment) for moment in moments] == [date(2024, 1, 9), date(2024, 1, 10)]
-    assert BERLIN.shift_starts(moments).tolist() == [utc("2024-01-09 21:00"), moments[1]]
+    assert [BERLIN.period_of(at, "shift")[0] for at in moments] == [
+        utc("2024-01-09 21:00"),
+        moments[1],
+    ]
 
 
 def test_a_change_of_the_clocks_makes_the_night_shift_shorter_or_longer():

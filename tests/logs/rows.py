@@ -9,6 +9,7 @@ from projects.logs.report import Tally
 from projects.logs.store import POSITION
 from projects.logs.writer import Writer
 from projects.reading.batches import Batch
+from projects.reports import rings
 from tests.reading.files import as_csv, utc
 
 START = utc("2024-03-15 08:00")
@@ -85,3 +86,8 @@ def correct(log, work, mapping=None, **answers):
 
 def remove(log, work):
     finished(uploads.start_removal(log, None), work)
+
+
+def of_rings(tunnel, figure):
+    tunnel.refresh_from_db()
+    return rings.rings(tunnel)[figure].tolist()

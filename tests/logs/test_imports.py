@@ -8,7 +8,7 @@ from django.db import connection
 from projects import jobs
 from projects.columns import take
 from projects.logs import feed, originals, uploads
-from tests.logs.rows import START, correct, drive, records_of, remove, stored, text_of
+from tests.logs.rows import START, correct, drive, of_rings, records_of, remove, stored, text_of
 from tests.reading.files import as_zip, assert_same, utc
 
 WHOLE = drive(200)
@@ -100,7 +100,7 @@ def test_removing_a_log_leaves_what_the_others_gave(tunnel, upload, work, small_
     feed.store_rows(tunnel, records_of(rows(120, 200)), None)
     remove(wrong, work)
     assert_same(stored(tunnel), take(rows(0, 200), np.r_[0:80, 120:200]))
-    assert [ring.ring for ring in tunnel.rings.all()] == [1, 2, 4, 5]
+    assert of_rings(tunnel, "ring") == [1, 2, 4, 5]
     assert "foam" not in tunnel.mapping
 
 
@@ -114,7 +114,7 @@ def test_removing_the_winner_of_a_conflict_brings_back_the_other_value(tunnel, u
 def test_removing_the_last_log_empties_the_tunnel(tunnel, upload, work):
     remove(upload(tunnel, text_of(WHOLE)).log, work)
     assert stored(tunnel) == {}
-    assert (tunnel.order, tunnel.rings.count(), tunnel.shifts.count()) == ("", 0, 0)
+    assert (tunnel.order, of_rings(tunnel, "ring")) == ("", [])
 
 
 def test_a_wrong_unit_is_mended_in_every_log_read_that_way(tunnel, upload, work):

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections import Counter
+from datetime import date
 
 import numpy as np
 import pytest
@@ -11,7 +12,10 @@ from benchmarks.data import DATA
 from projects.drive.boring import boring
 from projects.ground import Ground
 from projects.reading.options import parse_mapping
-from tests.logs.rows import stored
+from projects.reports import rings
+from projects.reports.days import Days
+from projects.reports.progress import Progress
+from tests.logs.rows import of_rings, stored
 from tests.reading.files import as_zip, utc
 
 pytestmark = pytest.mark.skipif(
@@ -39,11 +43,14 @@ def test_slurry(tunnel, load):
     assert rows["time"][0] == utc("2021-02-09 09:16:45")
     assert np.nanmin(rows["pitch"]) > -90
     assert tunnel.logs.get().report["gap_count"] > 200
-    rings = list(tunnel.rings.all())
-    assert (rings[0].ring, rings[-1].ring) == (635, 855)
+    assert of_rings(tunnel, "ring") == list(range(635, 856))
     bores = (rows["torque"] > 0) & (rows["thrust"] > 0) & (rows["advance_speed"] > 0)
-    means = [rows["torque"][bores & (rows["ring"] == ring.ring)].mean() for ring in rings]
-    assert [ring.torque_mean for ring in rings] == pytest.approx(means)
+    means = [rows["torque"][bores & (rows["ring"] == ring)].mean() for ring in range(635, 856)]
+    assert of_rings(tunnel, "torque_mean") == pytest.approx(means)
+    whole = Progress(tunnel).whole()
+    assert whole["metres"] == pytest.approx(355, rel=0.02)
+    assert (whole["utilisation"], whole["no_data_hours"]) == (pytest.approx(0.2, abs=0.005), 0)
+    assert (whole["ring_builds"], round(whole["ring_build_minutes"])) == (220, 55)
 
 
 def test_hard_rock_machine_a(tunnel, load):
@@ -51,8 +58,15 @@ def test_hard_rock_machine_a(tunnel, load):
     assert (tunnel.row_count, boring(rows).sum()) == (29_164, 27_451)
     assert {"rpm", "penetration", "rpm_setpoint"} < rows.keys()
     assert rows["chainage"][0] > rows["chainage"][-1]
-    assert not tunnel.rings.filter(ring=-1).exists()
-    assert tunnel.summary.drive["cycles"] == 13
+    assert of_rings(tunnel, "ring") == []
+    files = np.split(rows["stroke"], np.flatnonzero(np.diff(rows["time"]) > 3600) + 1)
+    cycles = rings.cycles(tunnel)
+    assert cycles["metres"] == pytest.approx([(s[-1] - s[0]) / 1000 for s in files], rel=0.05)
+    assert (cycles["end_time"] - cycles["start_time"]).max() < 2 * 3600
+    for day, stroke in ((date(2020, 12, 30), 1.72), (date(2021, 8, 30), 1.71)):
+        assert Days.of(tunnel, day, day).total["metres"] == pytest.approx(stroke, abs=0.01)
+    weeks = Progress(tunnel).periods("week", 100)
+    assert sum(week["metres"] for week in weeks) == pytest.approx(np.ptp(rows["chainage"]), abs=0.1)
 
 
 def test_hard_rock_machine_b_in_one_zip(tunnel, upload):
@@ -93,7 +107,14 @@ def test_shields(tunnel, load, name):
 def test_ring_report(tunnel, load):
     load("exports/ring-report-gbk.csv")
     assert (tunnel.order, tunnel.row_count) == ("time", 461)
-    assert tunnel.rings.get(ring=5).torque_mean == 1290
+    assert (of_rings(tunnel, "ring")[0], of_rings(tunnel, "torque_mean")[0]) == (5, 1290)
+    assert sum(of_rings(tunnel, "metres")) == pytest.approx(674, abs=0.5)
+    assert Progress(tunnel).whole()["rings"] == 461
+
+
+def test_one_wrong_chainage_among_hourly_rows(tunnel, load):
+    load("cases/chainage-reset.csv")
+    assert [day["metres"] for day in Progress(tunnel).periods("day", 9)] == pytest.approx([12, 6])
 
 
 def test_four_drives(tunnel, upload, load):

@@ -7,8 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pytest
 
-from projects.drive import advance, summaries
-from projects.drive.plan import DAY, Plan, days_left
+from projects.reports.progress import Progress
 
 POWER = 1000 * 3 * 2 * math.pi / 60  # kW, of 1,000 kN·m at 3 rpm
 
@@ -48,7 +47,7 @@ def test_a_night_shift_over_a_clock_change(api, owner, project, upload, directio
         [12, 10, 2, 0, 10 * POWER, 2.5 * POWER], abs=1e-6
     )
     assert [night[key] for key in keys] == pytest.approx(
-        [8.4, 7, 2, 2, 7 * POWER, 1.75 * POWER], abs=1e-6
+        [8.4, 7, 4, 0, 7 * POWER, 1.75 * POWER], abs=1e-6
     )
     assert night["energy_per_metre"] == pytest.approx(POWER / 1.2)
     found = progress(api, owner, tunnel, by="day")
@@ -76,21 +75,68 @@ def test_a_steady_drive_is_behind_its_plan_and_finishes_when_its_rate_says(
     assert "3 days behind" in browse(owner).get("/").text
 
 
-def test_the_finish_range_spans_slow_and_fast_spells():
-    left = days_left(np.array([5.0] * 10 + [15.0] * 10), 300)
-    assert left[:3] == (20, 30, 60)
-    assert days_left(np.array([0.0] * 10 + [15.0] * 10), 300).latest is None
-    assert days_left(np.zeros(20), 300) is None
-    assert days_left(np.ones(4), 300) is None
-    assert Plan(100, 0, 10 * DAY).days_ahead(50, 12 * DAY) == -7
+def steady(project, upload, days, **settings):
+    """14.4 m on each of these days of June 2026, which begins on a Monday."""
+    tunnel = project.tunnels.create(name="T", **settings)
+    spells = [
+        [("boring", 12), ("silent", 12)] if n in days else [("silent", 24)] for n in range(1, 31)
+    ]
+    worked = [spell for day in spells[: max(days)] for spell in day]
+    upload(tunnel, log(datetime(2026, 6, 1, 6, tzinfo=UTC), [*worked[:-1], ("stopped", 12)]))
+    return tunnel
+
+
+def test_a_programme_runs_through_its_milestones_on_the_days_of_work(api, owner, project, upload):
+    weekdays = [1, 2, 3, 4, 5, 8, 9, 10, 11, 12]
+    tunnel = steady(project, upload, weekdays, length=280, planned_start=date(2026, 6, 1))
+    client = api(owner)
+    client.patch(f"/api/v1/tunnels/{tunnel.pk}/", {"working_days": "12345"})
+    for day, metres in (("2026-06-05", 50), ("2026-06-12", 150), ("2026-06-29", 280)):
+        client.post("/api/v1/milestones/", {"tunnel": tunnel.pk, "day": day, "metres": metres})
+    backwards = {"tunnel": tunnel.pk, "day": "2026-06-15", "metres": 100}
+    assert client.post("/api/v1/milestones/", backwards).status_code == 400
+    found = progress(api, owner, tunnel)
+    assert [day["planned_metres"] for day in found["periods"]] == pytest.approx(
+        [10] * 5 + [0] * 2 + [20] * 5
+    )
+    assert found["standing"]["days_ahead"] == pytest.approx(-6 / 20, abs=0.01)
+    assert found["whole_drive"]["utilisation"] == pytest.approx(0.5)
+    # The other 136 m take nine and a half days of work.
+    assert (found["finish"]["likely"], found["finish"]["chance_of_plan"]) == ("2026-06-26", 1)
+    holiday = {"tunnel": tunnel.pk, "kind": "holiday", "first": "2026-06-17", "last": "2026-06-18"}
+    client.post("/api/v1/calendar-periods/", holiday)
+    finish = progress(api, owner, tunnel)["finish"]
+    assert (finish["likely"], finish["chance_of_plan"]) == ("2026-06-30", 0)
+
+
+def test_a_stop_that_will_not_recur_is_left_out_of_the_finish(api, owner, project, upload):
+    tunnel = steady(project, upload, [1, 2, 3, 4, 11, 12, 13, 14], length=1000)
+    with_it = progress(api, owner, tunnel)["finish"]
+    once = {"tunnel": tunnel.pk, "kind": "one_off", "first": "2026-06-05", "last": "2026-06-10"}
+    api(owner).post("/api/v1/calendar-periods/", once)
+    without = progress(api, owner, tunnel)["finish"]
+    assert {without[key] for key in ("soonest", "likely", "latest")} == {"2026-08-15"}
+    assert with_it["soonest"] < with_it["likely"] < with_it["latest"]
+    assert with_it["likely"] > "2026-09-01"
+
+
+def test_a_finished_tunnel_stays_as_it_ended(api, browse, owner, project, upload):
+    plan = {"planned_start": date(2026, 6, 1), "planned_finish": date(2026, 6, 2)}
+    tunnel = project.tunnels.create(name="T", length=43.2, start_chainage=5000, **plan)
+    spells = [("boring", 12), ("stopped", 12)] * 3 + [("stopped", 24 * 5)]
+    upload(tunnel, log(datetime(2026, 6, 1, 6, tzinfo=UTC), spells))
+    found = progress(api, owner, tunnel)
+    assert found["standing"]["days_ahead"] == pytest.approx(-0.5, abs=0.01)
+    assert (found["finish"], len(found["periods"])) == (None, 3)
+    assert found["whole_drive"]["utilisation"] == pytest.approx(36 / 60, abs=0.001)
+    assert "All 43 m were bored by 3 Jun 2026" in browse(owner).get(tunnel.get_absolute_url()).text
 
 
 def test_what_the_log_lacks_is_left_unknown(browse, owner, tunnel, upload):
     upload(tunnel, "Ring,Torque\n1,100\n2,110\n3,120\n")
-    drive = summaries.current(tunnel).drive
-    assert advance.standing(tunnel, drive)["metres"] is None
-    assert advance.whole(tunnel, drive)["energy"] is None
-    assert advance.periods(tunnel, drive, "day", 7) == []
+    drive = Progress(tunnel)
+    assert (drive.standing()["metres"], drive.whole()["energy"]) == (None, None)
+    assert drive.periods("day", 7) == []
     assert "The logs have no time" in browse(owner).get(tunnel.get_absolute_url()).text
     assert "needs the time of each row" in browse(owner).get(f"/tunnels/{tunnel.pk}/report/").text
 
@@ -111,11 +157,14 @@ def ring_log(first, rings=6):
 def test_rings_before_the_logs_count_as_bored(browse, owner, project, upload, first, before):
     tunnel = project.tunnels.create(name="T", length=1000)
     upload(tunnel, ring_log(first))
-    drive = summaries.current(tunnel).drive
-    assert advance.standing(tunnel, drive)["metres"] == pytest.approx(before + 7.2)
-    assert advance.curve(tunnel, drive)[1][[0, -1]] == pytest.approx([before, before + 7.2])
-    [day] = advance.periods(tunnel, drive, "day", 1)
-    assert advance.at_end_of(tunnel, drive, day)["metres"] == pytest.approx(before + 7.2)
+    drive = Progress(tunnel)
+    assert drive.standing()["metres"] == pytest.approx(before + 7.2)
+    assert drive.curve[1][[0, -1]] == pytest.approx([before, before + 7.2])
+    [day] = drive.periods("day", 1)
+    assert drive.standing(day)["metres"] == pytest.approx(before + 7.2)
+    # A length that is typed a little short changes no distance.
+    tunnel.length = 590
+    assert Progress(tunnel).standing()["metres"] == pytest.approx(before + 7.2)
     page = browse(owner).get(tunnel.get_absolute_url()).text
     assert ("600 m are counted before them" in page) == bool(before)
 

@@ -1,5 +1,7 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.logs.rows import of_rings
+
 
 def files(**contents):
     return [SimpleUploadedFile(f"{name}.csv", text.encode()) for name, text in contents.items()]
@@ -13,7 +15,7 @@ def test_one_correction_serves_every_waiting_file(browse, editor, tunnel, work):
     sent = {"header-0": "X", "was-0": ":", "channel-0": "torque", "unit-0": "MNm", "others": "on"}
     client.post(preview, sent | {"import": ""})
     work()
-    assert [ring.torque_max for ring in tunnel.rings.all()] == [1500, 1600, 1700, 1800]
+    assert of_rings(tunnel, "torque_max") == [1500, 1600, 1700, 1800]
 
 
 def test_a_mapping_file_takes_the_place_of_the_preview(browse, editor, tunnel, work):
@@ -24,7 +26,7 @@ def test_a_mapping_file_takes_the_place_of_the_preview(browse, editor, tunnel, w
     assert "not a JSON file" in send("X=torque").text
     send('{"X": {"channel": "torque"}}')
     work()
-    assert [ring.torque_max for ring in tunnel.rings.all()] == [900, 950]
+    assert of_rings(tunnel, "torque_max") == [900, 950]
 
 
 def test_labels_with_unknown_headers_are_read_once_their_columns_are_named(

@@ -1,5 +1,8 @@
 """The jobs that change a tunnel's rows, each with everything that follows from the change."""
 
+from collections.abc import Callable
+
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from projects import changes, deletion, retirement
@@ -7,29 +10,39 @@ from projects.drive import summaries
 from projects.errors import Refusal
 from projects.logs import clocks, imports, labels, store
 from projects.logs.store import EVERYTHING, Span
+from projects.logs.uploads import Answers
 from projects.models import Job, Log, Tunnel
 from projects.progress import Progress
+from projects.reading.options import ColumnMap
+from projects.stops import sheets
+
+# How each kind of file that holds no rows is read, and what it holds.
+_TABLES: dict[Log.Kind, tuple[Callable[[Log, ColumnMap, Answers], None], str]] = {
+    Log.Kind.MAPPED: (labels.import_labels, "ground intervals"),
+    Log.Kind.DESIGN: (labels.import_labels, "ground intervals"),
+    Log.Kind.SHIFTS: (sheets.import_sheet, "stops"),
+}
 
 
 def import_log(job: Job, progress: Progress) -> str:
     log = _locked(job)
     mapping, answers = dict(job.arguments["mapping"]), job.arguments["answers"]
-    if log.holds_labels:
-        labels.import_labels(log, mapping, answers)
+    if not log.holds_rows:
+        read, things = _TABLES[Log.Kind(log.kind)]
+        read(log, mapping, answers)
         changes.look_again(tunnel=log.tunnel)
-        return _outcome(log, "ground intervals")
+        return _outcome(log, things)
     if log.status == Log.Status.IMPORTED:
         if not imports.correct(log, mapping, answers, progress):
             return "This file is imported already. Nothing was added."
         _after_rewriting(log.tunnel, EVERYTHING)
         return "The rows were read again with the correction."
     if clocks.is_misread(log, imports.import_log(log, mapping, answers, progress)):
-        clocks.reread(log.tunnel, progress)
-        _after_rewriting(log.tunnel, EVERYTHING)
+        _reread(log.tunnel, progress)
         log.refresh_from_db()
         return f"{_outcome(log, 'rows')} The logs were read on {clocks.describe(log.tunnel)}."
     progress(0.95, "Finding cycles and rings")
-    summaries.update(log.tunnel)
+    _summarise(log.tunnel)
     return _outcome(log, "rows")
 
 
@@ -37,7 +50,7 @@ def remove_log(job: Job, progress: Progress) -> str:
     log = _locked(job)
     if log.holds_labels and log.intervals.exists():
         retirement.labels_changed(log.tunnel, log.created_at)
-    elif log.status == Log.Status.IMPORTED and not log.holds_labels:
+    elif log.status == Log.Status.IMPORTED and log.holds_rows:
         _after_rewriting(log.tunnel, imports.withdraw(log, progress))
     changes.look_again(tunnel=log.tunnel)
     deletion.mark(log, timezone.now())
@@ -50,20 +63,18 @@ def restore_log(job: Job, progress: Progress) -> str:
     if log is None:
         raise Refusal("The log has been restored already, or erased.")
     deletion.mark(log, None)
-    if log.status == Log.Status.IMPORTED and not log.holds_labels:
-        clocks.reread(tunnel, progress)
-        _after_rewriting(tunnel, EVERYTHING)
-    elif log.intervals.filter(axis="time").exists():
+    if log.status == Log.Status.IMPORTED and log.holds_rows:
+        _reread(tunnel, progress)
+    else:
         # The tunnel's clock may have changed in the meantime.
-        labels.import_labels(log, {}, {})
+        _read_times_again(tunnel.logs.filter(pk=log.pk))
     changes.look_again(tunnel=tunnel)
     return f"Restored {log.name}."
 
 
 def reread_logs(job: Job, progress: Progress) -> str:
     store.lock(tunnel := job.require_tunnel())
-    clocks.reread(tunnel, progress, job.arguments.get("as_set", False))
-    _after_rewriting(tunnel, EVERYTHING)
+    _reread(tunnel, progress, job.arguments.get("as_set", False))
     return f"The logs were read again on {clocks.describe(tunnel)}."
 
 
@@ -74,8 +85,26 @@ def _locked(job: Job) -> Log:
     return log
 
 
-def _after_rewriting(tunnel: Tunnel, emptied: Span) -> None:
+def _reread(tunnel: Tunnel, progress: Progress, as_set: bool = False) -> None:
+    clocks.reread(tunnel, progress, as_set)
+    _read_times_again(tunnel.logs.all())
+    _after_rewriting(tunnel, EVERYTHING)
+
+
+def _read_times_again(logs: QuerySet[Log]) -> None:
+    timed = Q(intervals__axis="time") | Q(kind=Log.Kind.SHIFTS, status=Log.Status.IMPORTED)
+    for log in logs.filter(timed).distinct().order_by("pk"):
+        _TABLES[Log.Kind(log.kind)][0](log, {}, {})
+
+
+def _summarise(tunnel: Tunnel, emptied: Span | None = None) -> None:
     summaries.update(tunnel, emptied)
+    # Left to the sweep, as a figure worked out here would be remembered even if the job failed.
+    changes.look_again(tunnel=tunnel)
+
+
+def _after_rewriting(tunnel: Tunnel, emptied: Span) -> None:
+    _summarise(tunnel, emptied)
     retirement.retire(tunnel.live_models.all(), "rows")
 
 

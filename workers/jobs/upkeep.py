@@ -13,7 +13,7 @@ from projects.faults import panics_as_errors
 from projects.logs import feed, store
 from projects.mail import outbox
 from projects.models import Summary, Tunnel
-from projects.reports import outline
+from projects.reports import outline, progress
 from workers.jobs import schedules
 from workers.serving import live, refits, watch
 
@@ -54,6 +54,7 @@ def tend(tunnel: Tunnel) -> bool:
         summary = summaries.update(tunnel)
         if outlined := outline.update(tunnel, summary, time.monotonic() + _SECONDS_A_TURN):
             Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
+    progress.keep_standing(tunnel)
     live.follow(tunnel)
     watch.check(tunnel, summary)
     refits.start_due(tunnel)

@@ -9,7 +9,7 @@ from django.db.models import Avg, Case, F, Q, When
 
 from projects import jobs, sql
 from projects.columns import Columns
-from projects.drive import site
+from projects.drive import site, usable
 from projects.ground import Ground
 from projects.logs import store
 from projects.logs.store import POSITION
@@ -67,7 +67,7 @@ def _plan(run: Run, progress: Progress) -> None:
 
     def blocks() -> Iterator[Columns]:
         nonlocal ending
-        for block in store.scan(tunnel, tunnel.columns):
+        for block in usable.scan(tunnel, tunnel.columns):
             ending = block[POSITION].copy()
             seen.append((ending[0], len(ending)))
             yield block

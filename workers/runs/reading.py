@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from projects.columns import Columns, column, concatenate, length, take
+from projects.drive import usable
 from projects.drive.boring import boring
-from projects.logs import store
+from projects.errors import Refusal
 from projects.logs.store import POSITION
 from projects.models import Tunnel
 from workers.runs.results import Span, span_of
@@ -27,7 +28,7 @@ def first_rows(tunnel: Tunnel, names: Iterable[str], wanted: int) -> Columns:
 def _working(tunnel: Tunnel, names: Iterable[str], wanted: int, backwards: bool) -> list[Columns]:
     blocks: list[Columns] = []
     stored = [name for name in names if name in tunnel.columns]
-    for block in store.scan(tunnel, stored, backwards=backwards, rows=wanted):
+    for block in usable.scan(tunnel, stored, backwards=backwards, rows=wanted):
         # A dead gauge makes every row look stopped, so a turning cutterhead counts as well.
         working = boring(block) | (np.abs(column(block, "torque")) > 0)
         near = np.convolve(working, np.ones(2 * _ROWS_KEPT_OF_A_STOP + 1))
@@ -37,4 +38,6 @@ def _working(tunnel: Tunnel, names: Iterable[str], wanted: int, backwards: bool)
         blocks.append(take(block, keep))
         if sum(map(length, blocks)) >= wanted:
             break
+    if not blocks:
+        raise Refusal(f"All the rows of {tunnel} are set aside.")
     return blocks

@@ -13,13 +13,13 @@ from django.db import transaction
 from django.db.models import Q
 
 from projects import changes, jobs, retirement, sharing, sql
-from projects.columns import length, take
-from projects.drive import cycles
+from projects.columns import Columns, concatenate, length, take
+from projects.drive import cycles, screening, usable
 from projects.drive.boring import boring
 from projects.errors import Busy, NotReady, Refusal
 from projects.faults import panics_as_errors
 from projects.logs import store
-from projects.logs.store import POSITION
+from projects.logs.store import ARRIVAL, POSITION
 from projects.models import Job, LiveModel, Result, Run, Share, Task, Tunnel, User
 from projects.progress import Progress
 from workers.ml.packing import Unloadable
@@ -30,14 +30,15 @@ _ROWS_TO_CATCH_UP = 100_000
 
 # These run for every batch of every tunnel, where the ORM would cost more than the models do.
 _PLACE = """
-    SELECT id, run_id, revision, position, rows_at_position, state FROM projects_livemodel
-    WHERE tunnel_id = %s AND task = %s
+    SELECT id, run_id, revision, position, rows_at_position, follows_after, behind_since, state
+    FROM projects_livemodel WHERE tunnel_id = %s AND task = %s
 """
 _BEHIND = "SELECT task FROM projects_livemodel WHERE tunnel_id = %s AND revision < %s"
 _MOVE = """
     UPDATE projects_livemodel SET revision = %(revision)s, position = %(position)s,
     rows_at_position = %(rows_at_position)s, rows_since_fit = rows_since_fit + %(rows)s,
-    state = %(state)b WHERE id = %(id)s
+    follows_after = %(follows_after)s, behind_since = %(behind_since)s, state = %(state)b
+    WHERE id = %(id)s
 """
 
 logger = logging.getLogger(__name__)
@@ -51,6 +52,8 @@ class _Place(NamedTuple):
     revision: int
     position: float
     rows_at_position: int
+    follows_after: int
+    behind_since: int | None
     state: bytes
 
 
@@ -72,12 +75,12 @@ def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
     raise NotReady(why or f"This tunnel has no {task} model yet. Start a {task} run first.")
 
 
-def follow(tunnel: Tunnel) -> None:
+def follow(tunnel: Tunnel, posted: bool = False) -> None:
     """Bring every live model up to date. The rows are safe by now, whatever a model does."""
     for (task,) in sql.execute(_BEHIND, [tunnel.pk, tunnel.revision]):
         try:
             with panics_as_errors():
-                _catch_up(tunnel, task)
+                _catch_up(tunnel, task, posted)
         except Unloadable:
             retirement.retire(tunnel.live_models.filter(task=task), "format")
         except Exception:
@@ -85,8 +88,12 @@ def follow(tunnel: Tunnel) -> None:
 
 
 @transaction.atomic
-def _catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
-    """Show the model the rows past the last one it saw. Rows that came late are left to a refit."""
+def _catch_up(tunnel: Tunnel, task: str, posted: bool = False) -> tuple[int, Any] | None:
+    """Show the model the rows past the last one it saw. Rows that came late are left to a refit.
+
+    But when a second batch running is `posted` behind it, a clock or a counter has gone back, or
+    had leapt ahead. From then on it follows the rows that have arrived since.
+    """
     if not (found := sql.execute(f"{_PLACE} FOR UPDATE", [tunnel.pk, str(task)])):
         return None
     place = _Place(*found[0])
@@ -94,21 +101,47 @@ def _catch_up(tunnel: Tunnel, task: str) -> tuple[int, Any] | None:
     if place.revision >= tunnel.revision:
         return place.run, model
     names = [name for name in {*model.columns, *cycles.NEEDED} if name in tunnel.columns]
-    most = min(_ROWS_TO_CATCH_UP, 10_000_000 // (len(names) + 1))
-    rows = store.tail(tunnel, names, most, first=place.position)
-    position = rows[POSITION]
-    seen = min(place.rows_at_position, int(position.searchsorted(place.position, "right")))
-    if length(new := take(rows, slice(seen, None))):
+    new, any_ahead = _rows_ahead(tunnel, names, place)
+    if any_ahead or not posted:
+        place = place._replace(behind_since=None)
+    elif place.behind_since is None:
+        place = place._replace(behind_since=place.revision)
+    else:
+        place = place._replace(
+            follows_after=place.behind_since, behind_since=None, position=-np.inf
+        )
+        new, _ = _rows_ahead(tunnel, names, place)
+    if length(new):
+        position = new[POSITION]
+        before = place.rows_at_position if position[-1] == place.position else 0
         skipped = np.flatnonzero(boring(new))[: -registry.serving(task).rows_to_catch_up]
         model.observe(take(new, slice(skipped[-1] + 1 if len(skipped) else 0, None)))
         place = place._replace(
             state=model.state_bytes(),
             position=float(position[-1]),
-            rows_at_position=int(np.count_nonzero(position == position[-1])),
+            rows_at_position=before + int(np.count_nonzero(position == position[-1])),
         )
     moved = place._replace(revision=tunnel.revision)._asdict()
     sql.execute(_MOVE, moved | {"rows": length(new)})
     return place.run, model
+
+
+def _rows_ahead(tunnel: Tunnel, names: list[str], place: _Place) -> tuple[Columns, bool]:
+    """The usable rows that the model has yet to see, and whether any row ahead of it is new."""
+
+    def latest(count: int, first: float, last: float) -> Columns:
+        rows = store.tail(tunnel, [*names, ARRIVAL], count, first, last, place.follows_after)
+        return take(rows, np.nan_to_num(rows[ARRIVAL]) > place.follows_after)
+
+    most = min(_ROWS_TO_CATCH_UP, 10_000_000 // (len(names) + 1))
+    earlier = latest(screening.CONTEXT, -np.inf, np.nextafter(place.position, -np.inf))
+    rows = concatenate([earlier, latest(most, place.position, np.inf)])
+    at_position = int(np.count_nonzero(rows[POSITION] == place.position))
+    ahead = np.arange(length(rows)) >= length(earlier) + min(place.rows_at_position, at_position)
+    any_new = bool((rows.pop(ARRIVAL)[ahead] > place.revision).any())
+    screen = usable.Screen(tunnel)
+    reasons = screen.ruled(rows, screening.misplaced(rows, opens=False, closes=True))
+    return screen.blanked(take(rows, ahead & (reasons == 0))), any_new
 
 
 def offer(result: Result) -> None:
@@ -176,11 +209,11 @@ def _lock(result: Result) -> None:
 def _install(result: Result, chosen_in: int) -> None:
     run = result.run
     start = {"position": result.span["last"], "rows_at_position": result.span["rows_at_last"]}
-    fresh = {"state": result.state, "revision": 0, "rows_since_fit": 0}
+    fresh = {"revision": 0, "rows_since_fit": 0, "follows_after": -1, "behind_since": None}
     LiveModel.objects.update_or_create(
         tunnel=run.tunnel,
         task=run.task,
-        defaults={"run": run, "chosen_in": chosen_in, **fresh, **start},
+        defaults={"run": run, "chosen_in": chosen_in, "state": result.state, **fresh, **start},
     )
     changes.look_again(tunnel=run.tunnel)
 

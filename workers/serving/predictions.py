@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from projects.columns import Columns
+from projects.columns import Columns, as_records
 from projects.drive import cycles, site
 from projects.drive.ground_ahead import Ahead, Prediction
 from projects.errors import Refusal
@@ -132,11 +132,3 @@ def _rows(tunnel: Tunnel, records: Records, used: set[str]) -> Columns:
             f"{', '.join(inputs[:3])}. Name them as the log does."
         )
     return columns
-
-
-def as_records(columns: Columns) -> list[Any]:
-    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-    return [
-        {name: value if value == value else None for name, value in zip(columns, row, strict=True)}
-        for row in rows
-    ]

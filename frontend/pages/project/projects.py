@@ -1,15 +1,18 @@
 """The portfolio, and each project with its settings and audit trail."""
 
+from collections import Counter
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
-from frontend.pages.base import paged, posted, show, submit, user_of
+from frontend.pages.base import DayInput, asked, paged, posted, show, submit, user_of
 from projects import changes, deletion
 from projects.accounts import access, members
 from projects.models import Project, Role, Tunnel
-from projects.reports import portfolio
+from projects.reports import portfolio, time_use
 
 
 class ProjectForm(forms.ModelForm):
@@ -34,6 +37,30 @@ def home(request: HttpRequest) -> HttpResponse:
         "form": NameForm(),
     }
     return render(request, "portfolio.html", context)
+
+
+class DaysForm(forms.Form):
+    first = forms.DateField(label="From", required=False, widget=DayInput)
+    last = forms.DateField(label="To", required=False, widget=DayInput)
+
+
+@require_safe
+def time(request: HttpRequest) -> HttpResponse:
+    days = asked(request, DaysForm)
+    rows = portfolio.time_use(user_of(request), **days)
+    lost = sum((Counter(row["hours_by_cause"]) for row in rows), Counter[str]())
+    working, boring = (
+        sum(row[key] or 0 for row in rows) for key in ("working_hours", "boring_hours")
+    )
+    context = {
+        "rows": rows,
+        "form": DaysForm(initial=days),
+        "query": urlencode({name: day for name, day in days.items() if day}),
+        "utilisation": boring / working if working else None,
+        "lost": lost.most_common(),
+        "definitions": time_use.DEFINITIONS,
+    }
+    return render(request, "portfolio_time.html", context)
 
 
 def listing(request: HttpRequest) -> HttpResponse:

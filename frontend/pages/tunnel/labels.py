@@ -1,6 +1,5 @@
 """A tunnel's ground labels: uploaded, typed, merged and in conflict."""
 
-import math
 from itertools import islice
 from typing import Any
 
@@ -9,12 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
+from frontend.pages.tunnel.places import typed_place
 from projects import changes, deletion
-from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs import uploads
 from projects.models import GroundInterval, Job, Tunnel
-from projects.reading.values.numbers import readings
 
 
 class LabelFileForm(forms.Form):
@@ -67,17 +65,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:
-    def place(text: str) -> float:
-        if sent["axis"] == GroundInterval.Axis.TIME:
-            return tunnel.moment(text)
-        read = readings(text)
-        if read.ambiguous and "," in text:
-            raise Refusal(f"“{text}” may mean {read.point:g} or {read.comma:g}. Use no comma.")
-        value = read.comma if read.point is None else read.point
-        if value is None or not math.isfinite(value):
-            raise Refusal(f"“{text}” cannot be read as a {sent['axis']}.")
-        return value
-
     return GroundInterval(
-        tunnel=tunnel, **sent | {edge: place(sent[edge]) for edge in ("start", "end")}
+        tunnel=tunnel,
+        **sent | {edge: typed_place(tunnel, sent["axis"], sent[edge]) for edge in ("start", "end")},
     )

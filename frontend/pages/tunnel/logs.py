@@ -18,7 +18,7 @@ from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import uploads
 from projects.models import Job, Log, Role, Task, Tunnel, User
-from projects.reading.options import LABEL_CHANNELS, ColumnMap, parse_mapping
+from projects.reading.options import ColumnMap, parse_mapping
 
 
 class _FilesInput(forms.FileInput):
@@ -55,13 +55,17 @@ class UploadForm(forms.Form):
             raise forms.ValidationError(str(refusal)) from None
 
 
-class LabelColumnsForm(forms.Form):
-    """For a table of labels whose headers were not understood."""
+class ColumnsForm(forms.Form):
+    """For a table whose headers were not understood."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, log: Log, **options: Any) -> None:
         super().__init__(**options)
-        for channel, words in (("from", "From"), ("to", "To"), ("ground_class", "Class")):
-            self.fields[channel] = forms.CharField(
+        names = (
+            ("from", "to", "ground_class") if log.holds_labels else uploads.channels_of(log.kind)
+        )
+        for name in () if log.holds_rows else names:
+            words = name.removeprefix("ground_").capitalize()
+            self.fields[name] = forms.CharField(
                 label=f"Header of the “{words}” column", required=False
             )
 
@@ -119,7 +123,7 @@ def log(request: HttpRequest, pk: int) -> HttpResponse:
         report=found.report,
         unreadable=(found.report or {}).get("unreadable", {}).items(),
         job=job,
-        form=LabelColumnsForm(),
+        form=ColumnsForm(found),
         torque_awaits=_torque_awaits(tunnel),
     )
 
@@ -127,12 +131,12 @@ def log(request: HttpRequest, pk: int) -> HttpResponse:
 @button
 def answer(request: HttpRequest, pk: int) -> None:
     """Import again, with the answer to the question that the last try asked."""
-    user, form = user_of(request), LabelColumnsForm(data=request.POST)
+    user = user_of(request)
     found = access.fetch(Log.objects.exclude(kind=Log.Kind.FEED), user, pk, Role.EDITOR)
     latest = found.jobs.filter(kind=Job.Kind.IMPORT).first()
     before: dict[str, Any] = latest.arguments if latest else {}
     mapping, answers = dict(before.get("mapping", {})), before.get("answers", {})
-    if found.holds_labels and form.is_valid():
+    if (form := ColumnsForm(found, data=request.POST)).is_valid():
         named = {header: channel for channel, header in form.cleaned_data.items() if header}
-        mapping = parse_mapping(named, LABEL_CHANNELS) or mapping
+        mapping = parse_mapping(named, uploads.channels_of(found.kind)) or mapping
     uploads.start_import(found, user, mapping, answers | answers_of(request))

@@ -12,23 +12,23 @@ from frontend.pages.base import (
     tunnel_of,
 )
 from frontend.pages.tunnel.periods import PERIODS, PeriodForm, table_of
-from projects.drive import advance, summaries
 from projects.models import Job, Task, Tunnel
 from projects.reports import portfolio
+from projects.reports.progress import Progress
 from workers.serving import predictions
 
 
 @require_safe
 def overview(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
-    drive = summaries.current(tunnel).drive
+    drive = Progress(tunnel)
     return show(
         request,
         "tunnel/overview.html",
         tunnel,
         "tunnel",
-        timed=advance.is_timed(tunnel, drive),
-        whole=advance.whole(tunnel, drive),
+        timed=drive.timed,
+        whole=drive.whole(),
         period_kinds=PERIODS,
         **_standing(request, tunnel, drive),
         **_latest(request, tunnel, drive),
@@ -39,7 +39,7 @@ def overview(request: HttpRequest, pk: int) -> HttpResponse:
 def now(request: HttpRequest, pk: int) -> HttpResponse:
     """The top of the page, and below it whatever has changed since the version `seen`."""
     tunnel = tunnel_of(request, pk)
-    drive = summaries.current(tunnel).drive
+    drive = Progress(tunnel)
     context = _standing(request, tunnel, drive)
     if request.GET.get("layout") != context["layout"]:
         return HttpResponseClientRefresh()
@@ -48,14 +48,18 @@ def now(request: HttpRequest, pk: int) -> HttpResponse:
     return show(request, "tunnel/now.html", tunnel, "tunnel", **context)
 
 
-def _standing(request: HttpRequest, tunnel: Tunnel, drive: advance.Drive) -> dict[str, Any]:
+def _standing(request: HttpRequest, tunnel: Tunnel, drive: Progress) -> dict[str, Any]:
     live = dict(tunnel.live_models.values_list("task", "run"))
     open_jobs = tunnel.jobs.filter(status__in=Job.OPEN, parent=None).select_related("run")
     working = list(open_jobs.order_by("pk")[:3])
     learning = Task.TORQUE not in live and open_jobs.filter(run__task=Task.TORQUE).exists()
     return {
-        "line": portfolio.line(tunnel, tunnel.alerts.filter(acknowledged_at=None).count()),
-        "finish": advance.finish(tunnel, drive),
+        "line": portfolio.line(
+            tunnel, tunnel.alerts.filter(acknowledged_at=None).count(), drive.standing()
+        ),
+        "finish": drive.finish,
+        "day": drive.last_day(),
+        "doubts": sum(not jump.confirmed for jump in drive.account.jumps) if drive.account else 0,
         "live": live,
         "working": working,
         "learning": learning,
@@ -66,9 +70,9 @@ def _standing(request: HttpRequest, tunnel: Tunnel, drive: advance.Drive) -> dic
     }
 
 
-def _latest(request: HttpRequest, tunnel: Tunnel, drive: advance.Drive) -> dict[str, Any]:
+def _latest(request: HttpRequest, tunnel: Tunnel, drive: Progress) -> dict[str, Any]:
     by = asked(request, PeriodForm)["by"]
     return {
-        "periods": table_of(tunnel, advance.periods(tunnel, drive, by, 7)[::-1], by),
+        "periods": table_of(tunnel, drive.periods(by, 7)[::-1], by),
         "now": predictions.forecast_if_any(tunnel),
     }

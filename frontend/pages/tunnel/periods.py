@@ -5,9 +5,9 @@ from typing import NamedTuple
 from django import forms
 
 from frontend.charts.progress import name_of
-from frontend.formats import number
-from projects.drive import advance
+from frontend.formats import number, percent
 from projects.models import Tunnel
+from projects.reports.progress import By, Period
 
 PERIODS = ("shift", "day", "week")
 # Each figure's title, and its decimals.
@@ -18,6 +18,7 @@ _FIGURES = {
     "boring_hours": ("Boring (h)", 1),
     "stopped_hours": ("Stopped (h)", 1),
     "no_data_hours": ("No data (h)", 1),
+    "utilisation": ("Utilisation", 0),
     "energy": ("Energy (kWh)", 0),
     "cost": ("Cost ({currency})", 0),
 }
@@ -34,7 +35,7 @@ class PeriodForm(forms.Form):
     until = forms.DateField()
 
 
-def table_of(tunnel: Tunnel, periods: list[advance.Period], by: advance.By) -> Table:
+def table_of(tunnel: Tunnel, periods: list[Period], by: By) -> Table:
     """Without the figures that none of these periods has."""
     shown = {
         key: figure
@@ -44,7 +45,11 @@ def table_of(tunnel: Tunnel, periods: list[advance.Period], by: advance.By) -> T
     currency = tunnel.project.currency
     titles = [title.format(currency=currency).removesuffix(" ()") for title, _ in shown.values()]
     rows = [
-        (name_of(tunnel, period, by), [number(period.get(key), shown[key][1]) for key in shown])
+        (name_of(tunnel, period, by), [_cell(key, period.get(key)) for key in shown])
         for period in periods
     ]
     return Table([by.capitalize(), *titles], rows)
+
+
+def _cell(key: str, value: object) -> str:
+    return percent(value) if key == "utilisation" else number(value, _FIGURES[key][1])

@@ -11,31 +11,31 @@ from frontend.pages.base import (
     tunnel_of,
 )
 from frontend.pages.tunnel.periods import PeriodForm, table_of
-from projects.drive import advance, site, summaries
 from projects.ground import Ground
 from projects.models import Tunnel
 from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer
+from projects.reports.progress import By, Period, Progress
 
 
 @require_safe
 def report(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel, chosen = tunnel_of(request, pk), asked(request, PeriodForm)
-    drive, weekly = summaries.current(tunnel).drive, chosen["by"] == "week"
-    by: advance.By = "week" if weekly else "day"
-    if not (found := advance.periods(tunnel, drive, by, 1, chosen["until"])):
+    drive, weekly = Progress(tunnel), chosen["by"] == "week"
+    by: By = "week" if weekly else "day"
+    if not (found := drive.periods(by, 1, chosen["until"])):
         return show(
             request,
             "tunnel/report.html",
             tunnel,
             "report",
             by=by,
-            timed=advance.is_timed(tunnel, drive),
+            timed=drive.timed,
         )
-    [period], calendar = found, site.calendar(tunnel)
+    [period], calendar = found, drive.calendar
     first, last = (calendar.day_of(at) for at in (period["start"], period["end"] - 1))
-    part: advance.By = "day" if weekly else "shift"
-    parts = advance.periods(tunnel, drive, part, 7, last)
+    part: By = "day" if weekly else "shift"
+    parts = drive.periods(part, 7, last)
     parts = [each for each in parts if each["start"] >= period["start"]]
     alerts = tunnel.alerts.filter(
         opened_at__range=[
@@ -48,7 +48,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         tunnel,
         "report",
         period=period,
-        state=advance.at_end_of(tunnel, drive, period),
+        state=drive.standing(period),
         periods=table_of(tunnel, parts, part),
         alerts=alerts.order_by("pk")[:12],
         alert_count=alerts.count(),
@@ -57,12 +57,12 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         **_ground(tunnel, period),
         first=first,
         last=last,
-        earlier=_if(period["start"] > drive["start_time"], first - timedelta(days=1)),
-        later=_if(period["end"] <= drive["end_time"], last + timedelta(days=1)),
+        earlier=_if(period["start"] > drive.drive.start, first - timedelta(days=1)),
+        later=_if(period["end"] < drive.end, last + timedelta(days=1)),
     )
 
 
-def _ground(tunnel: Tunnel, period: advance.Period) -> dict[str, list[str]]:
+def _ground(tunnel: Tunnel, period: Period) -> dict[str, list[str]]:
     ground = Ground(tunnel)
     if not ground.classes:
         return {}

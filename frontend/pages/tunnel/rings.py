@@ -1,20 +1,23 @@
 """The table of rings, and a page for each ring."""
 
 from contextlib import suppress
+from statistics import fmean
 
-from django.db.models import Avg, F
+import numpy as np
+from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from frontend.formats import moment, number, plain
-from frontend.pages.base import paged, show, tunnel_of
-from projects.drive import summaries
+from frontend.formats import moment, number
+from frontend.pages.base import asked, paged, show, tunnel_of
+from projects.columns import Columns, as_records, length, take
+from projects.drive import usable
 from projects.drive.indices import DEFINITIONS
 from projects.errors import Refusal
 from projects.ground import Ground
-from projects.logs import store
-from projects.models import Order, Ring, Task, Tunnel
+from projects.models import Order, Task, Tunnel
 from projects.reading.channels import LABELLED_BY
+from projects.reports import rings
 from workers.runs import findings
 
 COLUMNS = {
@@ -38,22 +41,23 @@ _USUAL = ("torque", "thrust", "advance_speed", "rpm")
 _RINGS_BEFORE = 20
 
 
+class SeriesForm(forms.Form):
+    series = forms.IntegerField()
+
+
 @require_safe
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
-    drive = summaries.current(tunnel).drive
-    columns = {name: title for name, title in COLUMNS.items() if drive.get(name) is not None}
+    table = rings.rings(tunnel)
+    columns = {name: title for name, title in COLUMNS.items() if not np.isnan(table[name]).all()}
     sort = request.GET.get("sort", "")
     sort = sort if sort.removeprefix("-") in COLUMNS else "-ring"
-    by = F(sort.removeprefix("-"))
-    order = by.desc(nulls_last=True) if sort[0] == "-" else by.asc(nulls_last=True)
-    rings = (
-        tunnel.rings.order_by("-ring") if sort == "-ring" else tunnel.rings.order_by(order, "ring")
-    )
-    page = paged(request, rings.values("ring", *columns.keys() - {"ring"}))
+    # The table is in order of ring already, through any reset of the counter.
+    by = np.arange(length(table)) if sort.endswith("ring") else table[sort.removeprefix("-")]
+    page = paged(request, np.argsort(-by if sort[0] == "-" else by, kind="stable"))
     rows = [
-        (plain(ring["ring"]), [_cell(tunnel, name, ring[name]) for name in list(columns)[1:]])
-        for ring in page
+        (ring, [_cell(tunnel, name, ring[name]) for name in list(columns)[1:]])
+        for ring in as_records(take(table, np.asarray(page.object_list)))
     ]
     return show(
         request,
@@ -67,14 +71,13 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-def _view(tunnel: Tunnel, ring: Ring) -> dict[str, object]:
+def _view(tunnel: Tunnel, table: Columns, at: int) -> dict[str, object]:
     """By time, unless the machine came back to this ring after others."""
-    others = tunnel.rings.exclude(pk=ring.pk).filter(
-        first_position__range=(ring.first_position, ring.last_position)
-    )
-    if tunnel.order == Order.TIME and not others.exists():
-        return {"axis": "time", "start": ring.first_position, "end": ring.last_position}
-    return {"axis": "ring", "start": ring.ring, "end": ring.ring + 0.999999}
+    first, last, number = (table[name][at] for name in ("first_position", "last_position", "ring"))
+    within = (table["first_position"] >= first) & (table["first_position"] <= last)
+    if tunnel.order == Order.TIME and np.count_nonzero(within) == 1:
+        return {"axis": "time", "start": first, "end": last}
+    return {"axis": "ring", "start": number, "end": number + 0.999999}
 
 
 def _cell(tunnel: Tunnel, name: str, value: float | None) -> str:
@@ -84,34 +87,42 @@ def _cell(tunnel: Tunnel, name: str, value: float | None) -> str:
 @require_safe
 def ring(request: HttpRequest, pk: int, ring: str) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
-    summaries.current(tunnel)
-    if (found := tunnel.rings.filter(ring=float(ring)).first()) is None:
+    table = rings.rings(tunnel, (*rings.OF_RINGS, "first_position", "last_position"))
+    series = asked(request, SeriesForm)["series"]
+    meant = (table["ring"] == float(ring)) & (table["series"] == series if series else True)
+    if not meant.any():
         raise Http404
-    before = tunnel.rings.filter(ring__lt=found.ring).order_by("-ring")
+    at = int(np.flatnonzero(meant)[-1])
+    [found] = as_records(take(table, slice(at, at + 1)))
+    before = as_records(take(table, slice(max(at - _RINGS_BEFORE, 0), at)))
     figures = [name for name in COLUMNS if name not in ("ring", "start_time", "end_chainage")]
-    usual = before[:_RINGS_BEFORE].aggregate(*(Avg(name) for name in [*figures, *DEFINITIONS]))
+
+    def usual(name: str) -> float | None:
+        known = [each[name] for each in before if each[name] is not None]
+        return fmean(known) if known else None
+
     titles = {name: (COLUMNS[name], "") for name in figures} | {
         name: (f"{label} ({unit})" if unit else label, formula)
         for name, (label, unit, formula) in DEFINITIONS.items()
     }
     places = [name for name in LABELLED_BY if name in tunnel.columns]
-    rows = store.read(tunnel, places, found.first_position, found.last_position)
+    rows = usable.read(tunnel, places, found["first_position"], found["last_position"])
     ground = Ground(tunnel)
-    mapped = ground.mapped(rows)[rows["ring"] == found.ring].tolist()
+    mapped = ground.mapped(rows)[rows["ring"] == found["ring"]].tolist()
     sentences = None
     if live := tunnel.live_models.filter(task=Task.GROUND).defer("state").first():
         with suppress(Refusal):
-            sentences = findings.explanation(live.run, "ring", found.ring)
+            sentences = findings.explanation(live.run, "ring", found["ring"])
     return show(
         request,
         "tunnel/ring.html",
         tunnel,
         "rings",
         ring=found,
-        figures=[(*titles[name], getattr(found, name), usual[f"{name}__avg"]) for name in titles],
-        previous=before.first(),
-        following=tunnel.rings.filter(ring__gt=found.ring).first(),
-        view=_view(tunnel, found),
+        figures=[(*titles[name], found[name], usual(name)) for name in titles],
+        previous=before[-1:],
+        following=as_records(take(table, slice(at + 1, at + 2))),
+        view=_view(tunnel, table, at),
         channels=[name for name in _USUAL if name in tunnel.columns],
         mapped=[
             name for k, name in enumerate(ground.classes) if mapped.count(k) > len(mapped) / 20

@@ -49,7 +49,15 @@ class TunnelForm(NewTunnelForm):
     class Meta(NewTunnelForm.Meta):
         fields = [
             *NewTunnelForm.Meta.fields,
-            *("daylight_saving", "length", "start_chainage", "planned_start", "planned_finish"),
+            *(
+                "daylight_saving",
+                "length",
+                "ring_length",
+                "start_chainage",
+                "first_ring",
+                "planned_start",
+                "planned_finish",
+            ),
             *("day_starts", "shifts_a_day", "ground_scheme", "silence_minutes"),
         ]
         help_texts = {"start_chainage": "Needed only if the logs' chainage begins partway along."}

@@ -1,0 +1,102 @@
+"""What a typed record must satisfy, beyond the limits of its fields."""
+
+from datetime import date
+
+from django.db.models import Model
+
+from projects.errors import Refusal
+from projects.models import (
+    CalendarPeriod,
+    Cause,
+    CauseRule,
+    Correction,
+    GroundInterval,
+    Milestone,
+    StopEntry,
+    Threshold,
+    Tunnel,
+)
+from projects.stops.causes import MOST_CAUSES
+
+
+def check(record: Model) -> None:
+    """Ends that are the wrong way round are swapped."""
+    match record:
+        case Tunnel():
+            _tunnel(record)
+        case Threshold():
+            _threshold(record)
+        case GroundInterval():
+            record.start, record.end = sorted([record.start, record.end])
+        case Correction():
+            _correction(record)
+        case Cause():
+            _cause(record)
+        case StopEntry() | CauseRule():
+            _stop(record)
+        case Milestone():
+            _milestone(record)
+        case CalendarPeriod():
+            _days(record.first, record.last)
+            record.first, record.last = sorted([record.first, record.last])
+
+
+def _days(*days: date | None) -> None:
+    if any(day and not 1950 <= day.year <= 2200 for day in days):
+        raise Refusal("Dates must be between 1950 and 2200.")
+
+
+def _tunnel(tunnel: Tunnel) -> None:
+    if tunnel.machine and tunnel.machine.project_id != tunnel.project_id:
+        raise Refusal("The machine belongs to another project.")
+    start, finish = tunnel.planned_start, tunnel.planned_finish
+    if start and finish and finish < start:
+        raise Refusal("The planned finish is before the planned start.")
+    _days(start, finish)
+
+
+def _threshold(limit: Threshold) -> None:
+    if limit.above is None and limit.below is None:
+        raise Refusal("Give a limit to stay above, to stay below, or both.")
+    if limit.above is not None and limit.below is not None and limit.below > limit.above:
+        raise Refusal("Every reading would raise this alert. Swap the two limits.")
+    if limit.column not in limit.tunnel.columns:
+        raise Refusal(f"This tunnel has no column called {limit.column}.")
+
+
+def _correction(word: Correction) -> None:
+    word.start, word.end = sorted([word.start, word.end])
+    tunnel = word.tunnel
+    on_rows = word.kind in (Correction.Kind.SET_ASIDE, Correction.Kind.KEEP)
+    if word.axis != tunnel.axis and not (on_rows and word.axis in tunnel.columns):
+        raise Refusal(f"This tunnel's rows are not placed by {word.axis}. Use {tunnel.axis}.")
+
+
+def _cause(cause: Cause) -> None:
+    others = Cause.objects.filter(project=cause.project_id).exclude(pk=cause.pk)
+    if others.filter(name__iexact=cause.name).exists():
+        raise Refusal(f"There is already a cause called “{cause}”.")
+    if others.count() >= MOST_CAUSES:
+        raise Refusal(f"A project may have {MOST_CAUSES} causes.")
+    if cause.parent_id and not others.filter(pk=cause.parent_id, parent=None).exists():
+        raise Refusal("A cause can only go under one of this project's main causes.")
+    if cause.parent_id and cause.pk and others.filter(parent=cause).exists():
+        raise Refusal(f"“{cause}” has causes under it, and so must stay a main one.")
+
+
+def _stop(said: StopEntry | CauseRule) -> None:
+    if said.cause and said.cause.project_id != said.tunnel.project_id:
+        raise Refusal("The cause belongs to another project.")
+    if isinstance(said, StopEntry):
+        if not 0 < said.start < (2**33 if said.end is None else said.end) <= 2**33:
+            raise Refusal("A stop must end after it starts. Times are in seconds since 1970.")
+    elif said.tunnel.cause_rules.filter(value=said.value).exclude(pk=said.pk).exists():
+        raise Refusal(f"The value {said.value:.10g} has a cause already.")
+
+
+def _milestone(milestone: Milestone) -> None:
+    _days(milestone.day)
+    for other in milestone.tunnel.milestones.exclude(pk=milestone.pk):
+        backwards = (other.day - milestone.day).days * (other.metres - milestone.metres) < 0
+        if backwards or other.day == milestone.day:
+            raise Refusal(f"That contradicts the milestone of {other}. Remove that one first.")

@@ -1,0 +1,117 @@
+import datetime as dt
+import io
+
+import pytest
+
+from projects.errors import Refusal
+from projects.reading.options import Options
+from projects.reading.sheets.shifts import read_shift_sheet
+from tests.reading.files import as_csv, as_xlsx, utc
+
+HEADERS = ["Date", "Shift", "From", "To", "Cause", "Remark"]
+LINES = [
+    ["2024-03-15", "Day", "08:10", "09:30", "Cutter change", "No. 31"],
+    ["2024-03-15", "Night", "19:30", "20:00", "Belt extension", ""],
+    ["2024-03-15", "Night", "23:30", "00:45", "Survey", ""],
+    ["2024-03-15", "Night", "02:00", "06:00", "Waiting for train", ""],
+    ["2024-03-16", "Day", "06:00", "06:30", "Handover", ""],
+]
+RIGHT = [
+    (utc(f"2024-03-{start}") - 3600, utc(f"2024-03-{end}") - 3600)
+    for start, end in [
+        ("15 08:10", "15 09:30"),
+        ("15 19:30", "15 20:00"),
+        ("15 23:30", "16 00:45"),
+        ("16 02:00", "16 06:00"),
+        ("16 06:00", "16 06:30"),
+    ]
+]
+
+
+def read(content, name="sheet.csv", **mapping):
+    content = content.encode() if isinstance(content, str) else content
+    given = {header: {"channel": field} for field, header in mapping.items()}
+    options = Options(time_zone="Europe/Berlin")
+    return read_shift_sheet(lambda: io.BytesIO(content), name, given, options, dt.time(6))
+
+
+def spelt(change, headers=HEADERS):
+    return [headers, *(change(*line) for line in LINES)]
+
+
+def minutes(start, end):
+    return (dt.datetime.strptime(end, "%H:%M") - dt.datetime.strptime(start, "%H:%M")).seconds // 60
+
+
+SPELLINGS = {
+    "plain": as_csv([HEADERS, *LINES]),
+    "titled": "Shift report\nEast drive\n\n" + as_csv([HEADERS, *LINES]).replace(",", ";"),
+    "german": as_csv(
+        spelt(
+            lambda d, s, a, b, *rest: [
+                f"{d[8:]}.03.2024",
+                s,
+                a.replace(":", "."),
+                b.replace(":", "."),
+                *rest,
+            ],
+            ["DATUM", "SCHICHT", "VON", "BIS", "URSACHE", "BEMERKUNG"],
+        )
+    ),
+    "no colons": as_csv(
+        spelt(lambda d, s, a, b, *r: [d, s, a.replace(":", ""), b.replace(":", ""), *r])
+    ),
+    "no shift": as_csv(spelt(lambda d, _, *rest: [d, *rest], [HEADERS[0], *HEADERS[2:]])),
+    "date once": as_csv([HEADERS, LINES[0], *(["", *line[1:]] for line in LINES[1:4]), LINES[4]]),
+    "one column": as_csv(
+        spelt(lambda d, s, a, b, c, _: [d, s, f"{a}-{b}", c], ["Date", "Shift", "Time", "Reason"])
+    ),
+    "duration": as_csv(
+        spelt(
+            lambda d, s, a, b, c, _: [d, s, a, minutes(a, b), c],
+            ["Date", "Shift", "Start", "Duration (min)", "Delay"],
+        )
+    ),
+    "stamps": as_csv(
+        [
+            ["Start", "End", "Cause"],
+            *(
+                [*(dt.datetime.fromtimestamp(t, dt.UTC).isoformat() for t in ends), "x"]
+                for ends in RIGHT
+            ),
+        ]
+    ),
+    "each line's own date": as_csv(
+        [["Date", "From", "To", "Cause"]]
+        + [[d if a != "02:00" else "2024-03-16", a, b, c] for d, _, a, b, c, _ in LINES]
+    ),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_sheet_however_it_is_typed(spelling):
+    sheet = read(SPELLINGS[spelling])
+    assert ([line[:2] for line in sheet.lines], sheet.rejected) == (RIGHT, [])
+
+
+def test_a_workbook_with_real_dates_and_times():
+    def typed(day, shift, start, end, *rest):
+        return [dt.date.fromisoformat(day), shift, *map(dt.time.fromisoformat, (start, end)), *rest]
+
+    sheet = read(as_xlsx(Shifts=spelt(typed)), "sheet.xlsx")
+    assert [line[:2] for line in sheet.lines] == RIGHT
+    assert sheet.lines[0][2:] == ("Cutter change", "No. 31")
+
+
+def test_lines_that_cannot_be_right_are_listed_and_boring_is_passed_over():
+    wrong = [["10:30", "10:00", "Slip"], ["soon", "11:00", "Vague"], ["12:00", "13:00", ""]]
+    extra = [["2024-03-16", "Day", *line, ""] for line in [*wrong, ["13:00", "14:00", "Mining"]]]
+    sheet = read(as_csv([HEADERS, *LINES, *extra]))
+    assert ([line for line, _ in sheet.rejected], len(sheet.lines)) == ([7, 8, 9], 5)
+
+
+def test_headers_that_are_not_known_are_asked_for():
+    content = as_csv([["Date", "Shift", "From", "To", "Why", "Remark"], *LINES])
+    with pytest.raises(Refusal, match="mapping"):
+        read(content)
+    assert read(content, cause="Why").lines[0].cause == "Cutter change"
