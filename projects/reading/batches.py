@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from projects.columns import Columns, Floats, Mask
 from projects.reading.files.grid import Block, Layout, Lines, Row, listed, text
-from projects.reading.headers.mapping import Column
+from projects.reading.headers.column import Column
 from projects.reading.options import header_key
 from projects.reading.values.cells import (
     Measured,
@@ -25,6 +25,28 @@ _TOTAL = r"(grand|sub)?totals?|sum|summe|gesamt|合计|总计|小计|合計"
 _SUMMARY = re.compile(rf"({_TOTAL}|average|avg|mean|mittel(wert)?|平均值?|(min|max)(imum)?):?")
 
 
+class OpenEnd(TypedDict):
+    """The row with which a file breaks off. Its `column` was multiplied by `factor`."""
+
+    row: dict[str, float]
+    column: str
+    factor: float
+
+
+def untimed(written: str) -> str:
+    return f"Its time “{written[:40]}” cannot be read." if written else "It has no time."
+
+
+def learnt(numbers: Numbers, times: Times) -> dict[str, Any]:
+    """The answers that the cells have proved or needed so far, which later files may leave open."""
+    found = {
+        "decimal": numbers.settled,
+        "day_first": times.order.day_first,
+        "year_first": (times.order.order == "ymd" and times.order.day_first is False) or None,
+    }
+    return {option: answer for option, answer in found.items() if answer is not None}
+
+
 @dataclass
 class Batch:
     """Rows in file order. ``lines`` has each one's line; ``done`` is the share of the upload."""
@@ -39,6 +61,7 @@ class Batch:
     # Whether times were read on the site's clock, and what they prove of its daylight saving.
     wall_clock: bool = False
     daylight_saving: bool | None = None
+    open_end: OpenEnd | None = None
 
 
 class Converter:
@@ -48,7 +71,7 @@ class Converter:
         self, columns: list[Column], layout: Layout, numbers: Numbers, times: Times
     ) -> None:
         self.columns, self.numbers, self.times, self._layout = columns, numbers, times, layout
-        self._time = sorted((c for c in columns if c.kind == "time"), key=lambda c: c.clock)
+        self._time = [column for column in columns if column.kind == "time"]
         self._ground = next((c for c in columns if c.kind == "ground_class"), None)
 
     def convert(self, block: Block) -> tuple[Batch, Measured]:
@@ -56,42 +79,42 @@ class Converter:
         measured = measure(block, numeric, self.numbers)
         columns = {str(column.name): measured.values[column.index] for column in numeric}
         if self._time:
-            columns = {
-                "time": self.times.read(*(block.cells[c.index] for c in self._time))
-            } | columns
+            parts = {column.part: block.cells[column.index] for column in self._time}
+            columns = {"time": self.times.read_parts(parts)} | columns
         ground = None
         if self._ground:
             ground = class_spellings(block.cells[self._ground.index], self._ground.header)
         keep, rejected = self._sift(block, measured, columns.get("time"))
-        lines = block.lines
+        lines, open_end = block.lines, self._open_end(block, columns)
         if not keep.all():
             columns, lines = {name: values[keep] for name, values in columns.items()}, lines[keep]
             measured.values = {column.index: columns[str(column.name)] for column in numeric}
             ground = ground and [label for label, kept in zip(ground, keep, strict=True) if kept]
-        spoilt = {
-            index: int(np.count_nonzero(rows & keep)) for index, rows in measured.spoilt.items()
-        }
+            measured.spoilt = {index: rows[keep] for index, rows in measured.spoilt.items()}
+        spoilt = {index: int(np.count_nonzero(rows)) for index, rows in measured.spoilt.items()}
         unreadable = {str(self.columns[index].name): n for index, n in spoilt.items() if n}
-        batch = Batch(columns, lines, ground, rejected, unreadable, learnt=self.learnt)
+        batch = Batch(columns, lines, ground, rejected, unreadable, open_end=open_end)
+        batch.learnt = learnt(self.numbers, self.times)
         batch.wall_clock, batch.daylight_saving = self.times.zone.used, self.times.zone.shown
         return batch, measured
 
-    @property
-    def learnt(self) -> dict[str, Any]:
-        """The answers that the cells have proved so far, which later files may leave open."""
-        order = self.times.order
-        proved = {"decimal": self.numbers.mark, "day_first": order.day_first}
-        return {option: answer for option, answer in proved.items() if answer is not None}
+    def _open_end(self, block: Block, columns: Columns) -> OpenEnd | None:
+        if not block.open_end:
+            return None
+        at, column = block.open_end[0], self.columns[block.open_end[1]]
+        row = {
+            name: float(values[at]) for name, values in columns.items() if np.isfinite(values[at])
+        }
+        if not is_numeric(column) or column.name not in row:
+            return None
+        return OpenEnd(row=row, column=str(column.name), factor=column.factor)
 
     def _sift(
         self, block: Block, measured: Measured, time: Floats | None
     ) -> tuple[Mask, list[tuple[int, str]]]:
         """Which rows are data, and the reason for each of the others that is worth reporting."""
-        rejected = [
-            (row.line, f"It has {len(row.cells)} cells, where {self._layout.width} are expected.")
-            for row in block.ragged
-            if not repeats_the_top(row, self._layout)
-        ]
+        ragged = (row for row in block.ragged if not repeats_the_top(row, self._layout))
+        rejected = [*block.rejected, *map(self._layout.miscount, ragged)]
         keep = np.ones(len(block.lines), bool)
         if time is not None and not np.isnan(time).any():
             return keep, rejected
@@ -132,5 +155,5 @@ class Converter:
                 return f"It is a row of totals (“{cell}”)."
         if self._time:
             written = " ".join(text(row.cells[column.index]) for column in self._time).strip()
-            return f"Its time “{written[:40]}” cannot be read." if written else "It has no time."
+            return untimed(written)
         return "It holds no numbers." if bare else None

@@ -8,6 +8,9 @@ MAX_COLUMNS = 5000
 MAX_MEMBERS = 100_000
 MAX_LINE = 1024**2
 MAX_NAME = 120
+# A historian's export is put in order of time in memory, at about 40 bytes a reading.
+MAX_READINGS = 30_000_000
+MAX_TAG_CELLS = 1_000_000_000
 BATCH_CELLS = 3_000_000
 
 

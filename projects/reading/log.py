@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any, TypedDict
 
@@ -9,18 +10,32 @@ from projects.errors import Refusal
 from projects.reading.batches import Converter
 from projects.reading.channels import CHANNELS
 from projects.reading.files.grid import Layout, text
+from projects.reading.files.json_lines import JsonGrid
 from projects.reading.files.packed import Opener
 from projects.reading.files.upload import Source, Upload, reading
-from projects.reading.headers.mapping import GIVEN, SAVED, Column, check_names, matches, resolve
+from projects.reading.headers import fitness
+from projects.reading.headers.column import GIVEN, RECOGNISED, SAVED, Column
+from projects.reading.headers.mapping import check_names, check_stations, matches, resolve
 from projects.reading.headers.plausibility import Evidence, is_judged
 from projects.reading.headers.stored_names import name_columns
+from projects.reading.historians import on_change
+from projects.reading.historians.readings import Readings
+from projects.reading.historians.rows import TagGrid
+from projects.reading.historians.shapes import find_groups
 from projects.reading.options import ColumnMap, Options, Question
-from projects.reading.table import Plan, Table
+from projects.reading.table import Decisions, Origin, Plan, Table
 from projects.reading.values.cells import is_numeric, measure
-from projects.reading.values.conventions import Conventions
+from projects.reading.values.conventions import Conventions, format_of
+from projects.reading.values.numbers import Numbers
+from projects.reading.values.times import Times
 
 _PREVIEW_BLOCKS = 2
 _LISTED = 8
+_SHAPES = {
+    "lines": "The file has a line for each tag and time. Each tag is read as a column.",
+    "columns": "Each tag has its own time column. Their readings are laid side by side by time.",
+    **on_change.NOTES,
+}
 
 
 class PreviewColumn(TypedDict):
@@ -37,6 +52,7 @@ class Preview(TypedDict):
     columns: list[PreviewColumn]
     question: dict[str, Any] | None
     tables: list[str]
+    decisions: Decisions
 
 
 def read_log(
@@ -74,21 +90,22 @@ def preview(
     file: Opener, filename: str, given: ColumnMap, saved: ColumnMap, options: Options
 ) -> Preview:
     """How the first table would be read, judged by its first blocks."""
-    result = Preview(columns=[], question=None, tables=[])
+    result = Preview(columns=[], question=None, tables=[], decisions={})
     with Upload(file, filename, options, [*given, *saved]) as upload:
         reader = _Reader(upload, given, saved, options, _PREVIEW_BLOCKS)
-        source = None
         try:
             source = next(upload.sources())
             with reading(upload.member(source.grid.name)):
-                next(reader.table(source).batches(), None)
+                table = reader.table(source)
+                next(table.batches(), None)
+                result["decisions"] = table.decisions
         except Question as asked:
             choices = [list(choice) for choice in asked.choices]
-            result["question"] = {"option": asked.option, "message": str(asked), "choices": choices}
+            result["question"] = {"option": asked.option, "message": asked.text, "choices": choices}
         members = [name for name, *_ in upload.members]
         result["tables"] = members if upload.member(filename) else upload.sheets or members
-    if source:
-        result["columns"] = [_previewed(column, source.layout) for column in reader.columns]
+    if layout := reader.layout:
+        result["columns"] = [_previewed(column, layout) for column in reader.columns]
     return result
 
 
@@ -131,34 +148,86 @@ class _Reader:
         self._conventions = Conventions(upload, options, depth)
         self.plans: dict[object, Plan] = {}
         self.columns: list[Column] = []
+        self.layout: Layout | None = None
+        self._plain: set[object] = set()
 
     def table(self, source: Source) -> Table:
+        source, origin = self._as_rows(source)
         layout = source.layout
         new = _signature(layout) not in self.plans
         if new:
             self.plans[_signature(layout)] = self._plan(source)
         plan = self.plans[_signature(layout)]
         timed = [column for column in plan.columns if column.kind == "time"]
-        times = self._conventions.times(source, [column.index for column in timed])
-        for column in timed:
-            if not column.clock:
-                times.settle(layout.column(column.index))
-        converter = Converter(plan.columns, layout, self._conventions.numbers(source), times)
-        table = Table(source, self._upload.member(source.grid.name), plan, converter, self._options)
+        numbers, times = self._readers(source, timed)
+        if origin is None:
+            if plan.hold != "all" and not isinstance(source.grid, JsonGrid):
+                plan.hold = on_change.find_hold(layout, plan.columns)
+            origin = self._origin(source, numbers, times, self._options.hold or plan.hold)
+        converter = Converter(plan.columns, layout, numbers, times)
+        member = self._upload.member(source.grid.name)
+        table = Table(source, member, plan, converter, origin, self._options)
         table.notes += self._notes(plan.columns, layout) if new else []
+        if note := _SHAPES.get(origin.decisions.get("tags", origin.decisions["hold"])):
+            table.notes.append(note)
         return table
 
-    def _plan(self, source: Source) -> Plan:
+    def _readers(self, source: Source, timed: list[Column]) -> tuple[Numbers, Times]:
+        times = self._conventions.times(source, [column.index for column in timed], in_order=True)
+        for column in timed:
+            if column.part == "date":
+                times.settle(source.layout.column(column.index))
+        return self._conventions.numbers(source), times
+
+    def _origin(self, source: Source, numbers: Numbers, times: Times, hold: str) -> Origin:
+        decisions = Decisions(format=format_of(source.layout), hold=hold)
+        if not source.grid.separator:
+            decisions["sheet"] = self._upload.sheets[0]
+        if self._options.first_half:
+            decisions["first_half"] = self._options.first_half
+        return Origin(numbers, times, decisions)
+
+    def _as_rows(self, source: Source) -> tuple[Source, Origin | None]:
+        """A historian's table as plain rows, with what that was made from. Others as they are."""
         layout = source.layout
+        if self._options.tags is False or _signature(layout) in self._plain:
+            return source, None
+        columns = resolve(layout, self._given, self._saved)
+        if not (groups := find_groups(layout, columns)):
+            self._plain.add(_signature(layout))
+            return source, None
+        if groups[0].tag is None:
+            # The tags with the fewest readings end first.
+            source = source._replace(layout=replace(layout, least=2))
+        timed = [column for column in columns if column.kind == "time"]
+        origin = self._origin(source, *self._readers(source, timed), self._options.hold or "all")
+        origin.decisions["tags"] = "columns" if groups[0].tag is None else "lines"
+        readings = Readings(layout, groups, origin.numbers, origin.times)
+        numeric = {index for group in groups for index in (*group.values, *group.named)}
+        for block in islice(source.blocks(numeric, origin.numbers.mark), self._depth):
+            readings.add(block)
+        header = next((c.header for c in timed if c.origin != RECOGNISED), "Time")
+        grid = TagGrid(source.grid.name, header, readings, origin.decisions["hold"] != "none")
+        return source._replace(grid=grid, layout=grid.layout), origin
+
+    def _plan(self, source: Source) -> Plan:
+        self.layout = layout = source.layout
         self.columns = columns = resolve(layout, self._given, self._saved)
-        if self._given and not self.plans and not matches(self._given, layout.headers):
-            raise Refusal(
-                f"None of the mapping's columns ({_listed(list(self._given))}) is in the file, "
-                f"which has {_listed(list(layout.headers))}. Correct the mapping, or send none."
-            )
+        new = not self._options.imported
         try:
+            if new and self._given and not self.plans and not matches(self._given, layout.headers):
+                raise Question(
+                    f"None of the mapping's columns ({_listed(list(self._given))}) is in the file, "
+                    f"which has {_listed(list(layout.headers))}. Correct the mapping, or send none."
+                )
             check_names(columns)
+            if new:
+                fitness.check_formulas(columns, layout)
+                fitness.check_time(columns, layout)
+                check_stations(columns, layout)
             self._survey(source, columns).judge(may_yield=True)
+            if new and not self.plans and any(map(is_numeric, columns)):
+                fitness.check_is_log(columns, layout, is_sheet=not source.grid.separator)
         finally:
             name_columns(columns, self._saved)
         if not any(is_numeric(column) or column.kind == "ground_class" for column in columns):
@@ -186,7 +255,7 @@ class _Reader:
 
     def _like(self, first: Source) -> Iterator[Source]:
         yield first
-        if len(self._upload.members) > 1:
+        if len(self._upload.members) > 1 and not isinstance(first.grid, TagGrid):
             # A member that cannot be read is refused in its turn.
             with suppress(Refusal):
                 for source in self._upload.sources():
@@ -195,16 +264,14 @@ class _Reader:
                         yield source
 
     def _notes(self, columns: list[Column], layout: Layout) -> list[str]:
-        notes = [column.note for column in columns if column.note and not column.name]
-        notes += [column.note for column in columns if column.questioned and column.name]
+        notes = [column.note for column in columns if column.note]
         if texts := [c.header for c in columns if c.text and layout.column(c.index)]:
             notes.append(f"Text columns are not kept: {_listed(texts)}.")
         if absent := self._given.keys() - set(matches(self._given, layout.headers).values()):
             notes.append(
                 f"The mapping names columns that the file lacks: {_listed(sorted(absent))}."
             )
-        if not any(column.kind == "torque" for column in columns):
-            notes.append("No column is known to be the cutterhead's torque. If one is, map it.")
+        notes += filter(None, [fitness.lacking({column.kind for column in columns})])
         return list(dict.fromkeys(notes))
 
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NotRequired, TypedDict, cast
 
@@ -31,31 +31,54 @@ type ColumnMap = dict[str, Entry]
 
 @dataclass(frozen=True)
 class Options:
-    """``day_first`` and ``decimal`` settle what a file leaves open; its own proof comes first.
+    """``day_first``, ``year_first`` and ``decimal`` settle what a file leaves open, and its own
+    proof comes first. Where they are None, the answers ``remembered`` for its format count.
 
-    A file that is ``imported`` already must stay readable, and version 0.1.0 took some that are
-    refused now: text with bytes that its encoding lacks, and workbooks of up to 2 GB.
+    ``first_half`` is "am" or "pm" for the first row of a 12-hour clock that has no marks, or "24".
+    ``hold`` says whose empty cells repeat the value above: "all", "ring" or "none".
+    ``tags`` is False to read a historian's lines as plain rows. None leaves these to the reader.
+
+    A file that is ``imported`` already must stay readable, so it is spared the doubts about its
+    shape and units. Version 0.1.0 also took bytes that an encoding lacks, and workbooks of 2 GB.
     """
 
     time_zone: str = "UTC"
     daylight_saving: bool = True
     sheet: str | None = None
     day_first: bool | None = None
+    year_first: bool | None = None
     decimal: str | None = None
+    first_half: str | None = None
+    hold: str | None = None
+    tags: bool | None = None
+    remembered: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     max_torque: float | None = None
     max_thrust: float | None = None
     imported: bool = False
 
 
 class Question(Refusal):
-    """The file can be read in more than one way, and ``option`` would settle which."""
+    """The file can be read in more than one way, and ``option`` would settle which.
+
+    ``hint`` tells a program how to answer. ``doubts`` has the entry and the reason, by header.
+    """
 
     def __init__(
-        self, message: str, option: str = "mapping", choices: Sequence[tuple[Any, str]] = ()
+        self,
+        message: str,
+        option: str = "mapping",
+        choices: Sequence[tuple[Any, str]] = (),
+        hint: str = "",
+        doubts: Mapping[str, tuple[Entry, str]] | None = None,
     ) -> None:
-        super().__init__(message)
-        self.option = option
-        self.choices = list(choices)
+        self._hint = hint or (f"By API, send “{option}”." if choices else "")
+        super().__init__(f"{message} {self._hint}".strip())
+        self.option, self.choices, self.doubts = option, list(choices), dict(doubts or {})
+
+    @property
+    def text(self) -> str:
+        """For a person at a browser."""
+        return str(self).removesuffix(self._hint).strip()
 
 
 @lru_cache(maxsize=16384)
@@ -99,6 +122,9 @@ def _entry(header: str, value: object, channels: Collection[str]) -> Entry:
             f"{where} names the unknown channel “{kind}”. Use one of {', '.join(channels)}; "
             f"null to keep the column under its own name; or {IGNORE}."
         )
+    if "unit" in value and not unit and channels is CHANNELS and kind in CHANNELS:
+        # A unit that is emptied leaves the values as they are written.
+        entry |= {"unit": CHANNELS[kind].unit} if CHANNELS[kind].unit else {}
     if (
         unit
         and kind in CHANNELS
@@ -107,6 +133,6 @@ def _entry(header: str, value: object, channels: Collection[str]) -> Entry:
     ):
         raise Refusal(
             f"{where} has the unit “{unit}”, which does not convert to {CHANNELS[kind].unit}. "
-            f"Give a unit of {CHANNELS[kind].label.lower()}, or leave it out."
+            f"Give a unit of {CHANNELS[kind].label.lower()}, or none."
         )
     return entry

@@ -9,9 +9,10 @@ import numpy as np
 from projects.errors import Refusal
 from projects.reading.batches import Batch, Converter
 from projects.reading.channels import CHANNELS
-from projects.reading.files.grid import HEAD_ROWS, Block, Cell, Cells, Layout, Row, text
+from projects.reading.files.grid import HEAD_ROWS, Block, Cells, Layout, Row, json_cell, text
+from projects.reading.headers.column import RECOGNISED, VITAL, Column
 from projects.reading.headers.layout import distinct, is_text
-from projects.reading.headers.mapping import RECOGNISED, VITAL, Column, check_names, resolve
+from projects.reading.headers.mapping import check_names, resolve
 from projects.reading.headers.plausibility import Evidence, is_judged
 from projects.reading.headers.stored_names import name_columns
 from projects.reading.limits import BATCH_CELLS, check_width
@@ -45,7 +46,7 @@ def read_records(
     ``given`` maps keys that ``saved`` does not have yet, and ``confirmed`` vouches for all those.
     """
     keys = _keys(records)
-    cells: list[Cells] = [[_cell(record.get(key)) for record in records] for key in keys]
+    cells: list[Cells] = [[json_cell(record.get(key)) for record in records] for key in keys]
     block = Block(cells, np.arange(1, len(records) + 1))
     memo = keys, json.dumps([saved, given])
     columns = _settled.get(memo)
@@ -87,16 +88,6 @@ def _keys(records: Records) -> tuple[str, ...]:
     return tuple(keys)
 
 
-def _cell(value: Any) -> Cell:
-    if type(value) is float or value is None:
-        return value
-    if isinstance(value, str):
-        return value.replace("\0", "").strip().encode(errors="replace").decode() or None
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return float(value) if abs(value) < 1e300 else math.inf
-    return json.dumps(value, default=str)[:80]
-
-
 def _resolve(layout: Layout, saved: ColumnMap, given: ColumnMap) -> list[Column]:
     # A program that writes "rpm" means the channel, whatever its first few values may be.
     taken = {entry.get("name") for entry in saved.values()}
@@ -117,7 +108,9 @@ def _convert(
     timed = [column for column in columns if column.kind == "time"]
     said = " ".join(column.header for column in timed)
     written = (dates.split(text(cell)).date for c in timed for cell in block.cells[c.index])
-    order = dates.DayOrder(dates.order_in(said), options.day_first, lambda: written)
+    order = dates.DayOrder(
+        dates.order_in(said), options.day_first, lambda: written, options.year_first
+    )
     latest = -math.inf if after is None else after - _RESENT
     zone = Zone(options.time_zone, options.daylight_saving, latest)
     every = (cell for cells in block.cells for cell in cells)
@@ -135,7 +128,7 @@ def _yields(columns: list[Column], saved: ColumnMap, measured: Measured) -> bool
     new = {column.name for column in columns} - {entry.get("name") for entry in saved.values()}
     judged = [c for c in columns if c.name in new and (c.origin == RECOGNISED or c.kind in VITAL)]
     judged = [column for column in judged if column.kind]
-    evidence = Evidence(judged, Options())
+    evidence = Evidence(judged, Options(imported=True))
     evidence.add(measured.values, {})
     evidence.judge(may_yield=True)
     return any(column.kind is None for column in judged)

@@ -26,6 +26,7 @@ ENCODINGS = [
     "utf-16-le",
     "utf-16-be",
     "gb18030",
+    "big5hkscs",
     "cp932",
     "cp1252",
 ]
@@ -83,11 +84,16 @@ class TextGrid:
             for _ in range(line - 1):
                 text.readline()
             while chunk := _whole_rows(text, size):
+                cut = not chunk.endswith(b"\n")
+                chunk += b"\n" * cut
                 regular, lines, ragged = as_strict_csv(chunk, line, self.separator, layout)
                 columns = self._frame(regular, layout, numeric, mark).get_columns()
                 done = stream.tell() / self._size
-                yield Block([*columns[: len(layout.headers)]], lines, ragged, done)
+                block = Block([*columns[: len(layout.headers)]], lines, ragged, done)
                 line += _count(chunk, "\n")
+                if cut and len(lines) > 0 and lines[-1] == line - 1:
+                    _mark_open_end(block)
+                yield block
 
     def _frame(
         self, chunk: bytes, layout: Layout, numeric: Collection[int], mark: str | None
@@ -127,8 +133,19 @@ def _whole_rows(text: IO[str], size: int) -> bytes:
             if line.count('"') % 2:
                 break
     # DOS ends a file with Ctrl-Z, and a logger that lost power leaves zeros.
-    chunk = _without_zeros(chunk.rstrip("\x1a\0"))
-    return (chunk if chunk.endswith("\n") or not chunk else chunk + "\n").encode()
+    return _without_zeros(chunk.rstrip("\x1a\0")).encode()
+
+
+def _mark_open_end(block: Block) -> None:
+    """A file that was copied while it grew may end in the middle of its last cell."""
+    rows = list(block.rows(np.arange(len(block.lines))[-2:]))
+    above, last = (re.sub(r"\d", "9", str(row.cells[-1] or "")) for row in (rows[0], rows[-1]))
+    # A number may well be shorter than the one above it, but a time has a fixed form.
+    if ":" in above and re.match(re.escape(last) + r"[^.,]", above):
+        block.rejected.append((rows[-1].line, "It breaks off in the middle of its time."))
+        block.cells, block.lines = [cells[:-1] for cells in block.cells], block.lines[:-1]
+    else:
+        block.open_end = len(block.lines) - 1, len(block.cells) - 1
 
 
 def _line(text: IO[str]) -> str:

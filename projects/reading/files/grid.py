@@ -1,10 +1,12 @@
 """A table as bare cells, before any of them is understood: what every file format comes down to."""
 
+import json
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +29,11 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the data is. Its rows usually have ``width`` cells, and no fewer than ``least``."""
+    """Where the data is. Its rows usually have ``width`` cells, and no fewer than ``least``.
+
+    Of a sheet: ``day_zero`` is the Excel day that it counts from, and ``uncalculated`` has the
+    columns of formulas whose results were never saved.
+    """
 
     headers: tuple[str, ...]
     units: tuple[str | None, ...]
@@ -36,6 +42,8 @@ class Layout:
     width: int
     least: int
     suffixes: dict[int, str] = field(default_factory=dict)
+    day_zero: int = 0
+    uncalculated: frozenset[int] = frozenset()
 
     def heads(self, rows: list[Row]) -> bool:
         """Whether these rows begin with the same titles and header, and go on below them."""
@@ -47,10 +55,16 @@ class Layout:
         """The cells of a row that lacks none, not even the empty ones at its end."""
         return max(self.width, len(self.headers))
 
+    def miscount(self, row: Row) -> tuple[int, str]:
+        """A ragged row's line, and the reason for leaving it out."""
+        return row.line, f"It has {len(row.cells)} cells, where {self.width} are expected."
+
     def column(self, index: int) -> list[Cell]:
         """The filled cells at the head of a column."""
-        cells = self._columns[index] if index < len(self._columns) else ()
-        return [cell for cell in cells if cell is not None]
+        return [cell for cell in self.with_gaps(index) if cell is not None]
+
+    def with_gaps(self, index: int) -> tuple[Cell, ...]:
+        return self._columns[index] if index < len(self._columns) else ()
 
     @cached_property
     def _columns(self) -> list[tuple[Cell, ...]]:
@@ -59,12 +73,18 @@ class Layout:
 
 @dataclass
 class Block:
-    """Some rows, by column. ``ragged`` are those set aside for their number of cells."""
+    """Some rows, by column. ``ragged`` are those set aside for their number of cells.
+
+    ``rejected`` are lines left out for another reason. ``open_end`` is the row and the column of
+    a cell with which the file breaks off, so that it may lack its last digits.
+    """
 
     cells: list[Cells]
     lines: Lines
     ragged: list[Row] = field(default_factory=list)
     done: float = 1.0
+    rejected: list[tuple[int, str]] = field(default_factory=list)
+    open_end: tuple[int, int] | None = None
 
     def rows(self, places: NDArray[np.intp]) -> Iterator[Row]:
         picked = (
@@ -86,6 +106,17 @@ class Grid(Protocol):
 
 def tidy(cell: Cell) -> Cell:
     return (cell.strip() or None) if isinstance(cell, str) else cell
+
+
+def json_cell(value: Any) -> Cell:
+    if type(value) is float or value is None:
+        return value
+    if isinstance(value, str):
+        # JSON can hold half of a surrogate pair, which is no text.
+        return value.replace("\0", "").strip().encode(errors="replace").decode() or None
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value) if abs(value) < 1e300 else math.inf
+    return json.dumps(value, default=str)[:80]
 
 
 def text(cell: Cell) -> str:

@@ -13,6 +13,7 @@ from projects.errors import Refusal
 from projects.reading.files.delimited import HEAD_BYTES, TextGrid
 from projects.reading.files.failures import refusing
 from projects.reading.files.grid import Block, Grid, Layout
+from projects.reading.files.json_lines import JsonGrid, is_json_lines
 from projects.reading.files.packed import GZIP, ZIP, Contents, Opener, gunzipped, open_member
 from projects.reading.files.stray_cells import check_stray_cells
 from projects.reading.files.workbook import sheets
@@ -24,7 +25,7 @@ from projects.reading.values.suffixes import bare_column
 
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 TABLE_SUFFIXES = {".csv", ".tsv", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip"}
-MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ""}
+MAYBE_SUFFIXES = {".txt", ".dat", ".log", ".asc", ".tab", ".jsonl", ".ndjson", ""}
 
 _EMPTY_ZIP = b"PK\x05\x06"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -94,7 +95,7 @@ class Upload:
         """The name to put before a refusal: none where the upload is a single file."""
         return name if self._archive else None
 
-    def _known(self, cell: str) -> bool:
+    def knows(self, cell: str) -> bool:
         return header_key(cell) in self._mapped
 
     def _list_archive(self) -> None:
@@ -155,8 +156,11 @@ class Upload:
             self._check_workbook_size(size)
             with contents() as stream:
                 return self._chosen_sheet(name, stream.read())
+        if is_json_lines(start):
+            rows = JsonGrid(name, contents, size)
+            return rows, rows.layout
         grid = TextGrid(name, start, contents, size, self._last, strict=not self._options.imported)
-        self._last = grid, find_layout(grid, self._known, self._last and self._last[1])
+        self._last = grid, find_layout(grid, self.knows, self._last and self._last[1])
         return self._last
 
     def _gzip_size(self, name: str, contents: Contents) -> int:
@@ -190,7 +194,7 @@ class Upload:
         failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
         for grid in sheets(workbook, self._options.sheet):
             try:
-                tables[grid.name] = grid, find_layout(grid, self._known)
+                tables[grid.name] = grid, grid.completed(find_layout(grid, self.knows))
             except NoTable as error:
                 failure = failure if error.empty else error
         # A cover sheet of a few remarks is no rival to a table whose columns are known.
@@ -198,8 +202,7 @@ class Upload:
         self.sheets = list(tables := named or tables)
         if len(tables) > 1:
             raise Question(
-                f"The workbook has data on several sheets: {', '.join(tables)}. "
-                "Choose one (“sheet” in the API).",
+                f"The workbook has data on several sheets: {', '.join(tables)}. Choose one.",
                 "sheet",
                 [(title, title) for title in tables],
             )

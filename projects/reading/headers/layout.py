@@ -60,6 +60,10 @@ def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = 
     first_data = next((n for n, row in enumerate(rows) if _is_data(row, valued)), len(rows) - 1)
     # Bare tag numbers look like data, until a mapping says that they are headers.
     tags = [text(cell) for cell in rows[first_data].cells if cell is not None]
+    if _numbers_columns(rows[first_data : first_data + 3]) and not any(
+        len(row.cells) == len(tags) for row in rows[:first_data]
+    ):
+        known = set(tags).__contains__
     if sum(map(known, tags)) > (first_data > 0):
         first_data += 1
     at = _header_row(rows[: min(first_data, MOST_ABOVE)], valued, known)
@@ -78,6 +82,17 @@ def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = 
     stated = tuple(suffixes.get(index, unit) for index, unit in enumerate(layout.units))
     inside = {index: unit for index, unit in suffixes.items() if index < len(stated)}
     return replace(layout, units=stated, suffixes=inside)
+
+
+def _numbers_columns(rows: list[Row]) -> bool:
+    """Whether the first row counts 1, 2, 3 or has whole numbers above dates, as no data would."""
+    cells = [text(cell) for cell in rows[0].cells[: filled_width(rows[0].cells)]]
+    if len(rows) < 2 or len(cells) < 3 or not all(c.isdecimal() and len(c) < 8 for c in cells):
+        return False
+    counts = [int(cell) - n for n, cell in enumerate(cells)] in ([0] * len(cells), [1] * len(cells))
+    return counts or all(
+        any(isinstance(c, str) and dates.shape(c) for c in row.cells) for row in rows[1:]
+    )
 
 
 def _at(row: Row, index: int) -> Cell:

@@ -1,62 +1,16 @@
 """Settles the channel and unit of each column: as given, else as saved, else by its name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from projects.reading.channels import CHANNELS, kind_of
 from projects.reading.files.grid import Layout, text
+from projects.reading.headers.column import GIVEN, RECOGNISED, SAVED, VITAL, Column, question
 from projects.reading.headers.layout import is_text
-from projects.reading.headers.names import Guess, family, recognise, take_apart
-from projects.reading.options import IGNORE, ColumnMap, Entry, Question, header_key
-from projects.reading.values import times
-from projects.reading.values.numbers import is_number
-from projects.reading.values.units import expression, factor
-
-GIVEN, SAVED, RECOGNISED = range(3)
-# Without these a log is of little use, so doubt about them is put to the user.
-VITAL = ("torque", "thrust")
-_WRITTEN_TIMES = ("stamp", "date", "clock")
-
-
-@dataclass
-class Column:
-    """``text`` marks a column that is not stored, since its head holds no numbers."""
-
-    index: int
-    header: str
-    origin: int = RECOGNISED
-    kind: str | None = None
-    unit: str | None = None
-    name: str | None = None
-    rank: int = 0
-    confirmed: bool = False
-    text: bool = False
-    clock: bool = False
-    note: str = ""
-    questioned: bool = False
-
-    @property
-    def factor(self) -> float:
-        wanted = CHANNELS[self.kind].unit if self.kind in CHANNELS else ""
-        return (factor(self.unit, wanted) or 1.0) if self.unit else 1.0
-
-    @property
-    def precedence(self) -> tuple[int, int, int]:
-        return self.origin, self.rank, self.index
-
-    def entry(self) -> Entry:
-        entry: Entry = {"channel": self.kind}
-        if self.unit and self.kind in CHANNELS and CHANNELS[self.kind].unit:
-            entry["unit"] = self.unit
-        if self.name:
-            entry["name"] = self.name
-        if self.confirmed:
-            entry["confirmed"] = True
-        return entry
-
-    def unmap(self, note: str, questioned: bool = False) -> None:
-        self.kind, self.unit, self.name = None, None, None
-        self.note, self.questioned = note, questioned
+from projects.reading.headers.names import Guess, family, recognise, take_apart, without_machine
+from projects.reading.headers.time_columns import choose_time, time_shape
+from projects.reading.options import IGNORE, ColumnMap, Entry, header_key
+from projects.reading.values.numbers import in_hundreds, is_number
+from projects.reading.values.units import expression, factor, in_short_tons, is_imperial
 
 
 def matches(mapping: ColumnMap, headers: Sequence[str]) -> dict[int, str]:
@@ -74,6 +28,7 @@ def matches(mapping: ColumnMap, headers: Sequence[str]) -> dict[int, str]:
 def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
     """The columns, before their values have been judged and their stored names chosen."""
     columns = [Column(index, header) for index, header in enumerate(layout.headers)]
+    chosen: set[int] = set()
     for origin, mapping in (
         (SAVED, _by_stored_name(saved, layout.headers) | saved),
         (GIVEN, given),
@@ -82,8 +37,11 @@ def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
         for index, key in matches(mapping, layout.headers).items():
             _apply(columns[index], mapping[key], origin, layout.units[index], key)
             columns[index].rank = places[key]
+            if "unit" in mapping[key]:
+                chosen.add(index)
     _recognise(columns, layout)
-    _choose_time(columns, layout)
+    _follow_feet([column for column in columns if column.index not in chosen], layout)
+    choose_time(columns, layout)
     grounds = sorted((c for c in columns if c.kind == "ground_class"), key=lambda c: c.precedence)
     for column in grounds[1:]:
         # A second spelling of the class would hand a model its answer.
@@ -138,7 +96,8 @@ def _stated_unit(header: str, unit_below: str | None, kind: str | None) -> str |
 
 def _recognise(columns: list[Column], layout: Layout) -> None:
     open_ = [column for column in columns if column.origin == RECOGNISED]
-    guesses = {c.index: recognise(c.header, layout.units[c.index]) for c in open_}
+    names = without_machine(layout.headers) if open_ else []
+    guesses = {c.index: recognise(names[c.index], layout.units[c.index]) for c in open_}
     # Lone letters are a notation, rather than chance, once three channels are named that way.
     short = (take_apart(column.header).name.lower().removeprefix("total ") for column in columns)
     notation = len({g.kind for name in short if len(name) <= 2 for g in recognise(name)[-1:]}) >= 3
@@ -154,7 +113,7 @@ def _recognise(columns: list[Column], layout: Layout) -> None:
                 continue
             column.unmap("")
         usable = tuple(guess for guess in guesses[column.index] if notation or not guess.symbol)
-        if len(usable) > 1 and usable[0].kind == "time" and not _time_shape(column, layout):
+        if len(usable) > 1 and usable[0].kind == "time" and not time_shape(column, layout):
             usable = usable[1:]
         guesses[column.index] = usable
         if usable:
@@ -171,6 +130,39 @@ def _recognise(columns: list[Column], layout: Layout) -> None:
         measured = column.kind not in (None, "time", "ground_class", *VITAL)
         if measured and any(map(is_text, cells)) and not any(map(is_number, cells)):
             column.unmap("")
+
+
+def _follow_feet(columns: list[Column], layout: Layout) -> None:
+    """Beside feet, inches or pounds, a ton is 2,000 lb and a station counts hundreds of feet."""
+    open_ = [
+        c for c in columns if (c.unit and in_short_tons(c.unit) != c.unit) or _is_station(c, layout)
+    ]
+    stated = (
+        *layout.units,
+        *(take_apart(header).unit for header in layout.headers),
+        *(c.unit for c in columns),
+    )
+    for column in open_ if open_ and any(map(is_imperial, stated)) else ():
+        column.unit = in_short_tons(column.unit) if column.unit else "ft"
+        meant = "feet" if column.kind == "chainage" else "short tons of 2,000 lb"
+        column.note = f"“{column.header}” is read in {meant}, as the file has US units."
+
+
+def _is_station(column: Column, layout: Layout) -> bool:
+    """Whether the column has stations such as 12+90.00, and no unit for them."""
+    if column.kind != "chainage" or column.unit:
+        return False
+    return bool(cells := layout.column(column.index)) and all(
+        map(in_hundreds, cells[:: len(cells) // 20 + 1])
+    )
+
+
+def check_stations(columns: list[Column], layout: Layout) -> None:
+    for column in columns:
+        if not column.confirmed and _is_station(column, layout):
+            first = text(layout.column(column.index)[0])
+            doubt = f"“{column.header}” has stations such as {first}, in feet or in metres."
+            raise question({column.index: doubt}, columns, "Give its unit: ft or m.")
 
 
 def _adopt(column: Column, guess: Guess) -> None:
@@ -193,68 +185,9 @@ def check_names(columns: list[Column]) -> None:
         else:
             continue
         if best and (column.kind in VITAL or twin):
-            column.note, column.questioned = doubt, True
-            raise Question(f"{doubt} Give the column and unit of {column.kind} in the mapping.")
-        column.unmap(f"{doubt} It is kept under its own name.", questioned=True)
-
-
-def _time_shape(column: Column, layout: Layout) -> str | None:
-    shape = times.shape(layout.column(column.index))
-    if shape in _WRITTEN_TIMES or column.origin != RECOGNISED:
-        return shape
-    # A count of seconds or of running hours passes through the range of Excel's days.
-    plainly_time = column.rank % 100 < 3 or column.rank < 0
-    return (
-        shape if shape == "epoch" or (plainly_time and not expression(column.unit or "")) else None
-    )
-
-
-def _choose_time(columns: list[Column], layout: Layout) -> None:
-    """Leaves as the time one column of stamps, or one of dates with one of clock times."""
-    shapes: dict[int, str | None] = {}
-    for column in columns:
-        if column.kind == "time":
-            shapes[column.index] = _time_shape(column, layout)
-        elif column.origin == RECOGNISED and column.kind in (None, "counter"):
-            cells = layout.column(column.index)
-            if not all(map(is_number, cells[:3])) and times.shape(cells) in _WRITTEN_TIMES:
-                column.kind, column.rank = "time", 1000
-                shapes[column.index] = times.shape(cells)
-
-    def merit(column: Column) -> tuple[int, bool, int, int]:
-        # An export's own time stamp is the same on every row, unlike the time of a sample.
-        constant = len(set(layout.column(column.index))) == 1
-        coarse = shapes[column.index] == "date" and "clock" not in shapes.values()
-        return (
-            column.origin,
-            (constant and not _is_day(column, layout)) or coarse,
-            *column.precedence[1:],
-        )
-
-    candidates = sorted((columns[index] for index in shapes), key=merit)
-    dated = [c for c in candidates if shapes[c.index] in ("stamp", "date", "epoch", "serial")]
-    clocks = [c for c in candidates if shapes[c.index] in ("clock", "fraction")]
-    chosen = dated[:1] or [c for c in candidates if c.origin != RECOGNISED and c not in clocks][:1]
-    if chosen and clocks and _is_day(chosen[0], layout):
-        clocks[0].clock = True
-        chosen.append(clocks[0])
-    for column in candidates:
-        if column in chosen:
-            continue
-        if chosen and (shapes[column.index] in _WRITTEN_TIMES or column in dated):
-            column.kind, column.note = IGNORE, f"The time is read from “{chosen[0].header}”."
-        elif shapes[column.index] == "clock":
-            column.unmap(f"“{column.header}” has times of day but no dates, so it is not the time.")
-        elif any(map(is_text, cells := layout.column(column.index))) and column.rank < 3:
-            column.unmap(
-                f"“{column.header}” holds “{text(cells[0])}”, which is no date.", not chosen
+            raise question(
+                {column.index: doubt},
+                columns,
+                f"Give the column and unit of {column.kind} in the mapping.",
             )
-        else:
-            column.unmap("")
-            column.kind = "counter" if cells and all(map(is_number, cells)) else None
-
-
-def _is_day(column: Column, layout: Layout) -> bool:
-    cells = layout.column(column.index)[:20]
-    shape = times.shape(cells)
-    return shape == "date" or (shape == "serial" and all(text(c).isdecimal() for c in cells))
+        column.unmap(f"{doubt} It is kept under its own name.", questioned=True)

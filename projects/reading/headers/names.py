@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from projects.reading.channels import CHANNELS, TABLE
@@ -17,6 +18,16 @@ _TAG = re.compile(
     r"^\s*(\[[^\]]*\d[^\]]*\]|\d+[:._ -]|[a-z]{1,3}[_.]?\d{2,}[\w.]*[: ])\s*(?=\D)", re.I
 )
 _BRACKETS = re.compile(r"[(\[{【〔]([^()\[\]{}【】〔〕]*)[)\]}】〕]")
+# Where a PLC keeps a value, and as which type, says nothing of what it is.
+_ADDRESS = re.compile(r"^(\[[^\]]*\](?=\w)|\\\\[^\\]+\\|ns=\d+;s=)", re.IGNORECASE)
+_DATA_TYPE = re.compile(
+    r"[\s_.:(\[-]*((?<!\d)(8|16|32|64) ?(bits?|位|ビット)"
+    r"|(?<![a-z])(l?real|u?[dl]?int|[dl]?word|float|double|[fiu](?=16|32|64))(16|32|64)?)[)\]]?"
+    r"(?=\s*([(\[]|$))",
+    re.IGNORECASE,
+)
+_PATH_STEP = re.compile(r"[^\\/.:_]*[\\/.:_]+")
+_MAIN = {"torque", "thrust", "advance_speed", "penetration", "ring", "chainage"}
 _UNIT_LIKE = re.compile(r"[/·*^%×]|\d\s*[a-z]|^[km]n", re.IGNORECASE)
 _TOKEN = re.compile(r"[a-z]+|\d+|[^\W\da-z_]+")
 _UMLAUTS = str.maketrans({"ä": "a", "ö": "o", "ü": "u"})
@@ -55,8 +66,34 @@ def take_apart(header: str) -> Header:
             return f" {inside} "
         return " "
 
-    name = _BRACKETS.sub(bracketed, _TAG.sub("", unicodedata.normalize("NFKC", header)))
+    plain = _TAG.sub("", unicodedata.normalize("NFKC", header))
+    name = _BRACKETS.sub(bracketed, _DATA_TYPE.sub("", _ADDRESS.sub("", plain)))
     return Header(" ".join(name.split()), units[-1] if units else None, " ".join(asides) or None)
+
+
+def plain_key(header: str) -> str:
+    """A header's letters and digits, in lower case."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold())
+
+
+def without_machine(headers: Sequence[str]) -> list[str]:
+    """Tags such as Line2/S-1050/Thrust, without the steps of their path that name the machine.
+
+    Those are the steps that lead to two or more of the main channels, which no one part has.
+    """
+    names = [_ADDRESS.sub("", header) for header in headers]
+    below: dict[str, dict[int, str]] = defaultdict(dict)
+    for index, name in enumerate(names):
+        for step in islice(_PATH_STEP.finditer(name), 8):
+            below[name[: step.end()]][index] = name[step.end() :]
+    result = list(headers)
+    for path, rests in below.items():
+        if len(rests) > 1 and not OTHER_PART.search(path.lower()):
+            known = {n: found for n, rest in rests.items() if (found := recognise(rest))}
+            if len({found[0].kind for found in known.values() if not found[0].symbol} & _MAIN) > 1:
+                for index in known:
+                    result[index] = result[index] if recognise(result[index]) else rests[index]
+    return result
 
 
 def _tokens(name: str) -> list[str]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from projects.columns import Floats, Mask
 from projects.reading.channels import CHANNELS
-from projects.reading.headers.mapping import RECOGNISED, VITAL, Column
-from projects.reading.options import Options, Question
+from projects.reading.headers.column import RECOGNISED, VITAL, Column, question
+from projects.reading.options import Options
 
 # Fewer impossible values than this, or a smaller share of those not at rest, are spikes.
 SPIKES, SPIKE_SHARE = 5, 0.25
@@ -21,6 +21,11 @@ OVERLOAD, UNDERLOAD = 1.5, 0.003
 LEAST = {"torque": (5.0, 0.002), "thrust": (50.0, 0.2)}
 # Penetration is advance speed over rpm. Smoothing sets them apart, but not always and by this much.
 APART = 5
+# A column with no unit may be in one ten times the channel's. These are the peaks while boring,
+# in the channel's unit, below which that is the likelier reading.
+TENFOLD = {"torque": "t·m", "thrust": "tonnes", "chamber_pressure": "MPa"}
+LOW_THRUST, LOW_PRESSURE, LOW_SHARE_OF_RATING = 2500, (0.03, 0.6), 0.08
+LOW_TORQUE, SHORT_LEVER = 500, 0.035
 _SAMPLE = 5000
 
 
@@ -37,6 +42,8 @@ class Evidence:
         self._counts: dict[int, Counter[str]] = defaultdict(Counter)
         self._example: dict[tuple[int, str], float] = {}
         self._boring = 0
+        self._asks_units = not options.imported
+        self._peaks: dict[int, float] = defaultdict(float)
 
     @property
     def enough(self) -> bool:
@@ -63,6 +70,10 @@ class Evidence:
             counts["numbers"] += _rows(size >= 0)
             counts["moving"] += _rows(size > min(CHANNELS[kind].idle, high))
             self._count(column, "beyond", sample, (sample < low) | (sample > high))
+            if len(at_work := size[(size > 0) & boring]) >= SPIKES:
+                self._peaks[column.index] = max(
+                    self._peaks[column.index], np.quantile(at_work, 0.98)
+                )
             if kind == "penetration":
                 compared = np.any([(quotient > 0) & (size > 0) for quotient in per_turn], axis=0)
                 near = np.any([(size < APART * q) & (q < APART * size) for q in per_turn], axis=0)
@@ -116,6 +127,33 @@ class Evidence:
             return f"{what} is far from advance speed over rpm, as if one were in another unit."
         return None
 
+    def _peak(self, kind: str) -> float:
+        return max((self._peaks[c.index] for c in self._columns if c.kind == kind), default=0)
+
+    def _tenfold(self, column: Column) -> str | None:
+        """Doubts a column that states no unit and that nobody has mapped."""
+        kind, peak = str(column.kind), self._peaks[column.index]
+        unstated = column.origin == RECOGNISED and not column.unit and column.rank >= 0
+        if not (self._asks_units and unstated and kind in TENFOLD and peak):
+            return None
+        thrust, turning = self._peak("thrust"), peak * self._peak("rpm") * np.pi / 30
+        if kind == "chamber_pressure":
+            low = LOW_PRESSURE[0] < self._peak(kind) < LOW_PRESSURE[1]
+        elif rated := self._rated[kind]:
+            low = peak < LOW_SHARE_OF_RATING * rated
+        elif kind == "thrust":
+            low = peak < LOW_THRUST
+        elif turning and (power := self._peak("cutterhead_power")):
+            low = 7 * turning < power < 16 * turning
+        else:
+            low = peak < LOW_TORQUE and (0 < thrust < LOW_THRUST or peak < SHORT_LEVER * thrust)
+        if not low:
+            return None
+        return (
+            f"“{column.header}” states no unit, and is only about {peak:,.4g} "
+            f"{CHANNELS[kind].unit} while boring, as if it were in {TENFOLD[kind]}."
+        )
+
     def judge(self, may_yield: bool, kinds: Collection[str] = CHANNELS) -> None:
         """Raises a Question for a doubtful column, unless it may be left unmapped instead."""
         columns = [column for column in self._columns if column.kind in kinds]
@@ -123,22 +161,20 @@ class Evidence:
         doubts = {
             column.index: doubt
             for column in columns
-            if not column.confirmed and (doubt := self._doubt(column, rivals[column.kind] > 1))
+            if not column.confirmed
+            and (
+                doubt := self._doubt(column, rivals[column.kind] > 1)
+                or (may_yield and self._tenfold(column))
+            )
         }
         sound = {column.kind for column in columns if column.index not in doubts}
-        question = None
         for column in (column for column in columns if column.index in doubts):
-            doubt, spare = doubts[column.index], column.kind in sound or column.kind not in VITAL
+            spare = column.kind in sound or column.kind not in VITAL
             if may_yield and column.origin == RECOGNISED and spare:
+                doubt = doubts.pop(column.index)
                 column.unmap(f"{doubt} It is kept under its own name.", questioned=True)
-                continue
-            column.note, column.questioned = doubt, True
-            question = question or Question(
-                f"{doubt} In the mapping, correct its unit or channel, or confirm that the values "
-                'are right ("confirmed": true in the API).'
-            )
-        if question:
-            raise question
+        if doubts:
+            raise question(doubts, columns)
 
 
 def _rows(mask: Mask) -> int:

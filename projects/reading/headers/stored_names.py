@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from projects.reading.channels import CHANNELS, kind_of
-from projects.reading.headers.mapping import GIVEN, Column
+from projects.reading.headers.column import GIVEN, Column
 from projects.reading.limits import MAX_NAME
 from projects.reading.options import IGNORE, ColumnMap, header_key
 

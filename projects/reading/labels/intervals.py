@@ -68,9 +68,7 @@ def _rows(source: Source, columns: LabelColumns, result: LabelFile) -> Iterator[
         if (count := count + len(block.lines)) + len(result.intervals) > MAX_ROWS:
             raise Refusal(f"The file has over {MAX_ROWS:,} rows. If it is a log, send it as one.")
         result.rejected += [
-            (row.line, f"It has {len(row.cells)} cells, where {layout.width} are expected.")
-            for row in block.ragged
-            if not repeats_the_top(row, layout)
+            layout.miscount(row) for row in block.ragged if not repeats_the_top(row, layout)
         ]
         for row in block.rows(np.arange(len(block.lines))):
             cells = [row.cells[index] for index in (columns.label, *columns.positions)]

@@ -11,7 +11,7 @@ from projects.reading.headers.names import recognise, take_apart, words
 from projects.reading.labels.classes import guess_scheme
 from projects.reading.options import ColumnMap, Entry, Question
 from projects.reading.values import times
-from projects.reading.values.numbers import halves, readings
+from projects.reading.values.numbers import halves, in_hundreds, readings
 from projects.reading.values.units import factor
 
 AXES = ("chainage", "ring", "time")
@@ -63,7 +63,10 @@ def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
     spans = len(chosen) == 1 and axis != "time" and any(map(halves, cells))
     unit = next((position.unit for position in chosen if position.unit), None)
     # A station such as 12+345 is in metres, whatever its header says.
-    measured = axis == "chainage" and unit and not any("+" in cell for cell in cells)
+    hundreds = any(in_hundreds(end) for cell in cells for end in halves(cell) or [cell])
+    if hundreds and not unit:
+        raise Question(f"Stations such as “{cells[0]}” may be in feet or in metres. {_HOW}")
+    measured = axis == "chainage" and unit and (hundreds or not any("+" in cell for cell in cells))
     scale = factor(unit, "m") if unit and measured else 1.0
     if scale is None:
         raise Question(f"“{unit}” is not a unit of chainage. {_HOW}")

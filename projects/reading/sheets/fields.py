@@ -83,9 +83,7 @@ def _fill(sheet: Sheet) -> None:
         if len(sheet.lines) + len(block.lines) > MAX_ROWS:
             raise Refusal(f"The file has over {MAX_ROWS:,} rows. If it is a log, send it as one.")
         sheet.rejected += [
-            (row.line, f"It has {len(row.cells)} cells, where {layout.width} are expected.")
-            for row in block.ragged
-            if not repeats_the_top(row, layout)
+            layout.miscount(row) for row in block.ragged if not repeats_the_top(row, layout)
         ]
         for row in block.rows(np.arange(len(block.lines))):
             cells = {field: row.cells[index] for field, index in sheet.columns.items()}

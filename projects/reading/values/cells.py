@@ -7,18 +7,11 @@ import numpy as np
 
 from projects.columns import Floats, Mask
 from projects.errors import Refusal
-from projects.reading.channels import CHANNELS
 from projects.reading.files.grid import Block, Cells, Layout, Row, listed, text, texts
-from projects.reading.headers.mapping import Column
+from projects.reading.headers.column import Column
 from projects.reading.options import IGNORE, header_key
+from projects.reading.values import sentinels
 from projects.reading.values.numbers import Numbers, is_no_value, scaled
-
-# What loggers write for a failed sensor: always, and where the channel cannot reach it.
-SENTINELS = (-9999, -99999, -999999, -999.25, -9999.9, -9999.99, -32768)
-LARGE_SENTINELS = (-999, -999.9, 999, 999.9, 9999, 9999.9, 99999, 999999, 32767, 65535)
-# The ends of a 32-bit register are no reading in any column. They often come rounded to 6 digits.
-_REGISTER_ENDS = (2**31, 2**32)
-_OVERFLOW = 1e30
 
 
 @dataclass
@@ -48,15 +41,13 @@ def measure(block: Block, columns: list[Column], numbers: Numbers) -> Measured:
         values[:], unread = numbers.read(block.cells[column.index], column.header)
         if unread is not None and unread.any():
             spoilt[column.index] = unread
-    # Only a column with an extreme value can hold a sentinel, which spares nearly all the search.
-    lows = np.fmin.reduce(matrix, axis=1, initial=0).tolist()
-    highs = np.fmax.reduce(matrix, axis=1, initial=0).tolist()
+    lows = np.fmin.reduce(matrix, axis=1, initial=np.inf).tolist()
+    highs = np.fmax.reduce(matrix, axis=1, initial=-np.inf).tolist()
     for values, column, low, high in zip(matrix, columns, lows, highs, strict=True):
-        if max(high, -low) >= (999 if column.kind else 2e9):
-            failed = _failed(values, column, low, high)
-            if failed.any():
-                values[failed] = np.nan
-                spoilt[column.index] = failed | spoilt.get(column.index, False)
+        failed = sentinels.find(values, column, low, high) if low <= high else None
+        if failed is not None and failed.any():
+            values[failed] = np.nan
+            spoilt[column.index] = failed | spoilt.get(column.index, False)
         if column.kind is None:
             continue
         if column.kind == "torque":
@@ -66,19 +57,6 @@ def measure(block: Block, columns: list[Column], numbers: Numbers) -> Measured:
         if column.factor != 1:
             values[:] = scaled(values, column.factor)
     return Measured({c.index: values for c, values in zip(columns, matrix, strict=True)}, spoilt)
-
-
-def _failed(values: Floats, column: Column, low: float, high: float) -> Mask:
-    failed = np.abs(values) >= _OVERFLOW
-    if max(high, -low) >= 2e9 and column.kind != "counter":
-        for end in _REGISTER_ENDS:
-            failed |= np.isclose(np.abs(values), end, rtol=2e-6)
-    if column.kind and CHANNELS[column.kind].range and column.kind != "chainage":
-        least, most = (bound / column.factor for bound in CHANNELS[column.kind].range)
-        for sentinel in (*SENTINELS, *(s for s in LARGE_SENTINELS if not least <= s <= most)):
-            if low <= sentinel <= high:
-                failed |= values == sentinel
-    return failed
 
 
 def distinct_texts(cells: Cells, rows: Mask) -> list[str]:

@@ -144,10 +144,15 @@ class DayOrder:
     """The order of the fields in one table's dates. ``look_ahead`` gives all the upload's dates."""
 
     def __init__(
-        self, stated: str | None, answer: bool | None, look_ahead: Callable[[], Iterable[str]]
+        self,
+        stated: str | None,
+        answer: bool | None,
+        look_ahead: Callable[[], Iterable[str]],
+        year_first: bool | None = None,
     ) -> None:
         self.order, self._answer, self._look_ahead = stated, answer, look_ahead
-        #: Set only where the dates themselves prove it.
+        self._year_first = year_first
+        #: Set where the dates themselves prove it, or where the answer was needed.
         self.day_first: bool | None = None
 
     def day(self, written: str) -> int | None:
@@ -172,21 +177,20 @@ class DayOrder:
         if dotted and "ymd" not in dates:
             return "dmy"
         possible = self._possible(set(dates)) if len(dates) > 1 else set(dates)
-        if len(possible) == 1:
-            self.day_first = "dmy" in possible
-            return possible.pop()
+        if self._year_first and "ymd" in possible:
+            possible = {"ymd"}
         not_day = "mdy" if "mdy" in possible else "ymd"
-        if self._answer is not None or (dotted and "dmy" in possible):
-            return "dmy" if self._answer is not False and "dmy" in possible else not_day
-        if "dmy" not in possible:
-            return not_day
-        first, second = (f"{dates[order].day} {dates[order]:%B %Y}" for order in ("dmy", not_day))
-        raise Question(
-            f"The date {written} may be {first} or {second}, and no other date shows whether the "
-            "day or the month comes first. Say which (“day_first” in the API).",
-            "day_first",
-            [(True, f"{written} is {first}"), (False, f"{written} is {second}")],
-        )
+        if len(possible) > 1 and "dmy" in possible and self._answer is None and not dotted:
+            first, second = (f"{dates[o].day} {dates[o]:%B %Y}" for o in ("dmy", not_day))
+            rival = "month" if not_day == "mdy" else "year"
+            raise Question(
+                f"The date {written} may be {first} or {second}, and no other date shows whether "
+                f"the day or the {rival} comes first. Say which.",
+                "day_first",
+                [(True, f"{written} is {first}"), (False, f"{written} is {second}")],
+            )
+        self.day_first = "dmy" in possible and (len(possible) == 1 or self._answer is not False)
+        return "dmy" if self.day_first else not_day
 
     def _possible(self, orders: set[str]) -> set[str]:
         years: dict[str, set[int]] = {order: set() for order in orders}

@@ -57,14 +57,22 @@ class Readings(NamedTuple):
 def readings(cell: str) -> Readings:
     cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
     cell = cell.strip().lstrip("='").strip('"').removesuffix("%").strip()
-    if (station := _STATION.fullmatch(cell)) and (station["prefix"] or len(station["m"]) == 3):
-        metres = float(f"{station['km']}{station['m']:0>3}.{station['part'] or 0}")
-        return Readings(metres, metres)
+    if station := _STATION.fullmatch(cell):
+        digits = 2 if in_hundreds(cell) else 3
+        if station["prefix"] or len(station["m"]) == digits:
+            length = float(f"{station['km']}{station['m']:0>{digits}}.{station['part'] or 0}")
+            return Readings(length, length)
     if cell.startswith("(") and cell.endswith(")"):
         cell = f"-{cell[1:-1]}"
     elif cell.endswith("-"):
         cell = f"-{cell[:-1]}"
     return Readings(_with_mark(cell, "."), _with_mark(cell, ","))
+
+
+def in_hundreds(cell: Cell) -> bool:
+    """Whether this is a station such as STA 12+90.00, which counts hundreds, mostly of feet."""
+    found = _STATION.fullmatch(cell) if isinstance(cell, str) else None
+    return bool(found and len(found["m"]) == 2 and "k" not in str(cell).lower())
 
 
 def _with_mark(cell: str, mark: str) -> float | None:
@@ -119,6 +127,12 @@ class Numbers:
     ) -> None:
         self.mark, self._answer, self._look_ahead = mark, answer, look_ahead
         self._points_are_decimal, self._looked = points_are_decimal, False
+        self._used: str | None = None
+
+    @property
+    def settled(self) -> str | None:
+        """The mark that was proved, or else the answer, if a cell has needed it."""
+        return self.mark or self._used
 
     def read(self, cells: Cells, header: str) -> tuple[Floats, Mask | None]:
         """The values, and which cells held something else, if any did."""
@@ -187,11 +201,12 @@ class Numbers:
         if self.mark is None and not self._looked:
             self.mark, self._looked = self._look_ahead(), True
         if mark := self.mark or self._answer:
+            self._used = mark
             return mark
         raise Question(
             f"{cell} in “{header}” may mean {both.point:g} or {both.comma:g}, and no other number "
             "shows whether the decimal mark is a point or a comma. "
-            "Say which (“decimal” in the API).",
+            "Say which.",
             "decimal",
             [
                 (".", f"Decimal point: {cell} is {both.point:g}"),

@@ -1,16 +1,17 @@
-"""A time column, or a date column with a clock column, as seconds since 1970 in UTC."""
+"""A time in one column or spread over several, as seconds since 1970 in UTC."""
 
 import math
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from projects.columns import Floats
-from projects.reading.files.grid import Cell, Cells, text, texts
+from projects.reading.files.grid import Cell, Cells, listed, text, texts
 from projects.reading.values import dates
+from projects.reading.values.half_days import HalfDays
 from projects.reading.values.zones import Zone
 
 if TYPE_CHECKING:
@@ -28,6 +29,26 @@ _REGULAR = re.compile(
     r"(?:(?P<iso>\d{4})|\d\d?)(?P<mark>[-/.])\d\d?(?P=mark)(?(iso)\d\d?|\d{4})(?P<join>[ T])"
     r"\d\d?:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> [AP]M)?(?P<zone>Z|[-+]\d\d:?\d\d)?"
 )
+# The parts that are plain counts, with the microseconds in each.
+COUNTED = {
+    "hour": 3600 * MICRO,
+    "minute": 60 * MICRO,
+    "second": MICRO,
+    "millisecond": 1000,
+    "microsecond": 1,
+}
+HALVES = {
+    "am": 0,
+    "a": 0,
+    "上午": 0,
+    "午前": 0,
+    "vorm": 0,
+    "pm": 1,
+    "p": 1,
+    "下午": 1,
+    "午後": 1,
+    "nachm": 1,
+}
 _NOTHING = (math.nan, math.nan)
 # Below this many rows, Python is done before Polars has started.
 _FEW = 64
@@ -63,14 +84,14 @@ def _spelt_out(cell: str) -> str:
     return "{} {}:{}:{}".format(*found.groups("00")) if found else cell
 
 
-def _from_numbers(values: Floats) -> tuple[Floats, Floats]:
+def _from_numbers(values: Floats, day_zero: int = 0) -> tuple[Floats, Floats]:
     """Excel's days, which are wall-clock time, or an epoch count of seconds to nanoseconds."""
     wall, offset = np.full(len(values), np.nan), np.full(len(values), np.nan)
     for per_second in (1, 1e3, 1e6, 1e9):
         fits = (values >= EPOCH_SECONDS[0] * per_second) & (values <= EPOCH_SECONDS[1] * per_second)
         wall[fits], offset[fits] = np.round(values[fits] * (MICRO / per_second)), 0
     fits = (values >= EXCEL_DAYS[0]) & (values <= EXCEL_DAYS[1])
-    wall[fits] = _from_days(values[fits]) - EXCEL_EPOCH * DAY
+    wall[fits] = _from_days(values[fits]) - (EXCEL_EPOCH - day_zero) * DAY
     return wall, offset
 
 
@@ -84,33 +105,96 @@ def _from_days(days: Floats) -> Floats:
     return np.where(whole, np.round(seconds) * MICRO, np.round(seconds * 1000) * 1000)
 
 
-class Times:
-    """Reads one table's times. ``offset`` is the one that its header states, if any."""
+def half_of(cell: str) -> int | None:
+    return HALVES.get(cell.lower().replace(".", "").replace(" ", ""))
 
-    def __init__(self, order: dates.DayOrder, zone: Zone, offset: int | None) -> None:
-        self.order, self.zone, self._offset = order, zone, offset
+
+def is_rounded(cells: list[Cell]) -> bool:
+    """Whether a spreadsheet has cut a count of seconds to a few digits, as in 1.71E+12."""
+    numbers = [_number(text(cell))[0] for cell in cells]
+    return len(numbers) > 1 and all(n >= 1e9 and n == float(f"{n:.5e}") for n in numbers)
+
+
+class Times:
+    """Reads one table's times. ``offset`` is the one that its header states, if any.
+
+    ``day_zero`` is the Excel day from which the table's own count of days starts.
+    ``first_half`` is as in `Options`.
+    """
+
+    def __init__(
+        self,
+        order: dates.DayOrder,
+        zone: Zone,
+        offset: int | None,
+        day_zero: int = 0,
+        first_half: str | None = "24",
+    ) -> None:
+        self.order, self.zone, self._offset, self._day_zero = order, zone, offset, day_zero
+        self._half_days: dict[int, HalfDays] = defaultdict(lambda: HalfDays(first_half))
+        self._above: dict[int, tuple[float, float]] = {}
 
     def settle(self, head: list[Cell]) -> None:
         """Settles the order of day and month before any row is read, if the head needs it."""
         for cell in (*head[:1], *head[-1:]):
             self._stamp(text(cell))
 
-    def read(self, cells: Cells, clocks: Cells | None = None) -> Floats:
+    def read(self, cells: Cells) -> Floats:
         """NaN where there is no readable time."""
-        if clocks is None:
-            wall, offset = self._stamps(cells)
-        else:
-            clock, offset = _each(clocks, _clock)
-            wall = _each(cells, self._stamp)[0] // DAY * DAY + clock
+        return self.read_parts({"date": cells})
+
+    def read_parts(self, parts: Mapping[str, Cells], series: int = 0) -> Floats:
+        """``parts`` are as `time_columns` names them. Each ``series`` runs in its own order."""
+        wall, offset = self._without_counts(parts, series)
+        for name in COUNTED.keys() & parts.keys():
+            counts = _each(parts[name], _number)[0]
+            wall += np.round(COUNTED[name] * (counts if name == "hour" else np.nan_to_num(counts)))
+        if "half" in parts:
+            half = _each(parts["half"], _half)[0]
+            marked = ~np.isnan(half) & (wall % DAY < DAY * 13 / 24)
+            wall[marked] += (half[marked] - wall[marked] % DAY // (DAY // 2)) * (DAY // 2)
         local = np.isnan(offset) & ~np.isnan(wall)
+        if "half" not in parts:
+            wall[local] += np.round(self._half_days[series].shifts(wall[local] / MICRO)) * MICRO
         if self._offset is None:
-            offset[local] = self.zone.offsets(wall[local] / MICRO)
+            offset[local] = self.zone.offsets(wall[local] / MICRO, series)
         else:
             offset[local] = self._offset
         return np.asarray((wall - offset * MICRO) / MICRO)
 
+    def _without_counts(self, parts: Mapping[str, Cells], series: int) -> Floats:
+        """As `_stamps`, from the date and the time of day."""
+        if "date" in parts:
+            date = parts["date"]
+        else:
+            fields = zip(*(listed(parts[name]) for name in ("year", "month", "day")), strict=True)
+            date = [f"{year}年{month}月{day}" for year, month, day in fields]
+        if not {"clock", "digits"} & parts.keys():
+            return self._stamps(date)
+        read = _clock if "clock" in parts else _digits
+        clock, offset = _each(parts.get("clock", parts.get("digits", [])), read)
+        days = _each(date, self._stamp)[0] // DAY * DAY
+        return np.array([self._filled_down(days, date, clock, series) + clock, offset])
+
+    def _filled_down(self, days: Floats, date: Cells, clock: Floats, series: int) -> Floats:
+        """A date that is written only where it changes, or only once, holds for the rows below."""
+        timed = np.flatnonzero(~np.isnan(clock))
+        if not len(timed):
+            return days
+        if np.isnan(days[timed]).any():
+            day_above, clock_above = self._above.get(series, _NOTHING)
+            written = np.r_[True, np.array([bool(cell) for cell in listed(date)])[timed]]
+            source = np.maximum.accumulate(np.arange(len(written)) * written)
+            midnights = np.r_[0, np.diff(clock[timed], prepend=clock_above) < -DAY / 2].cumsum()
+            filled = np.r_[day_above, days[timed]][source] + (midnights - midnights[source]) * DAY
+            days[timed] = filled[1:]
+        self._above[series] = days[timed[-1]], clock[timed[-1]]
+        return days
+
     def _stamps(self, cells: Cells) -> Floats:
         """Two rows: microseconds on the wall clock, and the offset where one is written."""
+        if not isinstance(cells, list) and cells.dtype.is_float():
+            return np.array(_from_numbers(cells.to_numpy(), self._day_zero))
         if isinstance(cells, list) or len(cells) < _FEW:
             return _each(cells, self._stamp)
         result = self._in_bulk(cells)
@@ -131,7 +215,7 @@ class Times:
         wall, offset = self._stamp(model)
         if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14):
             numbers = cells.str.replace(",", ".", literal=True).cast(float, strict=False)
-            return np.array(_from_numbers(numbers.to_numpy()))
+            return np.array(_from_numbers(numbers.to_numpy(), self._day_zero))
         found = _REGULAR.fullmatch(model)
         order = "ymd" if found and found["iso"] else self.order.order
         if not found or not order or math.isnan(wall):
@@ -152,7 +236,7 @@ class Times:
         if (day := self.order.day(date)) is not None:
             return day * DAY + (clock or 0), math.nan if offset is None else offset
         if _NUMBER.fullmatch(cell):
-            wall, offsets = _from_numbers(np.array([float(cell.replace(",", "."))]))
+            wall, offsets = _from_numbers(np.array(_number(cell)[:1]), self._day_zero)
             return wall[0], offsets[0]
         return _NOTHING
 
@@ -163,6 +247,21 @@ def _clock(cell: str) -> tuple[float, float]:
         return (_from_days(np.array([days]))[0], math.nan) if days <= 1 else _NOTHING
     _, clock, offset = dates.split(cell)
     return _NOTHING if clock is None else (clock, math.nan if offset is None else offset)
+
+
+def _digits(cell: str) -> tuple[float, float]:
+    """A time of day such as 80010, for 08:00:10."""
+    padded = cell.zfill(6)
+    return _clock(f"{padded[:-4]}:{padded[-4:-2]}:{padded[-2:]}")
+
+
+def _half(cell: str) -> tuple[float, float]:
+    half = half_of(cell)
+    return math.nan if half is None else half, math.nan
+
+
+def _number(cell: str) -> tuple[float, float]:
+    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan, math.nan
 
 
 def _each(cells: Cells, read: Callable[[str], tuple[float, float]]) -> Floats:

@@ -11,7 +11,18 @@ _SPELLINGS = {spelling: unit for unit, all_ in TABLE["units"].items() for spelli
 _ANY = "|".join(re.escape(spelling) for spelling in sorted(_SPELLINGS, key=len, reverse=True))
 _POWER = re.compile(rf"({_ANY})(?:\^?(-1|[23]))?")
 # Only a torque and an energy are written with nothing between their factors: kNm, ftlb, kWh.
-_JOINED = re.compile(r"\b(kn|mn|dan|n|tf|t|kgf|kg|lbf|lb|ft|kip|kw)(m|ft|lbf|lbs|lb|h)\b")
+_JOINED = re.compile(r"\b(kn|mn|dan|n|tf|t|ton|kgf|kg|lbf|lb|ft|kip|kw)(m|ft|lbf|lbs|lb|h)\b")
+_ANGLE = re.compile("degree|radian")
+_TON = re.compile(r"(?<![a-z])(?<!short )(?<!us )ton[sf]?(?![a-eg-z])", re.IGNORECASE)
+
+
+def is_imperial(written: str | None) -> bool:
+    return bool(re.search("foot|inch|psi|pound|kip", expression(written or "") or ""))
+
+
+def in_short_tons(written: str) -> str:
+    """The unit as it is meant beside feet and pounds. A tonne, or a t, is metric anywhere."""
+    return _TON.sub("shortton ", written).strip()
 
 
 @lru_cache(maxsize=4096)
@@ -54,6 +65,9 @@ def factor(written: str, wanted: str) -> float | None:
         return None
     if re.sub("[()]", "", source) == re.sub("[()]", "", target):
         return 1.0
+    # Pint takes an angle for a pure number of radians, whereas a revolution counts as 1 here.
+    if not _ANGLE.search(target):
+        source = _ANGLE.sub(r"(\g<0>/revolution)", source)
     ratio = _registry().Quantity(_registry().parse_expression(f"1.0*({source})/({target})"))
     return float(ratio.m_as("")) if ratio.dimensionless else None
 

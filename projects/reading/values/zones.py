@@ -38,15 +38,21 @@ class Zone:
         except (ZoneInfoNotFoundError, ValueError, OSError) as error:
             raise Refusal(f"“{name}” is no time zone. Give one such as Europe/Berlin.") from error
         self._daylight_saving, self._latest = daylight_saving, latest
+        self._series = 0
+        self._others: dict[int, float] = {}
         self.used = False
         self.shown: bool | None = None
 
-    def offsets(self, wall: Floats) -> Floats:
+    def offsets(self, wall: Floats, series: int = 0) -> Floats:
         """Seconds ahead of UTC at each wall-clock time, which is in seconds since 1970.
 
         In the hour that comes twice, rows are in its first pass until their times step back.
         Rows in the hour that the clocks skip are on the clock that was not put forward.
+        Each `series` goes through the hour by itself, as a historian's tags do.
         """
+        if series != self._series:
+            self._others[self._series], self._series = self._latest, series
+            self._latest = self._others.get(series, -math.inf)
         self.used |= len(wall) > 0
         if self._zone.key == "UTC" or not len(wall):
             return np.zeros(len(wall))

@@ -1,0 +1,62 @@
+"""Whether a table is fit to be a log at all, and what it lacks."""
+
+from projects.errors import Refusal
+from projects.reading.channels import PLACES
+from projects.reading.files.grid import Layout, text
+from projects.reading.headers.column import GIVEN, RECOGNISED, Column, question
+from projects.reading.options import IGNORE
+from projects.reading.values import times
+from projects.reading.values.cells import is_numeric
+
+# What rings, cycles and models need, and the channels that can give each.
+NEEDED = {
+    "the cutterhead's torque": ("torque",),
+    "the thrust": ("thrust",),
+    "the advance speed": ("advance_speed", "penetration"),
+}
+_SHORT_TABLE = 100
+
+
+def check_formulas(columns: list[Column], layout: Layout) -> None:
+    for column in (columns[index] for index in sorted(layout.uncalculated)):
+        doubt = f"“{column.header}” holds formulas that were never calculated."
+        if column.kind not in (None, IGNORE):
+            raise Refusal(
+                f"{doubt} Open the workbook in Excel or LibreOffice, save it, and send it again."
+            )
+        column.kind, column.name, column.note = IGNORE, None, f"{doubt} It is left out."
+
+
+def check_time(columns: list[Column], layout: Layout) -> None:
+    for column in columns:
+        cells = layout.column(column.index) if column.kind == "time" else []
+        if not column.confirmed and times.is_rounded(cells):
+            doubt = (
+                f"“{column.header}” holds times such as {text(cells[0])}, which a spreadsheet has "
+                "rounded to a few digits."
+            )
+            advice = "Send the file as the logger wrote it, or leave this column out."
+            raise question({column.index: doubt}, columns, advice)
+
+
+def check_is_log(columns: list[Column], layout: Layout, is_sheet: bool) -> None:
+    """Questions a short table in which no column is known to be a measurement."""
+    kinds = {column.kind for column in columns} - {None, IGNORE, "counter"}
+    stored = [column for column in columns if is_numeric(column)]
+    vouched = any(c.origin == GIVEN or (c.origin != RECOGNISED and c in stored) for c in columns)
+    worded = any(column.text and layout.column(column.index) for column in columns)
+    suspect = (is_sheet and worded) if kinds else (is_sheet or worded)
+    if vouched or not suspect or len(layout.sample) >= _SHORT_TABLE or kinds - set(PLACES):
+        return
+    doubt = "This does not look like a TBM's log: no column is known to be a reading of one."
+    advice = "If it is one, choose a channel for a column, or confirm one as it is."
+    raise question(dict.fromkeys((column.index for column in stored[:1]), doubt), columns, advice)
+
+
+def lacking(kinds: set[str | None]) -> str | None:
+    """A sentence that names the main channels that are not among these."""
+    absent = [words for words, sources in NEEDED.items() if not kinds.intersection(sources)]
+    if not absent:
+        return None
+    listed = " or ".join(filter(None, (", ".join(absent[:-1]), absent[-1])))
+    return f"No column is known to be {listed}. If one is, map it."

@@ -1,0 +1,122 @@
+"""Tells a table with a line per tag and time, or a time column per tag, from one of plain rows."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from projects.reading.channels import CHANNELS, PLACES, TABLE
+from projects.reading.files.grid import Layout, text
+from projects.reading.headers.column import Column
+from projects.reading.headers.layout import is_text
+from projects.reading.headers.names import plain_key, recognise, without_machine
+from projects.reading.options import IGNORE
+from projects.reading.values import times
+from projects.reading.values.numbers import is_number
+
+_NO_NAME = re.compile(r"column \d+$| \(repeat \d+\)$")
+
+
+@dataclass
+class Group:
+    """Columns whose cells share a time. With a `tag` column, that names each line's value.
+
+    `named` has the columns that are a tag by themselves, with their names.
+    """
+
+    time: dict[str, int]
+    named: dict[int, str] = field(default_factory=dict)
+    tag: int | None = None
+    values: list[int] = field(default_factory=list)
+    quality: int | None = None
+    unit: int | None = None
+
+
+def find_groups(layout: Layout, columns: list[Column]) -> list[Group]:
+    """None for a table of plain rows. `columns` are as they would be read in such a table."""
+    if not any(column.kind == "time" for column in columns):
+        return []
+    lines = _line_per_tag(layout, columns)
+    return [lines] if lines else _time_per_tag(layout)
+
+
+def _headed(layout: Layout, role: str, among: range | list[int]) -> list[int]:
+    """The columns that have one of this role's headers, the best first."""
+    keys = {n: plain_key(_NO_NAME.sub("", layout.headers[n])) for n in among}
+    ranks = {key: rank for rank, key in enumerate(TABLE["tag_lines"][role])}
+    return sorted((n for n in among if keys[n] in ranks), key=lambda n: ranks[keys[n]])
+
+
+def _line_per_tag(layout: Layout, columns: list[Column]) -> Group | None:
+    measured = (c for c in columns if c.kind in CHANNELS and c.kind not in (*PLACES, "counter"))
+    free = [c.index for c in columns if c.kind not in (*PLACES, IGNORE)]
+    values = _headed(layout, "value", free)
+    if any(column.index not in values for column in measured):
+        return None
+    filled = [index for index in free if layout.column(index)]
+    tag = next((index for index in filled if _names_channels(layout, index)), None)
+    if tag is not None and not values:
+        after = (index for index in filled if index > tag)
+        values = [index for index in after if any(map(is_number, layout.column(index)))][:1]
+    if tag is None:
+        tag = next(iter(_headed(layout, "tag", filled)), None)
+    if tag is None or not values:
+        return None
+    return Group(
+        time={column.part: column.index for column in columns if column.kind == "time"},
+        named={c.index: c.header for c in columns if c.kind in ("ring", "chainage")},
+        tag=tag,
+        values=values,
+        quality=next(iter(_headed(layout, "quality", free)), None),
+        unit=next(iter(_headed(layout, "unit", free)), None),
+    )
+
+
+def _names_channels(layout: Layout, index: int) -> bool:
+    cells = layout.column(index)
+    if not is_text(cells[0]):
+        return False
+    guesses = map(recognise, without_machine(list({text(cell)[:200] for cell in cells})))
+    kinds = {found[0].kind for found in guesses if found and not found[0].symbol}
+    return len(kinds - {"time", "ground_class", "counter"}) > 1
+
+
+def _time_per_tag(layout: Layout) -> list[Group]:
+    """The same run of columns over and over, each opening with a time that is headed alike."""
+    shapes = {n: _shape(layout, n) for n in range(len(layout.headers))}
+    starts = [n for n, shape in shapes.items() if shape in ("stamp", "date", "epoch", "serial")]
+    groups, forms = [], set()
+    for start, end in pairwise([*starts, len(shapes)]) if len(starts) > 1 else ():
+        group, rest = Group({"date": start}), list(range(start + 1, end))
+        if rest and shapes[rest[0]] in ("clock", "fraction"):
+            group.time["clock"] = rest.pop(0)
+        group.quality = next(iter(_headed(layout, "quality", rest)), None)
+        heading = _NO_NAME.sub("", layout.headers[start])
+        for index in (n for n in rest if n != group.quality and layout.column(n)):
+            bare = not _NO_NAME.sub("", layout.headers[index]) or _headed(layout, "value", [index])
+            # Some exports write the tag above its times, and nothing of note above its values.
+            above_times = bare and heading and not _is_time(heading) and not group.named
+            group.named[index] = heading if above_times else layout.headers[index]
+        if not group.named:
+            if rest and not any(map(layout.column, rest)):
+                continue
+            return []
+        forms.add(frozenset(_words(heading) - _words(" ".join(group.named.values()))))
+        groups.append(group)
+    return groups if len(groups) > 1 and len(forms - {frozenset()}) <= 1 else []
+
+
+def _shape(layout: Layout, index: int) -> str | None:
+    """Numbers are times only under a header that says so."""
+    if not (cells := layout.column(index)):
+        return None
+    if is_number(cells[0]) and not any(map(_is_time, _words(layout.headers[index]))):
+        return None
+    return times.shape(cells)
+
+
+def _is_time(header: str) -> bool:
+    return any(guess.kind == "time" for guess in recognise(header))
+
+
+def _words(header: str) -> set[str]:
+    return set(re.findall(r"[a-z]+|时间|時間|[^\W\d_]", _NO_NAME.sub("", header).casefold()))
