@@ -15,7 +15,6 @@ from benchmarks.data import DATA
 SCORING = [
     "ground_search",
     "ground_models",
-    "ground_paper",
     "ground",
     "torque",
     "transfer",

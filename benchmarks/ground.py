@@ -1,69 +1,196 @@
-"""The default ground run along each drive, refitted as a tunnel's live model is."""
+"""The default ground run, trained once at each of several cuts and replayed beyond it."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
+from benchmarks import ground_paper
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import DELAY, DRIVES, Drive, replayed
-from workers.ground.arrays import Array, Ints
+from benchmarks.ground_drives import (
+    CLASSES,
+    CUTS,
+    DELAY,
+    SEALED,
+    Drive,
+    cases,
+    labels_of,
+    replayed,
+    scored,
+)
+from workers.ground.arrays import Array
+from workers.ground.report import Scores
 from workers.ground.settings import Settings
-from workers.ground.study.scores import calibration, changes
+from workers.ground.study.scores import changes
 
-# From the machine alone, and over repeating the last mapped class.
-TARGETS = {"hardrock": 0.68, "yinsong": 0.45}
-MARGIN = 0.03
+type Replay = dict[str, Array]  # each has an entry for each cycle predicted
+
+SHORT_DRIVES, SHORT_PREDICTED, SHORT_APART = (100, 300), 300, 600  # cycles
+_RIVALS = {"recipe": "the paper's recipe", "study": "its study", "commonest": "commonest class"}
 
 
 def measure() -> Iterator[Figure]:
-    for load in DRIVES:
-        drive, alone, fused = load(), [], []
-        for start, end in drive.spans:
-            live = drive.studied(Settings(), start).model
-            alone.append(replayed(drive, live, start, end, None))
-            fused.append(replayed(drive, live, start, end, DELAY))
-        yield from _figures(drive, np.vstack(alone).argmax(axis=1), np.vstack(fused))
+    drives = list(cases())
+    pooled = {str(drive): _pooled([_at_cut(drive, cut) for cut in CUTS]) for drive in drives}
+    yield from _machine_alone(pooled, "all cuts", targets=True)
+    yield from _with_mapping(pooled, "all cuts", targets=True)
+    sealed = {str(drive): _at_cut(drive, SEALED[drive.direction]) for drive in drives}
+    yield from _machine_alone(sealed, "sealed cut", targets=False)
+    yield from _with_mapping(sealed, "sealed cut", targets=False)
+    for name, replay in pooled.items():
+        yield _sets(replay, f"{name}, all cuts", target=False)
+    yield _sets(_pooled(list(sealed.values())), "Sealed cuts")
+    whole = _pooled(list(pooled.values()))
+    yield _sets(whole, "All cuts")
+    yield from _details(whole, [_at_cut(drive, cut) for drive in drives for cut in CUTS])
+    for face in SHORT_DRIVES:
+        yield from _short_drives(drives, face)
 
 
-def _figures(drive: Drive, alone: Ints, fused: Array) -> Iterator[Figure]:
-    name, truth = drive.name, drive.labels[-len(alone) :]
-    repeated = drive.labels[-len(alone) - DELAY : -DELAY]
-    machine, with_mapping = drive.f1(alone), drive.f1(fused.argmax(axis=1))
-    yield Figure(
-        f"{name}: macro-F1, machine data alone",
-        f"{machine:.3f}",
-        f"commonest class {drive.f1(drive.commonest):.3f}",
-        f"≥ {TARGETS[name]}",
-        machine >= TARGETS[name],
-    )
-    target = drive.f1(repeated) + MARGIN
-    yield Figure(
-        f"{name}: macro-F1, classes known {DELAY} cycles behind",
-        f"{with_mapping:.3f}",
-        f"repeating that class {drive.f1(repeated):.3f}",
-        f"≥ {target:.3f}",
-        with_mapping >= target,
-    )
-    checked = calibration(truth, fused)
-    yield Figure(
-        f"{name}: accuracy where sure, with those classes",
-        f"{checked['accuracy_sure'] or 0:.2f}, on {1 - checked['unsure_share']:.0%} of cycles",
-        f"{checked['accuracy_unsure'] or 0:.2f} where unsure; repeating that class "
-        f"{np.mean(repeated == truth):.2f} overall; confidence is off by {checked['error']:.2f}",
-    )
+def _replay(drive: Drive, start: int, end: int) -> Replay:
+    live, truth = drive.studied(Settings(), start).model, drive.labels[start:end]
+    replay = {
+        "truth": truth,
+        "commonest": drive.commonest(start, end),
+        "last_mapped": drive.labels[start - DELAY : end - DELAY],
+        "unmapped": ~np.isin(truth, drive.labels[: start - DELAY + 1]),
+    }
+    for name, delay in (("machine", None), ("fused", DELAY)):
+        answers = replayed(drive, live, start, end, delay)
+        sets = [answer["likely"] for answer in answers]
+        replay |= {
+            name: labels_of(answers),
+            f"{name} covers": np.array([CLASSES[k] in s for k, s in zip(truth, sets, strict=True)]),
+            f"{name} size": np.array([len(each) for each in sets]),
+            f"{name} unsure": np.array([answer["unsure"] for answer in answers]),
+            "unfamiliar": np.array([answer["unfamiliar"] for answer in answers]),
+        }
+    return replay
 
-    def turns(predicted: Ints) -> str:
-        found = changes(truth, predicted, np.arange(len(truth), dtype=float), DELAY, "cycle")
-        return (
-            f"{found['caught']} of {found['total']} caught, median "
-            f"{found['median_late'] or 0:.0f} cycles late, {found['false']} false"
+
+@cache
+def _at_cut(drive: Drive, percent: int) -> Replay:
+    span = drive.cut(percent)
+    return _replay(drive, *span) | {
+        "recipe": ground_paper.recipe(drive, *span),
+        "study": ground_paper.study(drive, *span),
+    }
+
+
+def _pooled(replays: list[Replay]) -> Replay:
+    return {name: np.concatenate([replay[name] for replay in replays]) for name in replays[0]}
+
+
+def _scores(replay: Replay, method: str) -> Scores:
+    return scored(replay["truth"], replay[method])
+
+
+def _machine_alone(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[Figure]:
+    """Each case, and then their mean. Targets are over the better of the paper's two forms."""
+    found = {
+        method: np.array([[(s := _scores(r, method))["f1"], s["kappa"]] for r in replays.values()])
+        for method in ("machine", *_RIVALS)
+    }
+    found = {method: np.vstack([each, each.mean(axis=0)]) for method, each in found.items()}
+    for row, name in enumerate([*replays, "Mean"]):
+        pairs = {method: "{:.3f} / {:.2f}".format(*each[row]) for method, each in found.items()}
+        lead = found["machine"][row] - np.maximum(found["recipe"][row], found["study"][row])
+        target, met = "macro-F1 not below the paper's", lead[0] >= 0
+        if name == "Mean":
+            target, met = "the paper's + 0.05 / + 0.10", all(lead >= (0.05, 0.1))
+        yield Figure(
+            f"{name}, {cuts}: macro-F1 / kappa, machine data alone",
+            pairs["machine"],
+            "; ".join(f"{words} {pairs[method]}" for method, words in _RIVALS.items()),
+            target * targets,
+            bool(met) if targets else None,
         )
 
-    yield Figure(
-        f"{name}: changes of ground, machine data alone",
-        turns(alone),
-        f"repeating the mapped class: {turns(repeated)}",
+
+def _with_mapping(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[Figure]:
+    pairs = [[_scores(r, m)["f1"] for m in ("fused", "last_mapped")] for r in replays.values()]
+    pairs.append(np.mean(pairs, axis=0).tolist())
+    for name, (own, naive) in zip([*replays, "Mean"], pairs, strict=True):
+        target, least = ("above it", 0) if name == "Mean" else ("at most 0.01 below it", -0.01)
+        yield Figure(
+            f"{name}, {cuts}: macro-F1, mapping {DELAY} cycles behind",
+            f"{own:.3f}",
+            f"last mapped class {naive:.3f}",
+            target * targets,
+            bool(own - naive > least) if targets else None,
+        )
+
+
+def _sets(replay: Replay, name: str, target: bool = True) -> Figure:
+    covers = [replay[f"{method} covers"].mean() for method in ("machine", "fused")]
+    sizes = [replay[f"{method} size"].mean() for method in ("machine", "fused")]
+    return Figure(
+        f"{name}: the 90 % set, alone and with mapping",
+        "covers {:.1%} and {:.1%}".format(*covers),
+        "mean size {:.2f} and {:.2f}, of 4 classes".format(*sizes),
+        "85 to 95 %" * target,
+        all(0.85 <= each <= 0.95 for each in covers) if target else None,
     )
+
+
+def _details(whole: Replay, replays: list[Replay]) -> Iterator[Figure]:
+    truth, right = whole["truth"], whole["machine"] == whole["truth"]
+    for name, at in (
+        ("class IV", truth == 2),
+        ("class V", truth == 3),
+        ("classes not mapped before the cut", whole["unmapped"]),
+    ):
+        recall = {m: np.mean(whole[m][at] == truth[at]) for m in ("machine", *_RIVALS)}
+        yield Figure(
+            f"All cuts: recall of {name}, machine data alone",
+            f"{recall['machine']:.2f}, of {at.sum():,} cycles",
+            "; ".join(f"{words} {recall[method]:.2f}" for method, words in _RIVALS.items()),
+        )
+    for name, flagged, correct in (
+        ("unsure, machine data alone", whole["machine unsure"], right),
+        ("unsure, with mapping", whole["fused unsure"], whole["fused"] == truth),
+        ("unfamiliar", whole["unfamiliar"], right),
+    ):
+        yield Figure(
+            f"All cuts: accuracy where {name}",
+            f"{correct[flagged].mean():.2f}, on {flagged.mean():.0%} of cycles",
+            f"{correct[~flagged].mean():.2f} elsewhere",
+        )
+
+    def turns(method: str) -> str:
+        found = [
+            changes(each["truth"], each[method], np.arange(len(each["truth"])) * 1.0, DELAY, "")
+            for each in replays
+        ]
+        caught, total, false = np.sum([(f["caught"], f["total"], f["false"]) for f in found], 0)
+        late = np.median([late for each in found for late in each["late"]])
+        return f"{caught} of {total} caught, median {late:.0f} cycles late, {false:,} false"
+
+    yield Figure(
+        "All cuts: changes of ground, machine data alone",
+        turns("machine"),
+        f"the paper's recipe {turns('recipe')}; last mapped class {turns('last_mapped')}",
+    )
+
+
+def _short_drives(drives: list[Drive], face: int) -> Iterator[Figure]:
+    """Stretches from all along the drives, each taken as a drive of its own."""
+    end = face + SHORT_PREDICTED
+    stretches = [
+        drive.stretch(start, start + end)
+        for drive in drives
+        for start in range(0, len(drive.labels) - end, SHORT_APART)
+        if np.ptp(drive.labels[start : start + face - DELAY + 1])
+    ]
+    replay = _pooled([_replay(stretch, face, end) for stretch in stretches])
+    name = f"{len(stretches)} drives of {face} cycles"
+    f1 = {m: _scores(replay, m)["f1"] for m in ("machine", "fused", "commonest", "last_mapped")}
+    yield Figure(
+        f"{name}: macro-F1, alone and with mapping",
+        "{machine:.3f} and {fused:.3f}".format(**f1),
+        "commonest class {commonest:.3f}; last mapped class {last_mapped:.3f}".format(**f1),
+    )
+    yield _sets(replay, name)
 
 
 if __name__ == "__main__":

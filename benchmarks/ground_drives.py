@@ -1,9 +1,9 @@
 """The two public drives that have ground classes, and how a live model is replayed on them."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,17 +12,23 @@ from python_calamine import load_workbook
 from benchmarks import series
 from benchmarks.data import DATA
 from projects.columns import Columns, take
+from projects.drive.ground_ahead import Prediction
 from projects.drive.indices import Specification
 from projects.progress import silent
 from workers.ground import study
-from workers.ground.arrays import Array, Ints
+from workers.ground.arrays import Ints
 from workers.ground.live import LiveGround
+from workers.ground.report import Scores
 from workers.ground.settings import Settings
 from workers.ground.study.scores import scores
 from workers.ml.knowledge_file import Source
 
 CLASSES = ["II", "III", "IV", "V"]
 DELAY = Settings().label_delay
+CUTS, PREDICTED = (20, 40, 60, 80), 40  # percent of a drive
+# No design choice was made on these cuts. They were scored once, at the end.
+SEALED = {"along": 60, "against": 40}
+_BACK = slice(None, None, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +37,25 @@ class Drive:
     rows: Columns  # one per cycle, without the class
     kinds: dict[str, str]
     labels: Ints
+    direction: str = "along"
 
-    @property
-    def spans(self) -> list[tuple[int, int]]:
-        """The cycles that each live model answers for, from a first run at a fifth of the drive."""
-        edges = [len(self.labels) // 5]
-        while 2 * edges[-1] < len(self.labels):
-            edges.append(2 * edges[-1])
-        return list(pairwise([*edges, len(self.labels)]))
+    def __str__(self) -> str:
+        return f"{self.name}, {self.direction}"
 
-    @property
-    def commonest(self) -> Ints:
-        """For each cycle of `spans`, the commonest class that its model had learnt from."""
-        counts = [np.bincount(self.labels[: start - DELAY + 1]) for start, _ in self.spans]
-        return np.repeat([each.argmax() for each in counts], np.diff(self.spans).ravel())
+    def reversed(self) -> Drive:
+        return Drive(self.name, take(self.rows, _BACK), self.kinds, self.labels[_BACK], "against")
+
+    def stretch(self, start: int, end: int) -> Drive:
+        at = slice(start, end)
+        return Drive(self.name, take(self.rows, at), self.kinds, self.labels[at], self.direction)
+
+    def cut(self, percent: int) -> tuple[int, int]:
+        """The cycles that a model answers for, when it is trained with the face this far on."""
+        count = len(self.labels)
+        return count * percent // 100, min(count, count * (percent + PREDICTED) // 100)
+
+    def commonest(self, start: int, end: int) -> Ints:
+        return np.full(end - start, np.bincount(self.labels[: start - DELAY + 1]).argmax())
 
     def part(self, start: int, end: int) -> Columns:
         """Each cycle is given a ring number, by which its class is looked up."""
@@ -79,10 +90,6 @@ class Drive:
         plan = self.plan(settings, end, sources)
         return study.finish(plan, tuned(plan), {}, silent)
 
-    def f1(self, predicted: Ints) -> float:
-        """Of predictions for the drive's last cycles."""
-        return scores(self.labels[-len(predicted) :], predicted, len(CLASSES))["f1"]
-
 
 def tuned(plan: study.Plan) -> list[study.Trial]:
     trials: list[study.Trial] = []
@@ -97,19 +104,28 @@ def timed_study(plan: study.Plan) -> tuple[list[study.Trial], float]:
     return tuned(plan), time.process_time() - began
 
 
-def replayed(drive: Drive, live: LiveGround, start: int, end: int, delay: int | None) -> Array:
-    """The probabilities of these cycles, from a model that has seen the drive up to them.
+def replayed(
+    drive: Drive, live: LiveGround, start: int, end: int, delay: int | None
+) -> list[Prediction]:
+    """The answers for these cycles, from a model that has seen the drive up to them.
 
     With a `delay`, the class of a cycle can be looked up once the face is that far past it.
     """
-    live, parts = LiveGround(live.model, live.state), []
+    live, answers = LiveGround(live.model, live.state), []
     for face in range(start, end, 1 if delay else end):
         last = face + 1 if delay else end
         known = partial(drive.known, upto=face - delay if delay else -1)
-        answers = live.predict(drive.part(face, last), CLASSES, known, None)
-        parts += [[answer["probabilities"][name] for name in CLASSES] for answer in answers]
+        answers += live.predict(drive.part(face, last), CLASSES, known, None)
         live.observe(drive.part(face, last))
-    return np.array(parts)
+    return answers
+
+
+def labels_of(answers: list[Prediction]) -> Ints:
+    return np.array([CLASSES.index(answer["label"]) for answer in answers])
+
+
+def scored(truth: Ints, predicted: Ints) -> Scores:
+    return scores(truth, predicted, len(CLASSES))
 
 
 @cache
@@ -134,3 +150,9 @@ def yinsong() -> Drive:
 
 
 DRIVES = (hardrock, yinsong)
+
+
+def cases() -> Iterator[Drive]:
+    """Each drive, along and against the way in which it was bored."""
+    for load in DRIVES:
+        yield from (load(), load().reversed())

@@ -1,4 +1,4 @@
-"""All ten classifiers on both tunnels, forward along the drive and on the paper's random split."""
+"""All the classifiers on both tunnels, forward along the drive and on the paper's random split."""
 
 import time
 from collections.abc import Iterator

@@ -1,31 +1,34 @@
-"""The paper's method on the rows and refits of `ground`, and with as many trials."""
-
-from collections.abc import Iterator
+"""The paper's method, as a rival: its plain recipe, and its whole study with our tuning."""
 
 import numpy as np
 
-from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import DRIVES, Drive, tuned
+from benchmarks.ground_drives import DELAY, Drive, tuned
 from workers.ground.arrays import Ints
 from workers.ground.features.readings import readings, with_indices
-from workers.ground.settings import MODELS, Settings
+from workers.ground.settings import Settings
 from workers.ground.study.training import Trainer
 
 SETTINGS = Settings("paper", trials=Settings().effort.trials)
 
 
-def measure() -> Iterator[Figure]:
-    for load in DRIVES:
-        drive = load()
-        winners, parts = zip(*(_predicted(drive, *span) for span in drive.spans), strict=True)
-        yield Figure(
-            f"{drive.name}: macro-F1, the paper's method",
-            f"{drive.f1(np.concatenate(parts)):.3f} ({', '.join(winners)})",
-            f"commonest class {drive.f1(drive.commonest):.3f}",
-        )
+def recipe(drive: Drive, start: int, end: int) -> Ints:
+    """Every column but the chainage, scaled from 0 to 1, then SMOTE and an untuned LightGBM."""
+    from imblearn.over_sampling import SMOTE
+    from lightgbm import LGBMClassifier
+    from sklearn.preprocessing import MinMaxScaler
+
+    columns = [values for name, values in drive.rows.items() if name != "chainage"]
+    table, labels = (
+        np.nan_to_num(np.transpose(columns), posinf=0, neginf=0),
+        drive.labels[: start - DELAY + 1],
+    )
+    table = MinMaxScaler().fit(table[: len(labels)]).transform(table)
+    neighbours = min(5, np.unique_counts(labels).counts.min() - 1)
+    rows = SMOTE(k_neighbors=neighbours, random_state=0).fit_resample(table[: len(labels)], labels)
+    return np.asarray(LGBMClassifier(verbose=-1, n_jobs=1).fit(*rows).predict(table[start:end]))
 
 
-def _predicted(drive: Drive, start: int, end: int) -> tuple[str, Ints]:
+def study(drive: Drive, start: int, end: int) -> Ints:
     """The paper keeps the classifier that is most accurate on its random split, and no more."""
     plan = drive.plan(SETTINGS, start)
     finals = [trial for trial in tuned(plan) if trial["state"] == "final"]
@@ -34,8 +37,4 @@ def _predicted(drive: Drive, start: int, end: int) -> tuple[str, Ints]:
     sampling = plan.samples.sampling
     samples = with_indices(readings(drive.part(0, end), sampling), sampling)
     features = plan.whole.feature_map.features(samples)
-    return MODELS[best["model"]], classifier(features[start:]).argmax(axis=1)
-
-
-if __name__ == "__main__":
-    show(measure())
+    return classifier(features[start:]).argmax(axis=1)

@@ -46,7 +46,7 @@ def _compare(drive: Drive) -> Iterator[Figure]:
     yield Figure(
         f"{drive.name}: best macro-F1 in validation, and CPU time, over {len(plan.models)} models",
         f"{validation:.3f} in {seconds:.0f} s "
-        f"(winner on the last stretch {ours.models[0]['scores']['f1']:.3f})",
+        f"(that model on the last stretch {ours.models[0]['scores']['f1']:.3f})",
         f"plain TPE, {PLAIN_TRIALS} trials: {rival['validation']:.3f} in "
         f"{plain_seconds:.0f} s (last stretch {rival['scores']['f1']:.3f})",
         "within 0.01, in a quarter of the time",
@@ -55,7 +55,7 @@ def _compare(drive: Drive) -> Iterator[Figure]:
     theirs, their_test = _flaml(plan, seconds)
     for what, own, other in (
         ("best macro-F1 in validation", validation, theirs),
-        ("macro-F1 of the chosen blend on the last stretch", tested, their_test),
+        ("macro-F1 of the chosen model on the last stretch", tested, their_test),
     ):
         beside = f"FLAML, in the same {seconds:.0f} s: {other:.3f}"
         yield Figure(f"{drive.name}: {what}", f"{own:.3f}", beside, "above FLAML", own > other)

@@ -83,7 +83,7 @@ def uses(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
 def predictions(series: Columns, tunnel: Tunnel, classes: list[str]) -> pl.DataFrame:
     """A run's series, with its ground classes by name where it holds them by number."""
     shown = {name: values for name, values in series.items() if name not in (POSITION, "row")}
-    table = frame(shown, tunnel, counts=("ring", "unsure", "last_stretch"))
+    table = frame(shown, tunnel, counts=("ring", "unsure", "unfamiliar", "last_stretch"))
     if not classes:
         return table
     named = table.with_columns(_spelt(("mapped", "design", "predicted", "fused"), classes))

@@ -36,7 +36,7 @@ TUNNELS = [
 STEP_SECONDS = 15
 _RINGS_AHEAD, _MAPPING_LAG = 30, 5
 # Enough to show a study, and done in seconds.
-_GROUND_MODELS = ["logistic", "random_forest", "lightgbm"]
+_GROUND_MODELS = ["ordinal", "logistic", "random_forest", "lightgbm"]
 
 
 @transaction.atomic

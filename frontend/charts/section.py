@@ -9,29 +9,25 @@ from frontend.charts.colours import colour
 from frontend.charts.figure import Chart
 from frontend.charts.template import INK
 from frontend.formats import unit
-from projects.columns import Columns, Floats, column, concatenate, take
+from projects.columns import Columns, Floats, column
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.logs.store import POSITION
 from projects.models import Result, Task, Tunnel
 from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer
-from workers.runs import results
-from workers.serving import live
+from workers.runs import findings
 
 _CELLS = 600
 
 
 def current(tunnel: Tunnel) -> Chart:
-    """With the live study's predictions, carried on by its model over the rows since."""
-    try:
-        run, model = live.model_of(tunnel, Task.GROUND)
-    except Refusal:
-        return long_section(tunnel, None)
-    return long_section(tunnel, Result.objects.defer(*Result.BLOBS).get(run=run), model.recent())
+    """With the live study's predictions, carried on by its model up to the face."""
+    results = Result.objects.defer(*Result.BLOBS).filter(run__live_models__tunnel=tunnel)
+    return long_section(tunnel, results.filter(run__task=Task.GROUND).first())
 
 
-def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None = None) -> Chart:
+def long_section(tunnel: Tunnel, result: Result | None) -> Chart:
     axes = explorer.axes(tunnel)
     axis = next((name for name in ("chainage", "ring", "row") if name in axes), "time")
     loads = [name for name in ("torque", "thrust") if name in tunnel.columns]
@@ -63,7 +59,7 @@ def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None =
         (f"Peak {n}", unit(n), np.insert(view.high[n], breaks, np.nan), broken) for n in loads
     ]
     if result:
-        predicted = _nearest(*_predictions(result, recent or {}, axis), cells)
+        predicted = _nearest(*_predictions(result, axis), cells)
         strips["Predicted"] = (
             np.nan_to_num(predicted["predicted"], nan=-1).astype(int),
             result.report["classes"],
@@ -94,17 +90,10 @@ def long_section(tunnel: Tunnel, result: Result | None, recent: Columns | None =
     )
 
 
-def _predictions(result: Result, recent: Columns, axis: str) -> tuple[Columns, Floats]:
-    """The study's samples and the recent ones that lie beyond them, and the place of each."""
-    along = POSITION if axis == "row" else axis
-    studied, later = (
-        {name: column(samples, name) for name in (along, "predicted", "confidence")}
-        for samples in (results.series_of(result.pk)["ground"], recent)
-    )
-    if len(known := studied[along][~np.isnan(studied[along])]):
-        beyond = (later[along] - known[-1]) * (known[-1] - known[0]) > 0
-        studied = concatenate([studied, take(later, beyond)])
-    return studied, studied[along] + 0.5 * (axis == "ring")
+def _predictions(result: Result, axis: str) -> tuple[Columns, Floats]:
+    """The samples, and the place of each."""
+    samples = findings.to_the_face(result.run)
+    return samples, column(samples, POSITION if axis == "row" else axis) + 0.5 * (axis == "ring")
 
 
 def _nearest(samples: Columns, places: Floats, cells: Floats) -> Columns:

@@ -128,7 +128,7 @@ def test_a_ground_model_is_refitted_once_the_drive_has_doubled(
     tunnel, upload, finished, sweep, work
 ):
     drive = simulate(rings=140, step=120)
-    upload(tunnel, ground_csv(drive), kind="mapped")
+    upload(tunnel, ground_csv(replace(drive, ground=drive.ground[:6])), kind="mapped")
     runs = []
     for share in (0.45, 0.8, 1):
         upload(tunnel, log_csv(only(drive, slice(int(share * len(drive.columns["ring"]))))))

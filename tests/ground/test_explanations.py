@@ -4,7 +4,8 @@ from math import comb
 import numpy as np
 import pytest
 
-from tests.ground.drives import CLASSES, cycles, explainer_of, runs_of, studied
+from tests.ground.drives import cycles, explainer_of, runs_of, studied
+from workers.ground.explanations import Explainer
 from workers.ground.study.importance import shap_values
 
 
@@ -32,7 +33,7 @@ def exact_values(blend, features, references):
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("model", ["lightgbm", "svm"])
 def test_shap_values_add_up_to_the_probabilities(classes, model):
-    outcome = studied(cycles(runs_of(300, classes)), classes=CLASSES[:classes], models=[model])
+    outcome = studied(cycles(runs_of(300, classes)), classes=list("abcd")[:classes], models=[model])
     explainer, base = explainer_of(outcome), np.array(outcome.report["shap_base"])
     chances = explainer.blend(explainer.features)
     assert len(explainer.rows) == 240
@@ -63,6 +64,13 @@ def test_the_channel_that_decides_the_class_ranks_first(outcome):
     importance = {each["name"]: each["overall"] for each in outcome.report["importance"]}
     assert next(iter(importance)) == "thrust"
     assert importance["oil"] < importance["thrust"] / 4
+
+
+def test_a_run_whose_model_cannot_be_loaded_explains_the_nearest_stored_ring(outcome):
+    stored = np.flatnonzero(~np.isnan(outcome.series["shap:0:thrust"]))
+    index = next(index for index in stored[200:] if index + 1 not in stored)
+    without = Explainer(outcome.report, outcome.series, b"")
+    assert without.sentences(index + 1) == explainer_of(outcome).sentences(index)
 
 
 def test_any_ring_is_explained_in_words(outcome):

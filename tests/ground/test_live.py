@@ -19,11 +19,11 @@ from tests.ground.drives import (
     studied,
 )
 from workers.ground.live import LiveGround
-from workers.ground.mapping.fusion import LongSection, evidence
+from workers.ground.mapping.fusion import LongSection
 from workers.ml.knowledge_file import Source
 from workers.ml.packing import Unloadable, pack
 
-LABELS = runs_of(2600)
+LABELS, DELAY = runs_of(2600), 5
 
 
 def reloaded(live):
@@ -140,11 +140,15 @@ def test_a_label_counts_for_nothing_across_a_long_gap_in_the_log(outcome):
     assert pull(1000) == 0
 
 
-def test_the_recent_classes_are_those_that_were_answered(outcome):
-    live, rows = reloaded(outcome.model), unlabelled(600, 800)
+def test_the_series_is_carried_on_to_the_face_with_the_classes_that_were_answered(outcome):
+    live, rows = reloaded(outcome.model), unlabelled(600, 1400)
     answers = live.predict(rows, CLASSES, nothing, nothing)
-    live.observe(rows)
-    assert live.recent()["confidence"][-199:] == pytest.approx(chances(answers).max(1)[:-1], 1e-4)
+    assert length(live.carry_on(outcome.series)) == 600
+    for start in range(0, 800, 150):
+        live.observe(take(rows, slice(start, start + 150)))
+    series = reloaded(live).carry_on(outcome.series)
+    assert series["ring"].tolist() == list(range(1, 1401))
+    assert series["confidence"][600:] == pytest.approx(chances(answers).max(1), 1e-4)
 
 
 @pytest.mark.parametrize("labels_end", [0, 600, 1100])
@@ -153,17 +157,16 @@ def test_live_answers_are_those_of_the_replay_that_is_scored(labels_end):
     rows["chainage"][700:] -= 100
     live = studied(take(rows, slice(600))).model
     blend, fusion = live.model.blend, live.model.fusion
-    seen = evidence(blend(blend.feature_map.features(planned(rows).samples.columns)))
-    seen[599 - len(live.state.evidence) : 599] = live.state.evidence
+    seen = blend(blend.feature_map.features(planned(rows).samples.columns))
     labels = np.where(np.arange(1100) < labels_end, LABELS[:1100], -1)
     section = LongSection(seen, labels, nothing(rows), rows["chainage"])
-    replayed = fusion(section, section.faces(np.arange(400, 1100), fusion.delay))[200:]
+    replayed = fusion(section, section.faces(np.arange(400, 1100), DELAY))[200:]
     # Labels that keep coming are each known at their own row, so those rows go one at a time.
     size, end = (1, 720) if labels_end > 600 else (50, 1100)
     answers = []
     for start in range(600, end, size):
         batch = take(rows, slice(start, start + size))
-        known = labels[: max(start - fusion.delay + 1, 600 * (size > 1))]
+        known = labels[: max(start - DELAY + 1, 600 * (size > 1))]
         answers += live.predict(batch, CLASSES, by_ring(known), nothing)
         live.observe(batch)
     assert chances(answers)[5:] == pytest.approx(replayed[5 : end - 600], abs=1e-4)
@@ -198,6 +201,14 @@ def test_empty_or_outlandish_rows_are_answered_but_unsure(outcome, rows):
     answers = outcome.model.predict(rows, CLASSES, nothing, nothing)
     assert [answer["unsure"] for answer in answers] == [True, True]
     assert chances(answers).sum(axis=1) == pytest.approx(1)
+
+
+def test_readings_beyond_all_that_was_learnt_are_called_unfamiliar(outcome):
+    rows = unlabelled(600, 800)
+    rows["thrust"][150:] /= 10
+    answers = outcome.model.predict(rows, CLASSES, nothing, nothing)
+    assert np.mean([answer["unfamiliar"] for answer in answers[:150]]) < 0.03
+    assert all(answer["unfamiliar"] and answer["unsure"] for answer in answers[150:])
 
 
 def test_damaged_or_foreign_bytes_are_unloadable(outcome):

@@ -1,5 +1,7 @@
 """Which run is live."""
 
+from dataclasses import replace
+
 import pytest
 
 from projects import jobs
@@ -7,6 +9,7 @@ from projects.drive.simulator import simulate
 from projects.models import Job
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
+from workers.jobs import upkeep
 from workers.runs.start import start_run
 
 
@@ -66,3 +69,25 @@ def test_only_a_label_that_it_may_have_learnt_from_refits_it(api, owner, tunnel,
     client.patch(f"/api/v1/ground-intervals/{first.pk}/", {"end": (first.start + first.end) / 2})
     work()
     assert tunnel.live_models.get().run.pk > studied.pk
+
+
+def test_a_ground_model_is_refitted_when_more_of_the_drive_is_mapped(
+    api, owner, tunnel, upload, finished, work
+):
+    drive = simulate(rings=110, step=60)
+    upload(tunnel, log_csv(drive))
+    upload(tunnel, ground_csv(replace(drive, ground=drive.ground[:8])), kind="mapped")
+    first, mapped_to = finished(tunnel, "ground", **QUICK_GROUND), drive.ground[7].end
+
+    def live_after_mapping(rings):
+        typed = {"start": mapped_to, "end": mapped_to + 1.5 * rings, "spelling": "soil"}
+        api(owner).post("/api/v1/ground-intervals/", typed | {"tunnel": tunnel.pk})
+        for _ in range(2):
+            upkeep.sweep()
+            work()
+        return tunnel.live_models.get().run
+
+    assert live_after_mapping(5) == first
+    second = live_after_mapping(22)
+    assert second.result.report["labelled"] == first.result.report["labelled"] + 22
+    assert live_after_mapping(22) == second

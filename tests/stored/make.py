@@ -29,8 +29,8 @@ def client(cutterhead, token):
     )
 
 
-def answers(api):
-    """What the stored data must still say."""
+def answers(api, before="9"):
+    """What the stored data must still say. Runs count if they were made `before` an ISO time."""
 
     def digest(address):
         return hashlib.sha256(api.get(address).raise_for_status().content).hexdigest()
@@ -39,13 +39,21 @@ def answers(api):
         return api.get(f"{kind}/").raise_for_status().json()["results"]
 
     def predicted(tunnel, task):
-        return api.post(f"tunnels/{tunnel}/{task}/predict/", json=ROWS).json()["predictions"]
+        """A model that this version cannot load is fitted again, unasked."""
+        address, deadline = f"tunnels/{tunnel}/{task}/predict/", time.monotonic() + 300
+        while (answer := api.post(address, json=ROWS)).is_error and time.monotonic() < deadline:
+            time.sleep(1)
+        return answer.raise_for_status().json()["predictions"]
 
     tunnels = sorted(each["id"] for each in listed("tunnels"))
     return {
         "rows": [digest(f"tunnels/{tunnel}/rows.csv") for tunnel in tunnels],
         "originals": [digest(f"logs/{log['id']}/original/") for log in listed("logs")],
-        "series": [digest(f"runs/{run['id']}/series.csv") for run in listed("runs")],
+        "series": [
+            digest(f"runs/{run['id']}/series.csv")
+            for run in listed("runs")
+            if run["created_at"] < before
+        ],
         "knowledge": [digest(f"knowledge/{each['id']}/file/") for each in listed("knowledge")],
         "torque": [each["torque"] for tunnel in tunnels for each in predicted(tunnel, "torque")],
         "ground": [each["label"] for each in predicted(tunnels[0], "ground")],

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,9 @@ TOKEN = "from projects.accounts import issue_token; print(issue_token(User.objec
 def test_what_an_earlier_version_stored_opens_whole(backup, tmp_path):
     restored = run("restore", str(backup), CUTTERHEAD_HOME=str(tmp_path / "home"))
     assert restored.returncode == 0, restored.stderr
+    began = datetime.now(UTC).isoformat()
     with Installation(home=tmp_path / "home") as cutterhead:
         token = cutterhead.command("manage", "shell", "-c", TOKEN).stdout.split()[-1]
-        found = answers(client(cutterhead, token))
+        found = answers(client(cutterhead, token), began)
     expected = json.loads(backup.with_suffix(".json").read_text())
     assert found == expected | {"torque": pytest.approx(expected["torque"])}

@@ -24,3 +24,8 @@ def softmax(logits: Array) -> Array:
 def one_hot(labels: Ints, classes: int) -> Array:
     """A row of zeros where there is no label."""
     return (labels[..., None] == np.arange(classes)).astype(float)
+
+
+def count_runs(labels: Ints) -> int:
+    """Stretches of one class. Samples without a label do not break them."""
+    return int(np.count_nonzero(np.diff(labels[labels >= 0], prepend=-1)))

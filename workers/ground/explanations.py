@@ -11,7 +11,7 @@ from workers.ground.arrays import Array
 from workers.ground.features.feature_map import NOW
 from workers.ground.live import GroundModel
 from workers.ground.report import Importance, Report
-from workers.ml.packing import unpack
+from workers.ml.packing import Unloadable, unpack
 
 _REASONS, _SMALLEST = 4, 0.01
 _NEAR_USUAL = 0.05
@@ -22,21 +22,26 @@ class Explainer:
     """Of one run. It computes the drive's features once, so it is worth keeping."""
 
     def __init__(self, report: Report, series: Columns, fitted: bytes) -> None:
-        model: GroundModel = unpack(fitted)
-        self.report, self.series, self.blend = report, series, model.blend
+        self.report, self.series = report, series
         names, classes = [each["name"] for each in report["importance"]], len(report["classes"])
-        self.channels = [self.blend.feature_map.names.index(name) for name in names]
-        self.features = self.blend.feature_map.features(
-            {name: series[f"value:{name}"] for name in names}
-        )
         self.rows = np.flatnonzero(~np.isnan(series[f"shap:0:{names[0]}"]))
         self.stored = np.array(
             [[series[f"shap:{k}:{name}"][self.rows] for name in names] for k in range(classes)]
         )
+        try:
+            model: GroundModel = unpack(fitted)
+        except Unloadable:
+            self.interpolates = False
+            return
+        self.blend, feature_map, self.interpolates = model.blend, model.blend.feature_map, True
+        self.channels = [feature_map.names.index(name) for name in names]
+        self.features = feature_map.features({name: series[f"value:{name}"] for name in names})
 
     def sentences(self, index: int) -> list[str]:
         """The prediction and the mapped class first, and then the readings that weigh most."""
         report, series = self.report, self.series
+        # Without its model, as after an upgrade, a run explains the nearest sample that it stored.
+        index = index if self.interpolates else int(self.rows[np.abs(self.rows - index).argmin()])
         k, shares = self.shap_values(index)
         name, base = report["classes"][k], report["shap_base"][k]
         sentences = [
@@ -61,10 +66,13 @@ class Explainer:
         over the explained samples whose probabilities are nearest. What remains is shared out by
         size, so that the values add up exactly.
         """
-        base, [own] = np.array(self.report["shap_base"]), self.blend(self.features[[index]])
-        k = int(np.nan_to_num(self.series["predicted"][index], nan=own.argmax()))
+        base, predicted = np.array(self.report["shap_base"]), self.series["predicted"][index]
         if index in self.rows:
-            return k, self.stored[k, :, self.rows.searchsorted(index)]
+            values = self.stored[:, :, self.rows.searchsorted(index)]
+            k = int(np.nan_to_num(predicted, nan=(base + values.sum(axis=1)).argmax()))
+            return k, values[k]
+        [own] = self.blend(self.features[[index]])
+        k = int(np.nan_to_num(predicted, nan=own.argmax()))
         others = base + self.stored.sum(axis=1).T
         near = np.argsort(np.abs(others - own).sum(axis=1))[:_NEIGHBOURS]
         features = self.features[np.r_[self.rows[near], index]]
@@ -103,6 +111,8 @@ def _prediction(report: Report, series: Columns, index: int) -> str:
             f"{place} was predicted to be {classes[int(predicted)]} "
             f"({series['confidence'][index]:.0%}{doubt})."
         )
+        if column(series, "unfamiliar")[index] == 1:
+            said += " Its readings are unlike any that the model had learnt from."
     return said if np.isnan(mapped) else f"{said} It is mapped as {classes[int(mapped)]}."
 
 

@@ -1,7 +1,7 @@
 """The ground model at the face: it follows the drive, and answers for the next rows."""
 
 from dataclasses import dataclass
-from functools import partial
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,7 +13,8 @@ from projects.drive.indices import DEFINITIONS
 from projects.reading.channels import LABELLED_BY, PLACES
 from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.classifiers.blend import GroundBlend
-from workers.ground.features.feature_map import COMMON, SCORES, History
+from workers.ground.confidence import SURE, likely, tempered
+from workers.ground.features.feature_map import COMMON, History
 from workers.ground.features.readings import ROUGHNESS, Sampling
 from workers.ground.features.running_means import OpenSample, RunningMeans, running_means
 from workers.ground.mapping.fusion import (
@@ -22,18 +23,16 @@ from workers.ground.mapping.fusion import (
     Faces,
     Fusion,
     LongSection,
-    evidence,
     last_labelled,
 )
 from workers.ml.packing import pack, storable, unpack_model
 
-SURE = 0.6  # a class less likely than this is marked unsure
-# Labels can come at any time, so the class in force is worked out anew over so many samples.
-_REPLAYED = 128
-_KEPT = _REPLAYED + REACH
+# Of the samples since the study. A refit is due long before, so only a large import gets here.
+_MOST_SINCE = 5_000
+_PLACED_BY = (*LABELLED_BY, "_position")
 
 
-@storable("GroundModel", sampling="grain")
+@storable("GroundModel")
 @dataclass(frozen=True)
 class GroundModel:
     classes: list[str]
@@ -46,10 +45,10 @@ class GroundModel:
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.blend.feature_map.names, *COMMON, *NEEDED, *LABELLED_BY]))
+        return list(dict.fromkeys([*self.blend.feature_map.names, *COMMON, *NEEDED, *_PLACED_BY]))
 
 
-@storable("GroundState", history="trail")
+@storable("GroundState")
 @dataclass(frozen=True)
 class GroundState:
     """The latest finished samples, and the one under way. Labels are looked up when needed."""
@@ -57,6 +56,8 @@ class GroundState:
     history: History
     places: Columns
     evidence: Array
+    readings: Array  # (samples, channels), of those of them that came after the study
+    finished: int  # samples of the drive, from the study's first
     under_way: OpenSample
 
 
@@ -72,34 +73,37 @@ class LiveGround:
         self.model, self.state = model, state
 
     @classmethod
-    def after(cls, model: GroundModel, samples: Columns, seen: Array, last_rows: Columns) -> Self:
-        """Goes on from the end of a study, where `seen` is each sample's evidence."""
+    def after(cls, model: GroundModel, samples: Columns, last_rows: Columns) -> Self:
+        """Goes on from the end of a study."""
         feature_map, names = model.blend.feature_map, model.names
         nothing = OpenSample({}, 0, np.zeros((2, len(names))))
         ending = running_means(last_rows, nothing, names, model.sampling)
         # The study has made a sample of the last rows, unless they are still starting up.
         going_on = bool(ending.after.tail) and not ending.starting[-1]
         count = length(samples) - going_on
-        recent = slice(max(0, count - _KEPT), count)
-        history = feature_map.histories(samples, feature_map.start())[count]
-        state = GroundState(history, _places(samples, recent), seen[recent], ending.after)
+        recent = slice(max(0, count - REACH), count)
+        histories = feature_map.histories(samples, feature_map.start())
+        seen = model.blend(feature_map.transform(take(samples, recent), histories[recent]))
+        readings = np.zeros((0, len(feature_map.names)), np.float32)
+        state = GroundState(
+            histories[count], _places(samples, recent), seen, readings, count, ending.after
+        )
         return cls(model, state)
 
     @property
     def columns(self) -> list[str]:
-        derived = {ROUGHNESS, *DEFINITIONS} - set(self.model.sampling.logged)
+        derived = {ROUGHNESS, "_position", *DEFINITIONS} - set(self.model.sampling.logged)
         return [name for name in self.model.names if name not in derived]
 
     def observe(self, columns: Columns) -> None:
         step = self._step(columns)
         finished = step.ends[:-1]
         seen = np.vstack([self.state.evidence, self._evidence(step, finished)])
-        self.state = GroundState(
-            step.histories[len(finished)],
-            take(step.places, slice(max(0, len(seen) - _KEPT), len(seen))),
-            seen[-_KEPT:],
-            step.running.after,
-        )
+        readings = np.vstack([self.state.readings, self._readings(step, finished)])[-_MOST_SINCE:]
+        kept = slice(max(0, len(seen) - max(REACH, len(readings))), len(seen))
+        history, places = step.histories[len(finished)], take(step.places, kept)
+        count = self.state.finished + len(finished)
+        self.state = GroundState(history, places, seen[kept], readings, count, step.running.after)
 
     def predict(
         self, columns: Columns, classes: list[str], mapped: Labeller, design: Labeller | None
@@ -117,15 +121,30 @@ class LiveGround:
             for ahead, [answer] in zip(HORIZONS, answers, strict=True)
         ]
 
-    def recent(self) -> Columns:
-        """The latest finished samples: their places, and the class by the machine alone."""
-        places, seen = self.state.places, self.state.evidence
-        nothing = np.full(len(seen), -1)
-        section = LongSection(seen, nothing, nothing, places["chainage"])
-        chances = self.model.fusion(section, section.faces(np.arange(len(seen)), None))
-        return places | {
+    def carry_on(self, series: Columns) -> Columns:
+        """Its study's series, with the samples from there up to the face."""
+        # The study's last sample may have been under way, and so be the first of the later ones.
+        repeated = length(series) - (self.state.finished - len(self.state.readings))
+        return concatenate([series, take(self._since_study(), slice(max(repeated, 0), None))])
+
+    def _since_study(self) -> Columns:
+        model, state, step = self.model, self.state, self._step({})
+        face = step.ends[: int(bool(state.under_way.tail) and not step.running.starting[0])]
+        first, feature_map = len(state.evidence) - len(state.readings), model.blend.feature_map
+        seen = np.vstack([state.evidence[first:], self._evidence(step, face)])
+        table = np.vstack([state.readings, self._readings(step, face)]).astype(float)
+        readings = dict(zip(feature_map.names, table.T, strict=True))
+        chances, unfamiliar = (
+            tempered(seen, model.fusion.temperature),
+            feature_map.unfamiliar(readings),
+        )
+        return {
+            **take(step.places, slice(first, first + len(seen))),
+            **{f"value:{name}": values for name, values in readings.items()},
             "predicted": chances.argmax(axis=1) * 1.0,
             "confidence": chances.max(axis=1),
+            "unsure": self._unsure(chances, unfamiliar) * 1.0,
+            "unfamiliar": unfamiliar * 1.0,
         }
 
     def fitted_bytes(self) -> bytes:
@@ -153,7 +172,14 @@ class LiveGround:
             return self.state.evidence[:0]
         blend, running = self.model.blend, step.running
         before = step.histories[running.sample[entries]]
-        return evidence(blend(blend.feature_map.transform(take(running.means, entries), before)))
+        return blend(blend.feature_map.transform(take(running.means, entries), before))
+
+    def _readings(self, step: _Step, entries: Ints) -> Array:
+        names = self.model.blend.feature_map.names
+        return np.array([column(step.running.means, name)[entries] for name in names], "f4").T
+
+    def _unsure(self, chances: Array, unfamiliar: Mask) -> Mask:
+        return (chances.max(axis=1) < SURE) | unfamiliar | (not self.model.tested)
 
     def _answers(
         self,
@@ -181,50 +207,23 @@ class LiveGround:
         section = LongSection(seen, labels, look_up(design, step.places), step.places["chainage"])
         here = _places(running.means, slice(None))
         last = last_labelled(labels, at - 1)
-        entries = Faces(at, now, last, look_up(design, here), here["chainage"])
-        past = self._replayed(labels)
-        faces, order = _interleaved(entries, section.faces(past, 1))
-        places = take(concatenate([here, take(step.places, past)]), order)
-        doubtful = self._out_of_range(running.means) | (not model.tested)
+        faces = Faces(at, now, last, look_up(design, here), here["chainage"])
         read = [column(columns, name) for name in model.blend.feature_map.names]
         empty = np.r_[False, np.isnan(np.array(read)).all(axis=0)]
+        # The loads of a start-up are always low, and are no evidence.
+        unfamiliar = model.blend.feature_map.unfamiliar(running.means) & ~running.starting
         rows, answers = np.r_[0, running.entry], []
         for ahead in horizons:
-            planned = look_up(design, _moved(places, step.places, ahead)) if ahead else None
-            chances = model.fusion(section, faces, ahead, planned)[order < len(at)]
+            planned = look_up(design, _moved(here, step.places, ahead)) if ahead else None
+            chances = model.fusion(section, faces, ahead, planned)[rows]
             chances = np.pad(chances, [(0, 0), (0, len(names) - chances.shape[1])])
-            unsure = doubtful | (chances.max(axis=1) < SURE)
-            unsure = unsure[rows] | empty
-            answers.append(
-                list(map(partial(_prediction, names), chances[rows], unsure, strict=True))
-            )
+            unsure = self._unsure(chances, unfamiliar[rows]) | empty
+            answers.append(_predictions(names, chances, unsure, unfamiliar[rows]))
         return answers
-
-    def _replayed(self, labels: Ints) -> Ints:
-        """The samples that lead up to the class in force: those since a label was last fresh."""
-        remembered = len(self.state.evidence)
-        [last] = last_labelled(labels, np.array([remembered - 1]))
-        fresh_until = last + self.model.fusion.delay if last >= 0 else 0
-        return np.arange(
-            max(0, remembered - _REPLAYED, min(fresh_until, remembered)), len(labels) - 1
-        )
-
-    def _out_of_range(self, means: Columns) -> Mask:
-        """Where most channels are missing, or far outside all that the model has learnt from."""
-        blend = self.model.blend
-        familiar = np.abs(blend.feature_map.scale(means)[:, blend.channels]) < SCORES[-1]
-        return familiar.mean(axis=1) < 0.5
-
-
-def _interleaved(entries: Faces, samples: Faces) -> tuple[Faces, Ints]:
-    """Each sample comes after its own entries. The order indexes the two, end to end."""
-    order = np.argsort(np.r_[entries.at, samples.at], kind="stable")
-    fields = zip(entries, samples, strict=True)
-    return Faces(*(np.concatenate(both)[order] for both in fields)), order
 
 
 def _places(samples: Columns, rows: slice | Ints) -> Columns:
-    return {name: column(samples, name)[rows] for name in LABELLED_BY}
+    return {name: column(samples, name)[rows] for name in _PLACED_BY}
 
 
 def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
@@ -237,8 +236,17 @@ def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
     return moved | {"ring": moved["ring"].round()}
 
 
-def _prediction(names: list[str], chances: Array, unsure: bool) -> Prediction:
-    probabilities = dict(zip(names, chances.tolist(), strict=True))
-    return Prediction(
-        label=names[chances.argmax()], probabilities=probabilities, unsure=bool(unsure)
-    )
+def _predictions(
+    names: list[str], chances: Array, unsure: Mask, unfamiliar: Mask
+) -> list[Prediction]:
+    rows = (each.tolist() for each in (chances, likely(chances), unsure, unfamiliar))
+    return [
+        Prediction(
+            label=names[row.index(max(row))],
+            probabilities=dict(zip(names, row, strict=True)),
+            likely=list(compress(names, taken)),
+            unsure=doubt,
+            unfamiliar=strange,
+        )
+        for row, taken, doubt, strange in zip(*rows, strict=True)
+    ]

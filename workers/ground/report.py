@@ -11,9 +11,9 @@ chosen. All other scores are of the last stretch, which took part in no choice.
     torque, thrust                    steady means, where logged
     mapped, design, predicted         class indices; `predicted` is out of sample, from the
                                       machine alone, so the start of the drive has none
-    fused                             the same, from the rule that went live
+    fused                             the same, with the mapping and the design
     probability:K, confidence         of class index K, and of the predicted class
-    unsure, last_stretch              0 or 1
+    unsure, unfamiliar, last_stretch  0 or 1
     value:C                           the reading of channel C, for each of `Report.importance`
     shap:K:C                          for some hundreds of samples: C's share of the live
                                       classifier's probability of class index K
@@ -23,6 +23,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 from workers.ml.messages import Message
 
+# Only reports of version 0.1.0 have "last_mapped". They lack the keys that are not required.
 Rule = Literal["fused", "last_mapped", "source"]
 
 
@@ -38,6 +39,7 @@ class Scores(TypedDict):
     precision: float
     recall: float
     f1: float
+    kappa: NotRequired[float]  # quadratic; it means something only where `Report.ordered`
     per_class: list[ClassScores]
     confusion: list[list[int]]
 
@@ -124,6 +126,8 @@ class Calibration(TypedDict):
     unsure_share: float
     accuracy_sure: float | None
     accuracy_unsure: float | None
+    coverage: NotRequired[float]  # how often the 90 % set of classes held the mapped one
+    set_size: NotRequired[float]
 
 
 class SourceResult(TypedDict):
@@ -146,7 +150,8 @@ class Importance(TypedDict):
 
 class Report(TypedDict):
     summary: Message  # the answer, with its baseline
-    classes: list[str]  # the tunnel's; after them a source's, if labels were too few
+    classes: list[str]  # the tunnel's, the usual rock classes, and a source's if labels were few
+    ordered: NotRequired[bool]
     unit: str  # what a sample is: "ring", "cycle" or "piece"
     samples: int
     labelled: int
@@ -154,16 +159,16 @@ class Report(TypedDict):
     label_delay: int  # as used, in samples
     last_stretch: int  # labelled samples in it
     channels: Channels
-    smote: Smote | None  # for the winner, on the last stretch
+    smote: Smote | None  # for the best of the models that use it, on the last stretch
     models: list[ModelResult]  # best validation first
     failed: dict[str, str]
     winner: str | None
     blend: dict[str, float]  # by model, or by "source:" and a source's name; the weights add to 1
     validation: dict[str, float]  # machine, fused, last_mapped, commonest; empty like `horizons`
-    validation_accuracy: dict[str, float]  # the same keys; these decide `rule`
+    validation_accuracy: dict[str, float]  # the same keys
     horizons: list[Horizon]  # 0, 1, 3, 5; empty, as is `models`, where `rule` is "source"
     changes: dict[str, Changes]  # machine, fused, last_mapped; empty like `horizons`
-    calibration: dict[str, Calibration]  # machine, fused (under `rule`); empty like `horizons`
+    calibration: dict[str, Calibration]  # machine, fused; empty like `horizons`
     rule: Rule
     rule_sentence: Message
     notes: list[Message]

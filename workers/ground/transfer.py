@@ -13,7 +13,7 @@ from workers.ground.arrays import Array, Ints, one_hot
 from workers.ground.classifiers.balancing import balanced, by_run
 from workers.ground.classifiers.blend import Member, inputs
 from workers.ground.classifiers.catalogue import CATALOGUE, Rows
-from workers.ground.classifiers.fitted import LinearScores, OnRatios, log_ratios
+from workers.ground.classifiers.fitted import LinearScores
 from workers.ground.features.feature_map import COMMON, LEVEL, MEDIUM, SHORT, FeatureMap
 from workers.ml.knowledge_file import KnowledgeFile, array, number, record
 from workers.ml.messages import Message, message
@@ -58,9 +58,9 @@ class PortableClassifier:
 
     def member(self, feature_map: FeatureMap, classes: list[str]) -> Member:
         shared = [name for name in self.classes if name in classes]
-        channels, logarithms = _logarithms(feature_map, self.channels)
+        channels, to_ratios = _to_ratios(feature_map, self.channels)
         theirs = [self.classes.index(name) for name in shared]
-        fitted = OnRatios(logarithms, LinearScores(self.weights[:, theirs], self.bias[theirs]))
+        fitted = LinearScores(to_ratios @ self.weights[:, theirs], self.bias[theirs])
         class_map = one_hot(np.array([classes.index(name) for name in shared]), len(classes))
         return Member(fitted, channels, list(_FEATURES), class_map)
 
@@ -72,9 +72,9 @@ def export(
     names = [name for name in COMMON if name in feature_map.names]
     if not {"thrust", "torque"} & set(names):
         return None
-    channels, logarithms = _logarithms(feature_map, names)
+    channels, to_ratios = _to_ratios(feature_map, names)
     seen, y = np.unique(labels, return_inverse=True)
-    x = log_ratios(inputs(features, channels, list(_FEATURES)), logarithms)
+    x = inputs(features, channels, list(_FEATURES)) @ to_ratios
     rows = Rows(*balanced(x, y, by_run(y), "weights", len(y), 0), len(seen), 0, lambda: None)
     fitted: Any = CATALOGUE["logistic"].fit(rows, C=min(1.0, 500 / len(y)))
     document = {
@@ -110,8 +110,8 @@ def read(data: bytes) -> PortableClassifier:
     return PortableClassifier(channels, classes, int(found["rows"]), weights, bias)
 
 
-def _logarithms(feature_map: FeatureMap, names: list[str]) -> tuple[Ints, Array]:
-    """The channels' places in the feature map, and the logarithms of their knots."""
+def _to_ratios(feature_map: FeatureMap, names: list[str]) -> tuple[Ints, Array]:
+    """The channels' places in the feature map, and the matrix from their features to log ratios."""
     channels = np.array([feature_map.names.index(name) for name in names])
-    knots = feature_map.knots[channels]
-    return channels, np.log(np.maximum(knots, 1e-3 * knots[:, -1:] + 1e-12))
+    less_the_last = np.vstack([np.eye(_RATIOS), -np.ones(_RATIOS)])
+    return channels, np.kron(np.diag(feature_map.spreads[channels]), less_the_last)

@@ -21,6 +21,10 @@ _SENTENCES = {
         "This tunnel has too few labels for a model of its own, so the classes come from another "
         "tunnel's classifier, untested here. Every prediction is marked unsure."
     ),
+    "rule_weighed": (
+        "Machine data is weighed with the last mapped class and any design profile. In validation, "
+        f"beside repeating that class, it was {_RULE_SCORES}."
+    ),
     "rule_last_mapped": (
         "Adding machine data did not beat repeating the last mapped class in validation "
         f"({_RULE_SCORES}). So that class is repeated while it is at most {{repeat_until}} "
@@ -37,9 +41,12 @@ _SENTENCES = {
         "{asked}."
     ),
     "class_unmapped": "No {unit} is mapped as {name}, so the machine cannot recognise it.",
+    "class_beyond": (
+        "No {unit} is mapped as {name}. It is predicted from the order of the classes alone."
+    ),
     "class_new": (
-        "Class {name} is first met in the last stretch, so the scored models had not seen it. The "
-        "live model has."
+        "Class {name} is first met in the last stretch, so the scored models had not learnt it. "
+        "The live model has."
     ),
     "class_rare": "Class {name} is mapped at only {count} of the {unit}s: too few to trust.",
     "one_class": "The last stretch is all of one class, so its scores say little.",

@@ -1,12 +1,13 @@
 """What pages and calls read from a ground study: its leaderboard, and why a ring got its class."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import TypedDict
 
 import numpy as np
 from django.db.models import Count, F, Max
 
-from projects.columns import column
+from projects.columns import Columns, Floats, column, length
 from projects.errors import NotReady, Refusal
 from projects.logs.store import POSITION
 from projects.models import Result, Run, Task, Tunnel
@@ -42,23 +43,44 @@ def axis_of(tunnel: Tunnel) -> str:
     return next((name for name in ("chainage", "ring") if name in tunnel.columns), "row")
 
 
+def to_the_face(run: Run) -> Columns:
+    """A study's series. That of the live one goes on over the rows that have come since."""
+    series = results.series_of(run.pk)["ground"]
+    with suppress(Refusal):
+        live_run, model = live.model_of(run.tunnel, Task.GROUND)
+        if live_run == run.pk:
+            return model.carry_on(series)
+    return series
+
+
 def explanation(run: Run, axis: str | None = None, place: float | None = None) -> list[str]:
     """For the sample nearest to a chainage, ring or row, or else for the latest."""
     if run.task != Task.GROUND or results.of(run) is None:
         raise NotReady("Only a ground run that has succeeded can explain its predictions.")
-    series = results.series_of(run.pk)["ground"]
-    index = len(series["mapped"]) - 1
-    if place is not None:
-        axis = axis or axis_of(run.tunnel)
-        places = column(series, POSITION if axis == "row" else axis)
-        if np.isnan(places).all():
-            raise Refusal(f"This tunnel's logs have no {axis}.")
-        index = int(np.nanargmin(np.abs(places - place)))
-    return _explainer(run.pk).sentences(index)
+    explainer = _explainer(run, run.tunnel.revision if run.live_models.exists() else None)
+    if place is None:
+        return explainer.sentences(length(explainer.series) - 1)
+    axis = axis or axis_of(run.tunnel)
+    places = column(explainer.series, POSITION if axis == "row" else axis)
+    return explainer.sentences(_nearest(places, place, axis))
+
+
+def _nearest(places: Floats, place: float, axis: str) -> int:
+    if not len(known := places[~np.isnan(places)]):
+        raise Refusal(f"This tunnel's logs have no {axis}.")
+    # A sample's place is its middle.
+    reach = float(np.median(np.abs(np.diff(known)))) if axis != "ring" and len(known) > 1 else 0
+    low, high = known.min(), known.max()
+    if not low - reach <= place <= high + reach:
+        raise Refusal(
+            f"{axis.capitalize()} {place:,.10g} is outside the ground that this run has "
+            f"classified, which is from {low:,.0f} to {high:,.0f}."
+        )
+    return int(np.nanargmin(np.abs(places - place)))
 
 
 @lru_cache(maxsize=2)
-def _explainer(run_id: int) -> Explainer:
-    """Up to 30 MB, which every ring's page asks for."""
-    report = Result.objects.values_list("report", flat=True).get(run=run_id)
-    return Explainer(report, results.series_of(run_id)["ground"], live.fitted(run_id))
+def _explainer(run: Run, revision: int | None) -> Explainer:
+    """Up to 30 MB, which every ring's page asks for. A live run's is of one `revision`."""
+    report = Result.objects.values_list("report", flat=True).get(run=run)
+    return Explainer(report, to_the_face(run), live.fitted(run.pk))

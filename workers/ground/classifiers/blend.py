@@ -1,4 +1,4 @@
-"""The classifier that reads the machine: a weighted mean of models on the same features."""
+"""The classifier that reads the machine: the run's own, averaged with any from other tunnels."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ def inputs(features: Array, channels: Ints, taken: list[int]) -> Array:
     return features[:, channels[:, None], taken].reshape(len(features), len(channels) * len(taken))
 
 
-@storable("Voter", class_map="votes")
+@storable("Member")
 @dataclass(frozen=True)
 class Member:
     fitted: Fitted
@@ -24,11 +24,10 @@ class Member:
     class_map: Array  # from the classes that it has learnt to the tunnel's
 
     def __call__(self, features: Array) -> Array:
-        """Probabilities, as if the classes that it has learnt were equally common."""
         return self.fitted(inputs(features, self.channels, self.taken)) @ self.class_map
 
 
-@storable("GroundBlend", feature_map="lens", members="voters")
+@storable("GroundBlend")
 @dataclass(frozen=True)
 class GroundBlend:
     feature_map: FeatureMap

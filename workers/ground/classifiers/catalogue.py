@@ -1,4 +1,4 @@
-"""The paper's ten classifiers. Another needs only a function here, under `@entry`.
+"""The paper's ten classifiers and an ordinal one. Another is a function here, under `@entry`.
 
 Each imports its library when it is fitted, so that listing them costs nothing.
 """
@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from workers.ground.arrays import Array, CancelCheck, Ints, one_hot
-from workers.ground.classifiers import exports
+from workers.ground.classifiers import exports, ordinal
 from workers.ground.classifiers.fitted import Fitted, WindowNetwork, as_windows
-from workers.ground.features.feature_map import LONG, MEDIUM, NOW, SHORT, SLOW, WINDOW
+from workers.ground.features.feature_map import LONG, MEDIUM, NOW, SHORT, WINDOW
 
 Fit = Callable[..., Fitted]
 
@@ -24,7 +24,10 @@ class Range(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """A training fold. Its classes are numbered from 0, and all of them occur."""
+    """A training fold. Its classes are numbered from 0, and all of them occur.
+
+    The ordinal model's is not balanced, and is numbered by place on a scale of `classes`.
+    """
 
     x: Array
     y: Ints
@@ -46,8 +49,8 @@ class Model(NamedTuple):
         return {name: s.first if isinstance(s, Range) else s[0] for name, s in self.space.items()}
 
 
-# Models that look back different distances err in different places, which is what a blend needs.
-_NEAR, _FAR = (NOW, SHORT, MEDIUM, LONG), (NOW, SHORT, MEDIUM, LONG, SLOW)
+ORDINAL = "ordinal"
+_TRAILING = (NOW, SHORT, MEDIUM, LONG)
 WINDOWED = tuple(range(WINDOW))
 CATALOGUE: dict[str, Model] = {}
 
@@ -62,7 +65,12 @@ def entry(
     return register
 
 
-@entry("logistic", "Logistic regression", 3, _FAR, C=Range(1e-4, 100.0, 0.003))
+@entry(ORDINAL, "Ordinal ridge regression", 1, _TRAILING, penalty=Range(0.1, 20.0, 1.5))
+def _ordinal(rows: Rows, penalty: float) -> Fitted:
+    return ordinal.fit(rows.x, rows.y, rows.weights, rows.classes, penalty)
+
+
+@entry("logistic", "Logistic regression", 3, _TRAILING, C=Range(1e-4, 100.0, 0.003))
 def _logistic(rows: Rows, **params: Any) -> Fitted:
     from sklearn.linear_model import LogisticRegression
 
@@ -74,7 +82,7 @@ def _logistic(rows: Rows, **params: Any) -> Fitted:
     "svm",
     "Support vector machine",
     6,
-    _FAR,
+    _TRAILING,
     C=Range(0.03, 500.0, 0.5),
     gamma=Range(0.02, 10.0, 0.2),
 )
@@ -93,7 +101,7 @@ _BAGGING: dict[str, Any] = {
 }
 
 
-@entry("random_forest", "Random forest", 26, _NEAR, **_BAGGING)
+@entry("random_forest", "Random forest", 26, _TRAILING, **_BAGGING)
 def _random_forest(rows: Rows, **params: Any) -> Fitted:
     from sklearn.ensemble import RandomForestClassifier
 
@@ -103,7 +111,7 @@ def _random_forest(rows: Rows, **params: Any) -> Fitted:
     return exports.bagged(model.fit(rows.x, rows.y, rows.weights))
 
 
-@entry("extra_trees", "Extra trees", 10, _FAR, **_BAGGING)
+@entry("extra_trees", "Extra trees", 10, _TRAILING, **_BAGGING)
 def _extra_trees(rows: Rows, **params: Any) -> Fitted:
     from sklearn.ensemble import ExtraTreesClassifier
 
@@ -121,7 +129,7 @@ def _capped_leaves(rows: Rows, params: dict[str, Any]) -> dict[str, Any]:
     "adaboost",
     "AdaBoost",
     22,
-    _NEAR,
+    _TRAILING,
     n_estimators=Range(20, 80, 40),
     learning_rate=Range(0.03, 1.0, 0.3),
     max_depth=Range(1, 4, 3),
@@ -146,7 +154,7 @@ _BOOSTING: dict[str, Any] = {
     "xgboost",
     "XGBoost",
     9,
-    _NEAR,
+    _TRAILING,
     **_BOOSTING,
     max_depth=Range(2, 8, 3),
     colsample_bytree=Range(0.08, 0.8, 0.12),
@@ -164,7 +172,7 @@ def _xgboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
     "lightgbm",
     "LightGBM",
     7,
-    _NEAR,
+    _TRAILING,
     **_BOOSTING,
     num_leaves=Range(3, 48, 6),
     min_samples_leaf=Range(3, 100, 15),
@@ -182,7 +190,13 @@ def _lightgbm(rows: Rows, rounds: int, **params: Any) -> Fitted:
 
 
 @entry(
-    "catboost", "CatBoost", 12, _FAR, **_BOOSTING, depth=Range(2, 7, 4), rsm=Range(0.08, 0.5, 0.2)
+    "catboost",
+    "CatBoost",
+    12,
+    _TRAILING,
+    **_BOOSTING,
+    depth=Range(2, 7, 4),
+    rsm=Range(0.08, 0.5, 0.2),
 )
 def _catboost(rows: Rows, rounds: int, **params: Any) -> Fitted:
     from catboost import CatBoostClassifier

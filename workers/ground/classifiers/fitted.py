@@ -10,7 +10,6 @@ from typing import Protocol
 import numpy as np
 
 from workers.ground.arrays import Array, softmax
-from workers.ground.features.feature_map import SCORES
 from workers.ml.network_weights import Weights
 from workers.ml.packing import storable
 from workers.ml.trees import Forest
@@ -34,27 +33,6 @@ class LinearScores:
 
     def __call__(self, x: Array) -> Array:
         return softmax(x @ self.weights + self.bias)
-
-
-@storable("OnRatios")
-@dataclass(frozen=True)
-class OnRatios:
-    """Another tunnel's classifier, reading this tunnel's features."""
-
-    logarithms: Array  # of the feature map's knots
-    scores: LinearScores
-
-    def __call__(self, x: Array) -> Array:
-        return self.scores(log_ratios(x, self.logarithms))
-
-
-def log_ratios(x: Array, logarithms: Array) -> Array:
-    """From scores back to readings, and on to each feature's ratio to its channel's last."""
-    features = np.split(x, len(logarithms), axis=1)
-    logs = [
-        np.interp(each, SCORES, knots) for each, knots in zip(features, logarithms, strict=True)
-    ]
-    return np.hstack([each[:, :-1] - each[:, -1:] for each in logs])
 
 
 @storable("SupportVectors")

@@ -5,24 +5,24 @@ A channel's k are its last `WINDOW` scaled readings, oldest first, and then the 
 """
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from projects.columns import Columns, column, length
+from projects.columns import Columns, Mask, column, length
 from workers.ground.arrays import Array
 from workers.ml.packing import storable
 
 WINDOW = 8
-HALF_LIVES = (1.5, 5, 15, 50, 300)  # samples
+HALF_LIVES = (1.5, 5, 15, 300)  # samples
 NOW = WINDOW - 1
-SHORT, MEDIUM, LONG, SLOW, LEVEL = range(WINDOW, WINDOW + len(HALF_LIVES))
+SHORT, MEDIUM, LONG, LEVEL = range(WINDOW, WINDOW + len(HALF_LIVES))
 _KEEP = 0.5 ** (1 / np.array(HALF_LIVES))
-SCORES = (-4.0, *(step / 4 for step in range(-9, 10)), 4.0)
+_FURTHEST, _MARGIN = 6.0, 0.25  # standard deviations
+_LEAST_SPREAD = 0.01
 COMMON = ("thrust", "torque", "penetration", "rpm")  # the loads that every machine has
 
 
-@storable("LensTrail")
+@storable("FeatureHistory")
 @dataclass(frozen=True)
 class History:
     """What is remembered of earlier samples. A leading axis runs over places in the drive."""
@@ -34,37 +34,55 @@ class History:
         return History(self.sums[places], self.recent[places])
 
 
-@storable("Lens")
+@storable("FeatureMap")
 @dataclass(frozen=True)
 class FeatureMap:
-    """Scales each reading by its rank among the training samples, as a normal score.
+    """Standardises the logarithm of each reading, or its arsinh where it can be zero or less.
 
-    That treats skewed, signed and spiky channels alike, whatever they measure.
+    Both go on beyond the training samples, as the ground does.
     """
 
     names: list[str]
-    knots: Array  # (channels, scores): the reading at each of `SCORES`
+    floors: Array  # the least reading whose logarithm is taken, or NaN where the arsinh is
+    medians: Array
+    widths: Array  # of the arsinh's linear part
+    means: Array
+    spreads: Array
+    ranges: Array  # (2, channels): of the scaled training samples
 
     @classmethod
     def fit(cls, past: Columns, names: list[str]) -> FeatureMap:
-        shares = [NormalDist().cdf(score) for score in SCORES[1:-1]]
-        knots = np.zeros((len(names), len(SCORES)))
-        for row, name in zip(knots, names, strict=True):
-            inner = np.nanquantile(past[name], shares)
-            # The outer knots leave room for ground unlike any so far.
-            low, high, reach = inner[0], inner[-1], np.ptp(inner)
-            lowest, highest = (low / 3, high * 3) if low > 0 else (low - reach, high + reach)
-            row[:] = lowest, *inner, highest
-        return cls(names, knots)
+        table = _table(past, names)
+        shares = [np.nanpercentile(each, [1, 25, 50, 75, 99]) for each in table.T]
+        low, lower, medians, upper, high = np.reshape(shares, (-1, 5)).T
+        floors = np.where(low > 0, low / 3, np.where(np.isin(names, COMMON), high / 1e3, np.nan))
+        floors, widths = np.maximum(floors, 1e-12), upper - lower + (high - low) / 10 + 1e-12
+        compressed = _compressed(table, floors, medians, widths)
+        means = np.nanmean(compressed, axis=0)
+        spreads = np.maximum(np.nanstd(compressed, axis=0), _LEAST_SPREAD)
+        ranges = (np.nanpercentile(compressed, [0, 100], axis=0) - means) / spreads
+        return cls(
+            names,
+            floors,
+            medians,
+            widths,
+            means,
+            spreads,
+            ranges.clip(-_FURTHEST + 1, _FURTHEST - 1),
+        )
 
     def scale(self, samples: Columns) -> Array:
-        scaled = np.zeros((length(samples), len(self.names)))
-        for place, (name, knots) in enumerate(zip(self.names, self.knots, strict=True)):
-            # From both ends, so that a reading shared by many samples gets the middle score.
-            values = column(samples, name)
-            scaled[:, place] = np.interp(values, knots, SCORES)
-            scaled[:, place] -= np.interp(-values, -knots[::-1], SCORES)
-        return scaled / 2
+        compressed = _compressed(
+            _table(samples, self.names), self.floors, self.medians, self.widths
+        )
+        return ((compressed - self.means) / self.spreads).clip(-_FURTHEST, _FURTHEST)
+
+    def unfamiliar(self, samples: Columns) -> Mask:
+        """A load or a quarter of the channels is beyond the training range, or most are missing."""
+        scaled = self.scale(samples)
+        beyond = (scaled < self.ranges[0] - _MARGIN) | (scaled > self.ranges[1] + _MARGIN)
+        loads = beyond[:, np.isin(self.names, COMMON)].any(axis=1)
+        return loads | (beyond.mean(axis=1) >= 0.25) | (np.isnan(scaled).mean(axis=1) > 0.5)
 
     def start(self) -> History:
         channels = len(self.names)
@@ -88,6 +106,15 @@ class FeatureMap:
     def features(self, samples: Columns) -> Array:
         """For a drive from its start."""
         return self.transform(samples, self.histories(samples, self.start())[:-1])
+
+
+def _table(samples: Columns, names: list[str]) -> Array:
+    return np.reshape([column(samples, name) for name in names], (len(names), length(samples))).T
+
+
+def _compressed(table: Array, floors: Array, medians: Array, widths: Array) -> Array:
+    signed = np.arcsinh((table - medians) / widths)
+    return np.where(np.isnan(floors), signed, np.log(np.maximum(table, floors)))
 
 
 def _terms(scaled: Array) -> Array:

@@ -12,7 +12,7 @@ _LAST_STRETCH, _FIRST_TRAINING, _RANDOM_TEST = 0.2, 0.3, 0.3
 Split = tuple[Ints, Ints]
 
 
-@storable("Fold", feature_map="lens")
+@storable("Fold")
 @dataclass(frozen=True)
 class Fold:
     """The feature map, and the choice of its first `kept` channels, rest on `train` alone."""

@@ -1,48 +1,40 @@
-"""Weighs the machine's evidence against the last mapped class and the design profile.
+"""Weighs the classifier's probabilities against the last mapped class and the design profile.
 
-Each class gets a score that is a weighted sum of a few terms, and the same weights serve every
-class, so a few dozen changes of ground are enough to learn them. There is a set of weights for
-each of several ages of the last label, so trust in it fades as it does in fact.
+A mapped face tells two things: the class, which lasts as this drive's ground does, and how far out
+the classifier was there, which lasts longer.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from projects.columns import Floats
-from workers.ground.arrays import Array, Ints, one_hot, softmax
-from workers.ground.mapping.cusum import classes_in_force, put_first
-from workers.ground.mapping.persistence import Persistence, along, spacings
+from workers.ground.arrays import Array, Ints, count_runs, one_hot, softmax
+from workers.ground.classifiers.ordinal import SPREAD
+from workers.ground.confidence import fit_temperature, tempered
+from workers.ground.mapping.persistence import MEMORY, along, mean_run, mean_spacing, spacings
+from workers.ground.scale import steps_apart
 from workers.ml.packing import storable
 
 HORIZONS = (0, 1, 3, 5)
-MEMORY = 256  # spacings, or samples: an older label says nothing
-AGES = (1, 6, 30, 100, MEMORY)
-_FLOOR = 0.02
-_RECENT, _AT_LAST_LABEL, _DRIFT = 8, 20, 100  # samples
-_SQUARED_BANDWIDTH, _SIMILAR_HALF_LIFE = 0.2, 60
-REACH = MEMORY + _AT_LAST_LABEL  # how many samples before a face bear on its terms
-# Each term's weight at each of `AGES` until a tunnel shows otherwise, and its standard deviation.
-TERMS = {
-    "design": ((0.5, 0.7, 1.0, 1.0, 1.0), 1.5),
-    "design, if it was right at the last mapped face": ((0.5, 0.5, 0.5, 0.2, 0.0), 0.7),
-    "machine": ((0.9, 0.9, 0.9, 0.9, 0.9), 0.2),
-    "machine, lately": ((0.0, 0.0, 0.0, 0.2, 0.3), 0.15),
-    # A class that the machine has favoured for very long is partly drift, such as cutter wear.
-    "machine, for long": ((0.0, 0.0, -0.1, -0.2, -0.25), 0.1),
-    # What the machine said at the last mapped face is already counted in that face's class.
-    "machine, at the last mapped face": ((-0.5, -0.6, -0.8, -0.8, 0.0), 0.25),
-    "persistence": ((0.7, 0.5, 0.3, 0.3, 0.0), 0.2),
-    "last mapped": ((2.0, 2.0, 2.3, 1.5, 0.0), 0.6),
-    "mapped ground that bored alike": ((0.15, 0.25, 0.3, 0.2, 0.0), 0.2),
-}
+# The last mapped class's odds rise by this many times the odds that the ground has not changed.
+_TRUST_IN_MAPPING = 2.0
+# The share of the classifier's error that is carried on, and for how many runs of ground.
+_ERROR_CARRIED, _ERROR_RUNS = 0.6, 3
+_ERROR_WEIGHTS = 0.5 ** (np.arange(16) / 3)  # from the last mapped sample back
+# Against a fresh label, a classifier that has learnt from so few runs has half its say, and the
+# label is trusted twice as much.
+_FEW_RUNS = 6
+_FURTHER_CLASS = 0.3  # how likely a change is to go a class further
+_PRIOR_RUNS, _PRIOR_AGREEMENT = 4, 0.7
+REACH = MEMORY + len(_ERROR_WEIGHTS)  # how many samples before a face bear on it
 
 
 class LongSection(NamedTuple):
     """Successive samples of a drive."""
 
-    evidence: Array
+    evidence: Array  # the classifier's probabilities
     mapped: Ints
     design: Ints
     chainage: Floats
@@ -56,7 +48,7 @@ class LongSection(NamedTuple):
 
 
 class Faces(NamedTuple):
-    """Moments at which to predict, in order. Of the section, only samples before `at` are used."""
+    """Moments at which to predict. Of the section, only samples before `at` are used."""
 
     at: Ints
     evidence: Array
@@ -65,115 +57,100 @@ class Faces(NamedTuple):
     chainage: Floats
 
 
-def evidence(probabilities: Array) -> Array:
-    logs = np.log(probabilities + _FLOOR)
-    return logs - logs.mean(axis=-1, keepdims=True)
-
-
 def last_labelled(labels: Ints, upto: Ints) -> Ints:
     """The place of the newest label at or before each of `upto`, or -1."""
     places = np.r_[-1, np.flatnonzero(labels >= 0)]
     return places[np.maximum(places.searchsorted(upto, "right") - 1, 0)]
 
 
-def age(section: LongSection, faces: Faces, spacing: float) -> Floats:
-    """Spacings from the last label to the face."""
-    places, before = along(section.chainage, spacing), faces.at - 1
-    step = spacings(faces.chainage - section.chainage[before], spacing)
-    apart = (places[before] + step - places[faces.last]).clip(1, MEMORY)
-    return np.where((faces.last < 0) | (faces.at - faces.last >= MEMORY), MEMORY, apart)
-
-
-def terms(section: LongSection, faces: Faces, persistence: Persistence) -> Array:
-    """(faces, classes, terms), in the order of `TERMS`."""
-    classes, ages = faces.evidence.shape[1], age(section, faces, persistence.spacing)
-    sums = np.vstack([np.zeros(classes), section.evidence.cumsum(axis=0)])
-
-    def mean(end: Ints, span: int) -> Array:
-        start = np.maximum(end - span, 0)
-        return (sums[end] - sums[start]) / np.maximum(end - start, 1)[:, None]
-
-    last = np.where(ages < MEMORY, faces.last, -1)
-    mapped, designed = (np.append(each, -1)[last] for each in (section.mapped, section.design))
-    known, lasting = (last >= 0)[:, None], persistence.lasting(ages)[:, None]
-    share, design = np.log(persistence.shares), one_hot(faces.design, classes)
-    # 1 where the design matched the last mapped face, and -1 where it did not.
-    was_right = np.where((mapped < 0) | (designed < 0), 0, np.where(mapped == designed, 1, -1))
-    return np.stack(
-        [
-            design,
-            design * was_right[:, None],
-            faces.evidence,
-            mean(faces.at, _RECENT),
-            mean(faces.at, _DRIFT) * np.minimum(faces.at / _DRIFT, 1)[:, None],
-            lasting * mean(last + 1, _AT_LAST_LABEL),
-            known * (np.log(persistence.after(mapped, ages)) - share),
-            lasting * one_hot(mapped, classes),
-            np.log1p(_similar_labels(section, faces, last)),
-        ],
-        axis=-1,
-    )
-
-
-def _similar_labels(section: LongSection, faces: Faces, last: Ints) -> Array:
-    """Counts the mapped samples of each class whose evidence was like this, the latest most."""
-    counts: Array = np.zeros(faces.evidence.shape)
-    rows, back = np.flatnonzero(last >= 0), np.arange(MEMORY)
-    for part in np.array_split(rows, 1 + len(rows) // 64):
-        places = last[part, None] - back
-        usable = (places >= 0) & (faces.at[part, None] - places < MEMORY)
-        places = np.maximum(places, 0)
-        apart = section.evidence[places] - faces.evidence[part, None]
-        unlike = np.einsum("fpc,fpc->fp", apart, apart) / (counts.shape[1] * _SQUARED_BANDWIDTH)
-        votes = usable * np.exp(-unlike) * 0.5 ** (back / _SIMILAR_HALF_LIFE)
-        cells = np.arange(len(part))[:, None] * (counts.shape[1] + 1) + section.mapped[places] + 1
-        sums = np.bincount(cells.ravel(), votes.ravel(), len(part) * (counts.shape[1] + 1))
-        counts[part] = sums.reshape(len(part), counts.shape[1] + 1)[:, 1:]
-    return counts
-
-
-@storable("Fusion")
+@storable("MappingFusion")
 @dataclass(frozen=True)
 class Fusion:
-    persistence: Persistence
-    weights: Array  # (ages, terms)
-    learnt: Ints  # the classes that the classifier has seen
-    delay: int  # samples by which labels lag. Only under an older one is the CUSUM test applied
-    # For so many samples the last mapped class is repeated, since nothing beat that in validation.
-    repeat_until: int = 0
+    temperature: float
+    spacing: float  # m, or NaN where the log has no chainage
+    run: float  # spacings
+    runs_learnt: int
+    design_weight: float  # the log odds that the design adds to its class
+    ordered: bool
+
+    @classmethod
+    def fit(cls, section: LongSection, tested: slice, ordered: bool) -> Self:
+        """From the samples up to the end of `tested`, whose evidence is out of sample."""
+        known = slice(tested.stop)
+        mapped, design, chainage = (
+            section.mapped[known],
+            section.design[known],
+            section.chainage[known],
+        )
+        spacing, both = mean_spacing(chainage), (mapped >= 0) & (design >= 0)
+        runs, right = count_runs(mapped[both]), np.sum((mapped == design)[both])
+        agreeing = runs * right / max(int(both.sum()), 1) + _PRIOR_RUNS * _PRIOR_AGREEMENT
+        odds = agreeing / (runs + _PRIOR_RUNS - agreeing) * max(section.evidence.shape[1] - 1, 1)
+        return cls(
+            fit_temperature(section.evidence[tested], section.mapped[tested]),
+            spacing,
+            mean_run(mapped, chainage, spacing),
+            count_runs(mapped),
+            float(max(np.log(odds), 0)),
+            ordered,
+        )
 
     def __call__(
         self, section: LongSection, faces: Faces, ahead: int = 0, design_ahead: Ints | None = None
     ) -> Array:
         """The section may have more classes than the run had, if they come after the run's."""
-        classes, lags = faces.evidence.shape[1], faces.at - faces.last
-        last = np.append(section.mapped, -1)[np.where(lags < MEMORY, faces.last, -1)]
-        unseen = (last >= 0) & ~np.isin(last, self.learnt)
-        known = section._replace(mapped=np.where(section.mapped < classes, section.mapped, -1))
-        usable = faces._replace(last=np.where(unseen, -1, faces.last))
-        chances = self._probabilities(known, usable, ahead, design_ahead)
-        chances = np.pad(chances, [(0, 0), (0, max(0, last.max(initial=0) + 1 - classes))])
-        # The machine cannot speak for a class that it has never seen: that lasts as ground does.
-        ages = age(section, faces, self.persistence.spacing)
-        lasting = self.persistence.lasting(ages[unseen] + ahead)
-        chances[unseen] *= 1 - lasting[:, None]
-        chances[unseen, last[unseen]] += lasting
-        chosen = classes_in_force(
-            chances, faces.at, (last >= 0) & (lags <= self.delay), self.persistence.run
+        known = faces.evidence.shape[1]
+        classes = max(known, section.mapped.max(initial=0) + 1)
+        lasting = np.exp(-self._age(section, faces) / self.run)[:, None]
+        lately = lasting ** (1 / _ERROR_RUNS)
+        mapped, designed = (
+            np.append(each, -1)[faces.last] for each in (section.mapped, section.design)
         )
-        return put_first(chances, np.where((last >= 0) & (lags <= self.repeat_until), last, chosen))
-
-    def _probabilities(
-        self, section: LongSection, faces: Faces, ahead: int, design_ahead: Ints | None
-    ) -> Array:
-        """Ahead of the face, the ground changes as it has so far, or as the design expects."""
-        ages, classes = age(section, faces, self.persistence.spacing), faces.evidence.shape[1]
-        nearness = [np.interp(np.log(ages), np.log(AGES), knot) for knot in np.eye(len(AGES))]
-        weights = np.transpose(nearness) @ self.weights
-        chances = softmax(np.einsum("fct,ft->fc", terms(section, faces, self.persistence), weights))
+        # The machine cannot speak for or against a class that it has never heard of.
+        machine = tempered(faces.evidence, self.temperature)
+        new = one_hot(mapped, classes)[:, known:] * lasting * machine.max(axis=1, keepdims=True)
+        logits = np.log(np.c_[machine, new] + 1e-300)
+        if self.ordered:
+            error = _ERROR_CARRIED * lately * self._error(section, faces)
+            logits[:, :known] -= error * np.arange(known) / (SPREAD**2 * self.temperature)
+        doubt = 1 / (1 + (self.runs_learnt / _FEW_RUNS) ** 2)
+        logits *= 1 - doubt * lately
+        trust = _TRUST_IN_MAPPING * (1 + 2 * doubt)
+        logits += one_hot(mapped, classes) * np.log1p(trust * lasting / (1 - lasting))
+        # What the design said of the last mapped face has been overruled by that face's class.
+        design = one_hot(faces.design, classes)
+        logits += self.design_weight * (
+            design - lasting * one_hot(designed, classes) * design.any(1)[:, None]
+        )
+        chances = softmax(logits)
         if ahead:
-            chances = chances @ self.persistence.after(np.arange(classes), np.array(ahead))
+            chances = chances @ self._transitions(classes, ahead)
         if ahead and design_ahead is not None:
-            turn = one_hot(design_ahead, classes) - one_hot(faces.design, classes)
-            chances *= np.exp(weights[:, :1] * turn * (design_ahead >= 0)[:, None])
+            turn = (one_hot(design_ahead, classes) - design) * (design_ahead >= 0)[:, None]
+            chances *= np.exp(self.design_weight * turn)
         return chances / chances.sum(axis=1, keepdims=True)
+
+    def _age(self, section: LongSection, faces: Faces) -> Floats:
+        """Spacings from the last label to the face, or infinity if it is forgotten."""
+        places, before = along(section.chainage, self.spacing), faces.at - 1
+        step = spacings(faces.chainage - section.chainage[before], self.spacing)
+        apart = np.maximum(places[before] + step - places[faces.last], 1)
+        forgotten = (faces.last < 0) | (np.maximum(apart, faces.at - faces.last) >= MEMORY)
+        return np.where(forgotten, np.inf, apart)
+
+    def _error(self, section: LongSection, faces: Faces) -> Array:
+        """By how many classes the classifier was too weak at the latest mapped samples."""
+        classes = section.evidence.shape[1]
+        expected = tempered(section.evidence, self.temperature) @ np.arange(classes)
+        usable = (section.mapped >= 0) & (section.mapped < classes) & section.evidence.any(axis=1)
+        sums, weights = (
+            np.convolve(terms, _ERROR_WEIGHTS)[faces.last, None]
+            for terms in (usable * (expected - section.mapped), usable)
+        )
+        return sums / np.maximum(weights, 1e-9)
+
+    def _transitions(self, classes: int, ahead: int) -> Array:
+        """Ground changes as often as it has so far, and mostly to a neighbouring class."""
+        apart, lasting = steps_apart(classes, self.ordered), np.exp(-ahead / self.run)
+        onward = np.where(apart, _FURTHER_CLASS**apart, 1e-12)
+        return lasting * np.eye(classes) + (1 - lasting) * onward / onward.sum(1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Chooses the members of the blend, on the validation folds alone."""
+"""Chooses the live classifier and the sources that join it, on the validation folds alone."""
 
 from typing import NamedTuple
 
@@ -6,29 +6,29 @@ import numpy as np
 
 from projects.errors import Refusal
 from workers.ground.arrays import Array, Ints
-from workers.ground.classifiers.catalogue import CATALOGUE
+from workers.ground.classifiers.catalogue import CATALOGUE, ORDINAL
 from workers.ground.report import ModelResult, SourceResult, Trial
 from workers.ground.study.planning import FEWEST_LABELLED, Plan
 from workers.ground.study.scores import macro_f1, scores
-from workers.ground.study.tuning import forward_of
+from workers.ground.study.tuning import forward_of, noise
 from workers.ground.transfer import PortableClassifier
 from workers.ml.messages import Message, message
 
-_WITHIN = 0.1  # of the best macro-F1
-_SOURCE_WEIGHTS, _SOURCE_GAIN = (0.25, 0.5, 0.75), 0.01
+_ERRORS_AHEAD = 2  # standard errors by which a model must beat the ordinal one
+_SOURCE_WEIGHTS = (0.25, 0.5, 0.75)
 
 
 class Selection(NamedTuple):
     models: list[ModelResult]
-    weights: dict[str, float]  # of the models in the blend
+    winner: ModelResult | None
     sources: list[SourceResult]
     forward: Array  # the blend's probabilities for the forward folds' test rows, end to end
 
 
 def select_models(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Selection:
-    """Validation is too noisy to name one best model, so all near the top vote equally."""
+    """The ordinal model is the one to beat, since validation says little of ground further on."""
     if not plan.forward:
-        return Selection([], {}, _untested_sources(plan), np.zeros((0, len(plan.classes))))
+        return Selection([], None, _untested_sources(plan), np.zeros((0, len(plan.classes))))
     finals = {t["model"]: t for t in trials if t["state"] == "final" and t["model"] not in failed}
     if not finals:
         reasons = [f"{model}: {reason}" for model, reason in failed.items()]
@@ -50,17 +50,16 @@ def select_models(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Se
         for name, final in finals.items()
     ]
     models.sort(key=lambda each: (-each["validation"], CATALOGUE[each["model"]].cost))
-    near = [m["model"] for m in models if m["validation"] >= models[0]["validation"] - _WITHIN]
-    leaders = near[:1] if plan.settings.as_paper else near
-    blended, own = np.mean([forward[name] for name in leaders], axis=0), 1.0
+    lead = {ORDINAL: _ERRORS_AHEAD * noise(plan)}
+    winner = max(models, key=lambda each: each["validation"] + lead.get(each["model"], 0))
+    blended = forward[winner["model"]]
     sources: list[SourceResult] = []
     for name, source in plan.sources:
         result, blended = _try(plan, name, source, blended, truth[:split])
-        own *= 1 - result["weight"]
         for earlier in sources:
             earlier["weight"] *= 1 - result["weight"]
         sources.append(result)
-    return Selection(models, dict.fromkeys(leaders, own / len(leaders)), sources, blended)
+    return Selection(models, winner, sources, blended)
 
 
 def _untested_sources(plan: Plan) -> list[SourceResult]:
@@ -93,7 +92,7 @@ def _try(
     score = {weight: macro_f1(truth, mixed[: len(truth)]) for weight, mixed in mixes.items()}
     weight, without = max(score, key=score.__getitem__), macro_f1(truth, blended[: len(truth)])
     figures = {"with_source": score[weight], "without": without}
-    if score[weight] < without + _SOURCE_GAIN:
+    if score[weight] < without + noise(plan):
         return _left_out(name, message("no_gain", **figures)), blended
     sentence = message("source_helped", **figures)
     return SourceResult(name=name, helped=True, weight=weight, sentence=sentence), mixes[weight]

@@ -12,9 +12,9 @@ from projects.drive.indices import Specification
 from projects.errors import Refusal
 from projects.progress import Progress
 from projects.reading.channels import LABELLED_BY
-from workers.ground import transfer
+from workers.ground import scale, transfer
 from workers.ground.arrays import Array, Ints, Labeller
-from workers.ground.classifiers.catalogue import CATALOGUE
+from workers.ground.classifiers.catalogue import CATALOGUE, ORDINAL
 from workers.ground.features import folds
 from workers.ground.features.feature_map import COMMON, FeatureMap
 from workers.ground.features.folds import Fold
@@ -50,9 +50,14 @@ class Plan:
         return Settings(**self.options)
 
     @property
+    def ordered(self) -> bool:
+        return scale.is_ordered(self.classes)
+
+    @property
     def models(self) -> list[str]:
         """Slowest first, so that workers finish together."""
-        names = dict.fromkeys(self.settings.models or CATALOGUE) if self.forward else {}
+        usual = [name for name in CATALOGUE if name != ORDINAL or not self.settings.as_paper]
+        names = dict.fromkeys(self.settings.models or usual) if self.forward else {}
         return sorted(names, key=lambda name: -CATALOGUE[name].cost)
 
     def features(self, fold: Fold) -> Array:
@@ -89,10 +94,12 @@ def plan(
     learnt = np.arange(len(samples)) if shortage else labelled
     whole, channels = _fold(samples, learnt, labelled[:0], kinds, settings)
     delay, count = min(settings.label_delay, max(1, len(labelled) // 10)), settings.effort.folds
+    theirs = [name for _, source in read for name in source.classes] if shortage else []
+    own, classes = classes, scale.completed(list(dict.fromkeys([*classes, *theirs])))
+    index = np.array([*(classes.index(name) for name in own), -1])
+    samples = replace(samples, mapped=index[samples.mapped], design=index[samples.design])
     forward, shuffled = [], []
     if shortage:
-        theirs = (name for _, source in read for name in source.classes)
-        classes = list(dict.fromkeys([*classes, *theirs]))
         reasons = [source.incompatibility(whole.feature_map, classes) for _, source in read]
         if all(reasons):
             raise Refusal(

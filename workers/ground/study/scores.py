@@ -4,8 +4,9 @@ import numpy as np
 
 from projects.columns import Floats
 from workers.ground.arrays import Array, Ints
-from workers.ground.live import SURE
+from workers.ground.confidence import SURE, likely
 from workers.ground.report import Bin, Calibration, Changes, ClassScores, Scores
+from workers.ground.scale import steps_apart
 
 _BINS = 10
 
@@ -19,11 +20,14 @@ def scores(truth: Ints, predicted: Ints, classes: int) -> Scores:
     precision, recall = right / np.maximum(named, 1), right / np.maximum(support, 1)
     f1 = 2 * right / np.maximum(named + support, 1)
     present = max(1, int((support > 0).sum()))
+    costs = steps_apart(classes, ordered=True) ** 2
+    by_chance = (costs * np.outer(support, named)).sum() / max(1, support.sum())
     return Scores(
         accuracy=float(right.sum() / max(1, int(support.sum()))),
         precision=float(precision.sum() / present),
         recall=float(recall.sum() / present),
         f1=float(f1.sum() / present),
+        kappa=float(1 - (costs * confusion).sum() / by_chance) if by_chance else 0.0,
         per_class=[
             ClassScores(precision=float(p), recall=float(r), f1=float(f), support=int(n))
             for p, r, f, n in zip(precision, recall, f1, support, strict=True)
@@ -72,11 +76,13 @@ def calibration(truth: Ints, probabilities: Array) -> Calibration:
         )
         for index in np.unique(place)
     ]
-    sure = confidence >= SURE
+    sure, sets = confidence >= SURE, likely(probabilities)
     return Calibration(
         bins=bins,
         error=sum(b["count"] * abs(b["confidence"] - b["accuracy"]) for b in bins) / len(truth),
         unsure_share=float(1 - sure.mean()),
         accuracy_sure=float(right[sure].mean()) if sure.any() else None,
         accuracy_unsure=None if sure.all() else float(right[~sure].mean()),
+        coverage=float(sets[np.arange(len(truth)), truth].mean()),
+        set_size=float(sets.sum(axis=1).mean()),
     )

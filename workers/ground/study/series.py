@@ -4,7 +4,7 @@ import numpy as np
 
 from projects.columns import Columns, Floats
 from workers.ground.arrays import Array, Ints
-from workers.ground.live import SURE
+from workers.ground.confidence import SURE
 from workers.ground.study.planning import Plan
 
 _SHOWN = ("time", "ring", "chainage", "_position", "torque", "thrust")
@@ -15,11 +15,15 @@ def along_the_drive(plan: Plan, machine: Array, fused: Array) -> Columns:
     samples = plan.samples
     rows = np.arange(len(samples) - len(machine), len(samples))
     confidence = machine.max(axis=1)
+    unfamiliar = plan.whole.feature_map.unfamiliar(samples.columns)
+    for fold in plan.forward:
+        unfamiliar[fold.test] = fold.feature_map.unfamiliar(samples.columns)[fold.test]
     predicted = {
         "predicted": machine.argmax(axis=1),
         "fused": fused.argmax(axis=1),
         "confidence": confidence,
-        "unsure": (confidence < SURE) | (not plan.forward),
+        "unsure": (confidence < SURE) | unfamiliar[rows] | (not plan.forward),
+        "unfamiliar": unfamiliar[rows],
         **{f"probability:{k}": chances for k, chances in enumerate(machine.T)},
     }
     last_stretch = plan.forward[-1].test if plan.forward else rows[:0]

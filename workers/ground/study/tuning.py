@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from projects.progress import Progress
-from workers.ground.arrays import Array, CancelCheck
+from workers.ground.arrays import Array, CancelCheck, count_runs
 from workers.ground.classifiers.catalogue import CATALOGUE, Range
 from workers.ground.report import Trial
 from workers.ground.study.planning import Plan
@@ -56,7 +56,7 @@ def tune(
 def noise(plan: Plan) -> float:
     """Roughly, the standard error of a difference in validation. Each run is one observation."""
     labels = plan.samples.mapped[np.concatenate([fold.test for fold in plan.forward[:-1]])]
-    return 0.25 / (np.count_nonzero(np.diff(labels[labels >= 0])) + 1) ** 0.5
+    return 0.25 / max(count_runs(labels), 1) ** 0.5
 
 
 def kept(trials: list[Trial], margin: float) -> Trial:
