@@ -40,6 +40,7 @@ _SENTENCES = {
     "counter": "It only ever counts one way, so it tells where a row was logged.",
     "copy": _CORRELATED + ".",
     "suspect": _CORRELATED + ", or name it as an input.",
+    "joint": "Together with other columns it gives torque away, as a term of a sum or ratio would.",
     "too_few_rows": "There are too few rows to tell whether it is computed from torque.",
     "weak": "It says less about torque than the {kept} inputs that were kept.",
     # Why a source has no weight. One that was tried has the code `backtest`.

@@ -54,6 +54,26 @@ def test_a_loose_summary_of_torque_is_left_out_unless_it_is_named():
     assert not reasons(columns | summaries, wanted=["amperes", "thrust"])
 
 
+@pytest.mark.parametrize("rows", [40, 2000])
+@pytest.mark.parametrize("combined", [np.add, np.multiply])
+def test_two_columns_that_make_torque_between_them_are_left_out(rows, combined):
+    columns, random = drive(rows), np.random.default_rng(1)
+    honest = {f"tag {n}": random.normal(size=rows) for n in range(20)}
+    mask = random.uniform(20_000, 60_000, rows)
+    pair = {"a": combined(columns["torque"], mask), "b": mask}
+    found = reasons(columns | honest | pair)
+    assert found.keys() == {"time", "ring", "a", "b"}
+    assert "Together with other columns" in found["a"]
+    assert reasons(columns | pair, wanted=["a", "b", "thrust"]).keys() == {"a", "b"}
+
+
+def test_three_columns_that_sum_to_torque_do_not_lower_the_error():
+    columns, (a, b) = drive(600), 3000 * np.random.default_rng(1).normal(size=(2, 600))
+    terms = {"a": a, "b": b, "c": columns["torque"] - a - b}
+    plain, offered = (run_on(each).report["scores"][0] for each in (columns, columns | terms))
+    assert offered["mae"] == pytest.approx(plain["mae"], rel=0.05)
+
+
 def test_an_unknown_column_waits_until_there_are_rows_enough_to_judge_it():
     columns = drive(12)
     assert "too few rows" in reasons(columns | {"tag": 2 * columns["torque"]})["tag"]

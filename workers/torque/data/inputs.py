@@ -5,7 +5,7 @@ import numpy as np
 from projects.columns import Columns, Floats
 from projects.errors import Refusal
 from workers.ml.messages import Message, message
-from workers.torque.data.leaks import enough_rows, torque_correlation
+from workers.torque.data.leaks import enough_rows, joint_leak, torque_correlation
 from workers.torque.data.rows import MAIN_KINDS
 from workers.torque.report import LeftOut
 
@@ -17,6 +17,8 @@ _SUSPECT = 0.25
 _COPY = 0.7  # left out even if the user names it
 # Thrust or advance, if nothing marks it as such, follows torque closely and honestly.
 _CLOSER_THAN_A_MAIN_CHANNEL = 0.9
+# For each of those bars, that for columns together, which honestly explain more than one does.
+_JOINT = {_SUSPECT: 0.65, _COPY: 0.8, _CLOSER_THAN_A_MAIN_CHANNEL: 0.97}
 
 # By kind, the code of the reason.
 BARRED_KINDS = {
@@ -52,13 +54,28 @@ def choose_inputs(
         elif name not in kinds and too_few:
             reasons[name] = message("too_few_rows")
     ranked = [others[place] for place in np.argsort(-correlations, kind="stable")]
-    room = MOST_INPUTS - sum(name in names for name in main)
-    for name in [name for name in ranked if not reasons[name]][max(room, 0) :]:
+    room = max(MOST_INPUTS - sum(name in names for name in main), 0)
+    # A column that is left out makes room for another, which is then tested with the rest.
+    while leak := _leaking(
+        history, kinds, main, [n for n in ranked if not reasons[n]][:room], _JOINT[threshold]
+    ):
+        reasons |= dict.fromkeys(leak, message("joint"))
+    for name in [name for name in ranked if not reasons[name]][room:]:
         reasons[name] = message("weak", kept=MOST_INPUTS)
     return (
         [name for name in names if not reasons[name]],
         [LeftOut(name=name, reason=reason) for name in names if (reason := reasons[name])],
     )
+
+
+def _leaking(
+    history: Columns, kinds: dict[str, str], main: list[str], chosen: list[str], bar: float
+) -> list[str]:
+    """Those chosen columns of unknown kind that give torque away between them."""
+    unknown = [name for name in chosen if name not in kinds]
+    known = [history[name] for name in main + chosen if name not in unknown]
+    places = joint_leak(known, history["torque"], [history[name] for name in unknown], bar)
+    return [unknown[place] for place in places]
 
 
 def _exclusion(values: Floats, kind: str, recognised: bool) -> Message | None:

@@ -1,9 +1,11 @@
 """How closely columns follow torque, beyond what the main channels explain.
 
 A motor's current, or a mean, peak or percentage of torque, gives the answer away under any name.
+So do columns that make torque between them, such as the slope and intercept of a line through it.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Floats
 
@@ -13,6 +15,10 @@ _FEWEST_BLOCKS = 12  # beyond one for each main channel
 # Over longer spans the ground moves honest channels together with torque.
 _ALLOWANCE_PER_DOUBLING = 0.02
 _CHANCE_DEVIATIONS = 3.5
+# For columns together, by rows in a block: how far the bar is raised, in Fisher's z.
+_JOINT_ALLOWANCES = {1: 0.0, 8: 0.6}
+# Once a leak is proven, what remains of it must be this far under the bar.
+_JOINT_MARGIN = 0.4
 
 
 def enough_rows(rows: int, main_channels: int) -> bool:
@@ -29,12 +35,77 @@ def torque_correlation(main: list[Floats], torque: Floats, others: list[Floats])
     fisher_z = np.full(len(others), -np.inf)
     for size in _BLOCK_ROWS:
         if enough_rows(count := len(logs) // size, len(main)):
-            means = logs[-count * size :].reshape(count, size, -1).mean(axis=1)
-            found = _partial_correlation(np.diff(means, axis=0), len(main))
+            found = _partial_correlation(_block_steps(logs, size), len(main))
             chance = _CHANCE_DEVIATIONS / np.sqrt(count - len(main) - 3)
             allowance = chance + _ALLOWANCE_PER_DOUBLING * np.log2(size)
             fisher_z = np.maximum(fisher_z, np.arctanh(np.minimum(found, 0.9999)) - allowance)
     return np.tanh(fisher_z)
+
+
+def joint_leak(known: list[Floats], torque: Floats, others: list[Floats], bar: float) -> list[int]:
+    """Those of the others that together correlate with torque beyond the bar, given the known.
+
+    The readings find sums and differences, and their logarithms products and ratios.
+    """
+    columns = [*known, torque, *others]
+    trials = [
+        (_residual_scatter(steps, len(known)), len(steps) - len(known), allowance)
+        for form in (_filled, _logarithm)
+        for table in [np.column_stack([form(values) for values in columns])]
+        for size, allowance in _JOINT_ALLOWANCES.items()
+        if enough_rows(len(steps := _block_steps(table, size)), len(known))
+    ]
+    kept, limit = np.arange(len(others)), np.arctanh(bar)
+    while trials and len(kept):
+        fits = [_joint_fit(scatter, kept, *rest) for scatter, *rest in trials]
+        fisher_z, shares = max(fits, key=lambda fit: fit[0])
+        if fisher_z <= limit:
+            break
+        kept, limit = kept[shares < shares.max() / 2], np.arctanh(bar) - _JOINT_MARGIN
+    return np.setdiff1d(np.arange(len(others)), kept).tolist()
+
+
+def _block_steps(table: Floats, size: int) -> Floats:
+    count = len(table) // size
+    blocks = table[len(table) - count * size :].reshape(count, size, table.shape[1])
+    return np.diff(blocks.mean(axis=1), axis=0)
+
+
+def _residual_scatter(steps: Floats, known: int) -> Floats:
+    """The correlations among torque's steps and the later columns', given the first `known`."""
+    steps = steps / (np.mean(np.abs(steps), axis=0) + 1e-12)
+    # A wild row is shrunk as a whole, which keeps every linear relation among its columns.
+    wildest = np.abs(steps).max(axis=1, keepdims=True)
+    rest = _unexplained(steps / np.maximum(wildest / np.quantile(wildest + 1e-12, 0.75), 1), known)
+    return rest @ rest.T
+
+
+def _joint_fit(
+    scatter: Floats, kept: NDArray[np.intp], rows: int, allowance: float
+) -> tuple[float, Floats]:
+    """Fisher's z of torque's correlation with these columns, less chance, and each one's share.
+
+    With too few rows to fit them all at once, it is that of the closest pair.
+    """
+    groups = np.arange(len(kept))[None]
+    if len(kept) > 2 and rows < 3 * len(kept):
+        groups = np.column_stack(np.triu_indices(len(kept), 1))
+    places, count = kept[groups] + 1, groups.shape[1]
+    inverses = np.linalg.inv(scatter[places[:, :, None], places[:, None]] + 1e-9 * np.eye(count))
+    weights = np.matvec(inverses, scatter[0, places])
+    explained = np.vecdot(weights, scatter[0, places])
+    best, shares = explained.argmax(), np.zeros(len(kept))
+    shares[groups[best]] = weights[best] ** 2 / inverses[best].diagonal()
+    adjusted = np.clip(1 - (1 - explained[best]) * rows / (rows - count), 0, 0.9999)
+    chance = _CHANCE_DEVIATIONS / np.sqrt(rows - count - 3)
+    return float(np.arctanh(np.sqrt(adjusted)) - chance - allowance), shares
+
+
+def _unexplained(steps: Floats, known: int) -> Floats:
+    """What the first `known` columns leave of each later one, as a row of length 1."""
+    given, rest = np.column_stack([np.ones(len(steps)), steps[:, :known]]), steps[:, known:]
+    rest = rest - given @ np.linalg.lstsq(given, rest)[0]
+    return (rest / (np.linalg.norm(rest, axis=0) + 1e-6)).T
 
 
 def _partial_correlation(steps: Floats, main: int) -> Floats:
@@ -45,16 +116,18 @@ def _partial_correlation(steps: Floats, main: int) -> Floats:
     limit = np.quantile(np.abs(steps), 0.95, axis=0)
     # A column that seldom moves would be clipped to nothing.
     steps = np.clip(steps, *np.outer([-1, 1], np.where(limit > 0, limit, np.inf)))
-    given, rest = np.column_stack([np.ones(len(steps)), steps[:, :main]]), steps[:, main:]
-    rest = rest - given @ np.linalg.lstsq(given, rest)[0]
-    rest = (rest / (np.linalg.norm(rest, axis=0) + 1e-6)).T
+    rest = _unexplained(steps, main)
     around = np.stack([np.roll(rest[1:], shift, axis=1) for shift in (-1, 0, 1)], axis=1)
     matches = around @ rest[0]
     weights = np.matvec(np.linalg.inv(around @ around.mT + 1e-6 * np.eye(3)), matches)
     return np.sqrt(np.vecdot(weights, matches))
 
 
+def _filled(values: Floats) -> Floats:
+    return np.where(np.isnan(values), np.nanmedian(values), values)
+
+
 def _logarithm(values: Floats) -> Floats:
     """Nearly the logarithm for a positive channel, and defined for any other."""
-    values = np.where(np.isnan(values), np.nanmedian(values), values)
+    values = _filled(values)
     return np.arcsinh(values / (0.1 * np.quantile(np.abs(values), 0.75) + 1e-12))
