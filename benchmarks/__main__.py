@@ -20,6 +20,7 @@ SCORING = [
     "transfer",
     "torque_study",
     "ground_transfer",
+    "ground_warning",
     "torque_speed",
 ]
 TIMING = [

@@ -19,6 +19,7 @@ from frontend.pages.tunnel import (
     report,
     rings,
     stops,
+    zones,
 )
 from frontend.pages.tunnel import settings as tunnels
 from projects.models import (
@@ -26,6 +27,7 @@ from projects.models import (
     Cause,
     CauseRule,
     Correction,
+    GroundEvent,
     GroundInterval,
     Knowledge,
     Log,
@@ -59,6 +61,7 @@ urlpatterns = [
     *removable(Knowledge, "knowledge", "knowledge"),
     *removable(Log, "logs", "log"),
     *removable(GroundInterval, "intervals", "interval"),
+    *removable(GroundEvent, "ground-events", "ground-event"),
     *removable(Threshold, "thresholds", "threshold"),
     *removable(Correction, "corrections", "correction"),
     *removable(Milestone, "milestones", "milestone"),
@@ -103,6 +106,8 @@ urlpatterns = [
     path("tunnels/<id:pk>/torque/from/<id:knowledge>/", compare.transfer, name="transfer"),
     path("tunnels/<id:pk>/ground/", tasks.ground, name="ground"),
     path("tunnels/<id:pk>/ground/labels/", labels.listing, name="labels"),
+    path("tunnels/<id:pk>/ground/zones/", zones.listing, name="zones"),
+    path("tunnels/<id:pk>/ground/events/", zones.recorded, name="ground-events"),
     path("tunnels/<id:pk>/explorer/", explorer.explore, name="explorer"),
     path("tunnels/<id:pk>/rings/", rings.listing, name="rings"),
     re_path(

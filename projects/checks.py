@@ -10,6 +10,7 @@ from projects.models import (
     Cause,
     CauseRule,
     Correction,
+    GroundEvent,
     GroundInterval,
     Milestone,
     StopEntry,
@@ -26,7 +27,7 @@ def check(record: Model) -> None:
             _tunnel(record)
         case Threshold():
             _threshold(record)
-        case GroundInterval():
+        case GroundInterval() | GroundEvent():
             record.start, record.end = sorted([record.start, record.end])
         case Correction():
             _correction(record)

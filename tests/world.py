@@ -39,6 +39,7 @@ def furnish(project, owner, upload, finished, work):
     cause = project.causes.create(name=HOSTILE)
     start = drive.columns["time"][0]
     return {
+        "ground-events": tunnel.ground_events.create(start=1010, end=1012, remark=HOSTILE).pk,
         "causes": cause.pk,
         "cause-rules": tunnel.cause_rules.create(value=1, cause=cause).pk,
         "stop-entries": tunnel.stop_entries.create(

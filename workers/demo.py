@@ -35,6 +35,9 @@ TUNNELS = [
 ]
 STEP_SECONDS = 15
 _RINGS_AHEAD, _MAPPING_LAG = 30, 5
+# With this much, the machine tells the class about as often as on the public drives.
+_OVERLAP = 0.8
+_FAULT = range(231, 234)  # rings
 # Enough to show a study, and done in seconds.
 _GROUND_MODELS = ["ordinal", "logistic", "random_forest", "lightgbm"]
 
@@ -65,7 +68,14 @@ def add_demo() -> None:
 
 
 def _add_tunnel(project: Project, sketch: Sketch, seed: int) -> Tunnel:
-    whole = simulate(sketch.diameter, sketch.rings + _RINGS_AHEAD, step=STEP_SECONDS, seed=seed)
+    whole = simulate(
+        sketch.diameter,
+        sketch.rings + _RINGS_AHEAD,
+        STEP_SECONDS,
+        seed,
+        overlap=_OVERLAP,
+        faults=_FAULT,
+    )
     ring, stroke = whole.columns["ring"], whole.columns["stroke"]
     # The logs end partway through a ring, and the mapping lags behind the face.
     bored = take(whole.columns, (ring < sketch.rings) | (ring == sketch.rings) & (stroke < 1200))
@@ -88,6 +98,9 @@ def _add_tunnel(project: Project, sketch: Sketch, seed: int) -> Tunnel:
         planned_start=launch,
         planned_finish=launch + timedelta(days=sketch.planned_days),
     )
+    if len(faulted := bored["chainage"][np.isin(bored["ring"], _FAULT[1:])]):
+        start, end = faulted[[0, -1]].round(1).tolist()
+        tunnel.ground_events.create(start=start, end=end, remark="Simulated")
     for kind, file, content in (
         (Log.Kind.FILE, "simulated-log.csv", log_csv(drive)),
         (Log.Kind.MAPPED, "simulated-ground.csv", ground_csv(drive)),

@@ -3,7 +3,15 @@
 from typing import Any
 
 from frontend.api.base import Edited, Reachable, Record, filters
-from projects.models import CalendarPeriod, Correction, GroundInterval, Milestone, Role, Tunnel
+from projects.models import (
+    CalendarPeriod,
+    Correction,
+    GroundEvent,
+    GroundInterval,
+    Milestone,
+    Role,
+    Tunnel,
+)
 
 
 def serializer_of(model: Any, name: str, *read_only: str) -> type[Record]:
@@ -18,6 +26,14 @@ class GroundIntervals(Edited):
     queryset = GroundInterval.objects.all()
     serializer_class = serializer_of(GroundInterval, "Interval", "log")
     filterset_class = filters(GroundInterval, "source", tunnel="tunnel")
+
+
+class GroundEvents(Edited):
+    """A collapse or another event between two chainages, to check the warning of weak ground by."""
+
+    queryset = GroundEvent.objects.all()
+    serializer_class = serializer_of(GroundEvent, "GroundEvent")
+    filterset_class = filters(GroundEvent, "kind", tunnel="tunnel")
 
 
 class Corrections(Edited):

@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from frontend.api.base import Edited, Reachable, Record, filters
 from frontend.api.dashboards import DashboardCalls
+from frontend.api.ground import GroundCalls
 from frontend.api.logs import UploadCalls
 from frontend.api.predictions import PredictionCalls
 from frontend.api.rows import RowCalls
@@ -42,7 +43,9 @@ class TunnelSerializer(Record):
         ]
 
 
-class Tunnels(UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, StopCalls, Edited):
+class Tunnels(
+    UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, StopCalls, GroundCalls, Edited
+):
     queryset = Tunnel.objects.select_related("machine")
     serializer_class = TunnelSerializer
     filterset_class = filters(Tunnel, project="project")

@@ -11,6 +11,7 @@ from frontend.api import (
     alerts,
     comparison,
     dashboards,
+    ground,
     jobs,
     knowledge,
     logs,
@@ -36,6 +37,7 @@ for prefix, calls in {
     "tunnels": Tunnels,
     "logs": logs.Logs,
     "ground-intervals": records.GroundIntervals,
+    "ground-events": records.GroundEvents,
     "corrections": records.Corrections,
     "milestones": records.Milestones,
     "calendar-periods": records.CalendarPeriods,
@@ -97,6 +99,7 @@ urlpatterns = [
     *files("tunnels/ID/stops", stops.StopCalls, "stops_file", "csv xlsx", stops.DaysSerializer),
     *files("tunnels/ID/time-use", stops.StopCalls, "time_use_file", "xlsx", stops.DaysSerializer),
     *files("time-use", stops.PortfolioUse, "table", "xlsx", stops.DaysSerializer),
+    *files("tunnels/ID/ground/index", ground.GroundCalls, "ground_index", "csv"),
     *files("runs/ID/series", runs.Runs, "series", "csv parquet"),
     *files(
         "comparison", comparison.Comparison, "table", "csv", comparison.ComparisonFilterSerializer

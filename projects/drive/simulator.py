@@ -6,6 +6,7 @@ penetration, and torque from the cutters' rolling force plus friction on the fac
 """
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ GROUND = {
 RING_METRES = 1.5
 _CUTTER_RADIUS = 216.0
 _EFFICIENCY = 0.9
+_LEFT_IN_A_FAULT = 0.3
 
 
 class Interval(NamedTuple):
@@ -68,20 +70,36 @@ def specify(diameter: float) -> Specification:
 
 
 def simulate(
-    diameter: float = 7.0, rings: int = 20, step: float = 10.0, seed: int = 0, start: float = 1.75e9
+    diameter: float = 7.0,
+    rings: int = 20,
+    step: float = 10.0,
+    seed: int = 0,
+    start: float = 1.75e9,
+    overlap: float = 0.0,
+    faults: Container[int] = (),
 ) -> Drive:
-    """A drive logged every `step` seconds from the time `start`."""
+    """A drive logged every `step` seconds from the time `start`.
+
+    Real ground often bores like a class other than the one that it is mapped as. `overlap` is the
+    standard deviation of that, in classes. The rings in `faults` give little resistance.
+    """
     random = np.random.default_rng(seed)
     machine = specify(diameter)
     classes = _profile(rings + 1, random)
     # Within a class the ground still varies, and the cutters wear until they are changed.
     strength = np.exp(_wander(rings, 0.8, 0.10, random)) * (1 + 0.003 * (np.arange(rings) % 40))
+    table = np.array(list(GROUND.values()))
+    drift = _wander(rings + 1, 0.85, overlap, np.random.default_rng([seed, 1]))
+    places = np.array([list(GROUND).index(name) for name in classes]) + drift
+    bored = np.transpose([np.interp(places, range(len(table)), each) for each in table.T])
     parts = []
     for ring in range(rings):
         # The next ground comes into the face before it fills it.
-        here, ahead = (np.array(GROUND[name]) for name in classes[ring : ring + 2])
-        ground = Ground(*(0.85 * here + 0.15 * ahead))
-        ground = ground._replace(resistance=ground.resistance * strength[ring])
+        ground = Ground(*(0.85 * bored[ring] + 0.15 * bored[ring + 1]))
+        left = _LEFT_IN_A_FAULT if ring + 1 in faults else 1
+        ground = ground._replace(
+            resistance=ground.resistance * strength[ring] * left, friction=ground.friction * left
+        )
         cycle = _cycle(machine, ground, step, random)
         cycle["chainage"] = 1000 + RING_METRES * ring + cycle["stroke"] / 1000
         parts.append({"ring": np.full(len(cycle["torque"]), ring + 1.0)} | cycle)

@@ -2,7 +2,7 @@ from projects.models.accounts import Token, User
 from projects.models.alerts import Alert, Threshold
 from projects.models.audit import Event
 from projects.models.corrections import Correction
-from projects.models.ground import GroundInterval
+from projects.models.ground import GroundEvent, GroundInterval
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Log, LogPart
@@ -25,6 +25,7 @@ __all__ = [
     "Correction",
     "Event",
     "Gain",
+    "GroundEvent",
     "GroundInterval",
     "Job",
     "Knowledge",

@@ -41,3 +41,28 @@ class GroundInterval(Removable):
     def added_at(self) -> datetime:
         """A file's intervals are made anew whenever it is read again."""
         return (self.log or self).created_at
+
+
+class GroundEvent(Removable):
+    """Something that the ground did between two chainages."""
+
+    class Kind(models.TextChoices):
+        COLLAPSE = "collapse"
+        INFLOW = "inflow", "Water inflow"
+        SQUEEZING = "squeezing"
+        ROCKBURST = "rockburst"
+        SETTLEMENT = "settlement"
+        OTHER = "other", "Other event"
+
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="ground_events")
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.COLLAPSE)
+    start = models.FloatField(help_text="A chainage, in m.")
+    end = models.FloatField()
+    remark = models.CharField(max_length=500, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["start", "id"]
+
+    def __str__(self) -> str:
+        return f"“{self.get_kind_display()}”, chainage {self.start:.10g} to {self.end:.10g}"

@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from frontend.charts.whatif import QUANTITIES
 from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
 from frontend.pages.runs.forms import RunForm
+from frontend.pages.tunnel import zones
 from projects import retirement
 from projects.ground import Ground
 from projects.models import Result, Task, Tunnel
@@ -33,6 +34,7 @@ def ground(request: HttpRequest, pk: int) -> HttpResponse:
             "classes": labels.classes,
             "ahead": predictions.ground_ahead_if_any(labels),
             "axis": findings.axis_of(tunnel),
+            **zones.at_the_face(tunnel),
         }
 
     return _page(request, pk, Task.GROUND, Task.GROUND, said)

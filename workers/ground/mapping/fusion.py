@@ -123,12 +123,12 @@ class Fusion:
             design - lasting * one_hot(designed, classes) * design.any(1)[:, None]
         )
         chances = softmax(logits)
-        if ahead:
-            chances = chances @ self._transitions(classes, ahead)
-        if ahead and design_ahead is not None:
-            turn = (one_hot(design_ahead, classes) - design) * (design_ahead >= 0)[:, None]
-            chances *= np.exp(self.design_weight * turn)
-        return chances / chances.sum(axis=1, keepdims=True)
+        if not ahead:
+            return chances
+        planned = faces.design if design_ahead is None else design_ahead
+        turns = one_hot(np.where(planned == faces.design, -1, planned), classes)
+        moves = self._transitions(classes, ahead) * np.exp(self.design_weight * turns)[:, None]
+        return np.einsum("fa,fab->fb", chances, moves / moves.sum(axis=2, keepdims=True))
 
     def _age(self, section: LongSection, faces: Faces) -> Floats:
         """Spacings from the last label to the face, or infinity if it is forgotten."""
