@@ -4,6 +4,7 @@ from datetime import date
 
 from django.db.models import Model
 
+from projects import ground
 from projects.errors import Refusal
 from projects.models import (
     CalendarPeriod,
@@ -29,6 +30,8 @@ def check(record: Model) -> None:
             _threshold(record)
         case GroundInterval() | GroundEvent():
             record.start, record.end = sorted([record.start, record.end])
+            ground.check_axis(record.tunnel, record.axis)
+            ground.keep_scheme(record.tunnel, [record.spelling], instead_of=record.pk)
         case Correction():
             _correction(record)
         case Cause():

@@ -9,8 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from projects import audit
 from projects.columns import Columns, Floats, column, length
+from projects.errors import Refusal
 from projects.models import GroundInterval, Tunnel
+from projects.reading.channels import PLACES
 from projects.reading.labels.classes import SCHEMES, classify, guess_scheme
 
 Source = GroundInterval.Source
@@ -123,6 +126,35 @@ class Ground:
                 classes[2 * start + 1 : 2 * end + 2] = self._index[interval.spelling]
             painted[key] = _Painted(borders, classes)
         return painted
+
+
+def check_axis(tunnel: Tunnel, axis: str) -> None:
+    """Labels may come before the logs, but not by a measure that the logs lack."""
+    if tunnel.row_count and axis not in tunnel.columns:
+        places = " or ".join(name for name in PLACES if name in tunnel.columns)
+        advice = f"Give the intervals by {places}, or map" if places else "Map"
+        raise Refusal(
+            f"This tunnel's rows have no {axis}, so labels by {axis} would reach none of them. "
+            f"{advice} the column of its logs that holds the {axis}."
+        )
+
+
+def keep_scheme(tunnel: Tunnel, new: list[str], instead_of: int | None = None) -> None:
+    """Settles a standard scheme before a remark such as “Fault” would make it the site's own."""
+    if tunnel.ground_scheme:
+        return
+    typed = tunnel.ground.exclude(pk=instead_of or 0).values_list("spelling", flat=True)
+    spellings = {*tunnel.ground_spellings, *typed}
+    scheme = guess_scheme(spellings)
+    if scheme != "own" and guess_scheme([*spellings, *new]) != scheme:
+        tunnel.ground_scheme = scheme
+        tunnel.save(update_fields=["ground_scheme"])
+        odd = next((s for s in new if classify(s, scheme) is None), new[0])
+        audit.note(
+            tunnel.project_id,
+            f"Kept the scheme “{SCHEMES[scheme].label}” for {tunnel}. It has no class “{odd}”, "
+            "so that ground counts as unlabelled",
+        )
 
 
 def _natural(spellings: list[str]) -> list[str]:

@@ -240,6 +240,7 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     not_ids = {
         "motors",
         "first_ring",
+        *("also", "waiting", "refused"),
         "cutters",
         "shifts_a_day",
         "silence_minutes",

@@ -14,12 +14,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend import exports
-from frontend.api.base import Guarded, Removed, filters
+from frontend.api.base import Guarded, Id, Removed, filters
 from frontend.api.jobs import QueuedSerializer, queued
 from projects import deletion
-from projects.logs import originals, uploads
+from projects.logs import mends, originals, uploads
 from projects.logs.report import Report
 from projects.models import Log, Role
+from projects.models.tunnels import validate_time_zone
 from projects.reading.options import ColumnMap, parse_mapping
 
 BINARY = {"type": "string", "format": "binary"}
@@ -48,14 +49,45 @@ class ReadingSerializer(serializers.Serializer):
     )
     sheet = serializers.CharField(required=False, max_length=200, trim_whitespace=False)
     day_first = serializers.BooleanField(required=False, allow_null=True)
+    year_first = serializers.BooleanField(required=False, allow_null=True)
     decimal = serializers.ChoiceField([".", ","], required=False)
+
+
+class LogReadingSerializer(ReadingSerializer):
+    time_zone = serializers.CharField(
+        required=False,
+        max_length=64,
+        validators=[validate_time_zone],
+        help_text="If not the tunnel's.",
+    )
+    daylight_saving = serializers.BooleanField(required=False, allow_null=True)
+    first_half = serializers.ChoiceField(
+        ["am", "pm", "24"], required=False, help_text="Where a 12-hour clock with no marks starts."
+    )
+    empty_cells = serializers.ChoiceField(
+        ["all", "ring", "none"], required=False, help_text="Whose empty cells take the last value."
+    )
+    tags = serializers.BooleanField(
+        required=False, allow_null=True, help_text="False: read a historian's lines as plain rows."
+    )
+    merge = serializers.BooleanField(
+        required=False, allow_null=True, help_text="It is of this drive, though its values differ."
+    )
+
+
+class MendSerializer(LogReadingSerializer):
+    also = serializers.ListField(
+        child=Id(),
+        required=False,
+        help_text="The other logs to mend, among the preview's `alike`. By default, all of them.",
+    )
 
 
 class UploadSerializer(ReadingSerializer):
     file = serializers.ListField(child=serializers.FileField(max_length=255), min_length=1)
 
 
-class LogUploadSerializer(UploadSerializer):
+class LogUploadSerializer(UploadSerializer, LogReadingSerializer):
     hold = serializers.BooleanField(
         default=False, help_text="Keep the files for a preview, and import nothing yet."
     )
@@ -74,7 +106,7 @@ class UploadedSerializer(serializers.Serializer):
 
 
 def _reading(sent: dict[str, Any], kind: str) -> tuple[ColumnMap, uploads.Answers]:
-    answers = {key: sent.get(key) for key in ("sheet", "day_first", "decimal")}
+    answers = {key: sent.get(key) for key in (*uploads.READING, "merge")}
     given = {key: value for key, value in answers.items() if value is not None}
     return parse_mapping(sent.get("mapping"), uploads.channels_of(kind)), given
 
@@ -118,7 +150,7 @@ class LogSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Log
-        exclude = ["first", "last", "created_by"]
+        exclude = ["first", "last", "created_by", "open_ends"]
 
     def get_report(self, log: Log) -> Report | None:
         return log.report
@@ -147,20 +179,28 @@ class Logs(Removed):
         log = self.get_object()
         return exports.attachment(originals.parts(log), log.name)
 
-    @extend_schema(request=ReadingSerializer, responses={200: {"type": "object"}})
+    @extend_schema(request=LogReadingSerializer, responses={200: {"type": "object"}})
     @action(detail=True, methods=["post"])
     def preview(self, request: Request, pk: str) -> Response:
-        """How each column would be read with this mapping. Nothing is changed."""
+        """How each column would be read, and the logs `alike` that a mend would also change."""
         log = self.get_object()
-        return Response(
-            uploads.preview(log, *_reading(self.sent(ReadingSerializer), Log.Kind.FILE))
-        )
+        reading = _corrections(log, self.sent(LogReadingSerializer), Log.Kind.FILE)
+        alike = [{"id": other.pk, "name": str(other)} for other in mends.touched(log, *reading)]
+        return Response(uploads.preview(log, *reading) | {"alike": alike})
 
-    @extend_schema(request=ReadingSerializer, responses={202: QueuedSerializer})
+    @extend_schema(request=MendSerializer, responses={202: QueuedSerializer})
     @action(detail=True, methods=["post"], url_path="import")
     def start_import(self, request: Request, pk: str) -> Response:
         """Import a log that waits or has failed, or mend the way an imported one was read."""
-        log = self.get_object()
-        return queued(
-            uploads.start_import(log, self.user, *_reading(self.sent(ReadingSerializer), log.kind))
-        )
+        log, sent = self.get_object(), self.sent(MendSerializer)
+        reading = _corrections(log, sent, log.kind)
+        return queued(uploads.start_import(log, self.user, *reading, sent.get("also")))
+
+
+def _corrections(log: Log, sent: dict[str, Any], kind: str) -> tuple[ColumnMap, uploads.Answers]:
+    """A file that has failed keeps what it was sent with, unless `mapping` is emptied."""
+    mapping, answers = _reading(sent, kind)
+    if log.status == Log.Status.IMPORTED:
+        return (mends.with_units_emptied(log, mapping) if log.holds_rows else mapping), answers
+    kept, answers = uploads.with_last_try(log, mapping, answers)
+    return (kept if log.kind == Log.Kind.FILE and sent.get("mapping") != {} else mapping), answers

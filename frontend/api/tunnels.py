@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from frontend.api.base import Edited, Reachable, Record, filters
 from frontend.api.dashboards import DashboardCalls
+from frontend.api.feeds import FeedCalls
 from frontend.api.ground import GroundCalls
 from frontend.api.logs import UploadCalls
 from frontend.api.predictions import PredictionCalls
@@ -44,7 +45,15 @@ class TunnelSerializer(Record):
 
 
 class Tunnels(
-    UploadCalls, RowCalls, RunCalls, PredictionCalls, DashboardCalls, StopCalls, GroundCalls, Edited
+    UploadCalls,
+    FeedCalls,
+    RowCalls,
+    RunCalls,
+    PredictionCalls,
+    DashboardCalls,
+    StopCalls,
+    GroundCalls,
+    Edited,
 ):
     queryset = Tunnel.objects.select_related("machine")
     serializer_class = TunnelSerializer

@@ -1,5 +1,7 @@
 """Reading a tunnel's logs by another clock, with no row lost and no label moved off its rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -27,34 +29,43 @@ class _Reading(NamedTuple):
 
 
 def is_misread(log: Log, tally: Tally) -> bool:
-    return tally.daylight_saving not in (None, log.answers["daylight_saving"])
+    proved = tally.daylight_saving
+    return proved not in (None, log.answers["daylight_saving"]) and "own_clock" not in log.answers
 
 
 def reread(tunnel: Tunnel, progress: Progress, as_set: bool = False) -> None:
     """What the logs prove of daylight saving comes before the tunnel's setting, unless `as_set`."""
     logs = imports.imported(tunnel)
+    with changing(tunnel, logs, describe(tunnel)):
+        tunnel.rows_clock = tunnel.clock
+        for log in logs:
+            log.answers |= {} if "own_clock" in log.answers else tunnel.clock
+        tallies = imports.rebuild(tunnel, logs, progress)
+        if not as_set and any(map(is_misread, logs, tallies, strict=True)):
+            if tunnel.daylight_saving:
+                changes.stop_daylight_saving(tunnel)
+            for log, tally in zip(logs, tallies, strict=True):
+                if "own_clock" not in log.answers:
+                    log.answers["daylight_saving"] = bool(tally.daylight_saving)
+            imports.rebuild(tunnel, logs, progress)
+
+
+@contextmanager
+def changing(tunnel: Tunnel, logs: list[Log], clock: str) -> Iterator[None]:
+    """Around reading the logs on another clock, which is given in words."""
     before = [_Reading(_clock_of(log), log.first or 0, log.last or 0) for log in logs]
     moments, clashes = _count(tunnel, logs)
-    tunnel.rows_clock = tunnel.clock
-    for log in logs:
-        log.answers |= tunnel.clock
-    tallies = imports.rebuild(tunnel, logs, progress)
-    if not as_set and any(map(is_misread, logs, tallies, strict=True)):
-        if tunnel.daylight_saving:
-            changes.stop_daylight_saving(tunnel)
-        for log, tally in zip(logs, tallies, strict=True):
-            log.answers["daylight_saving"] = bool(tally.daylight_saving)
-        tallies = imports.rebuild(tunnel, logs, progress)
+    yield
     moments_now, clashes_now = _count(tunnel, logs)
     # Rows that come to agree with others are the same rows, sent twice.
     if moments_now < moments and clashes_now > clashes:
         raise Refusal(
-            f"On {describe(tunnel)}, {moments - moments_now:,} rows would fall on the times of "
+            f"On {clock}, {moments - moments_now:,} rows would fall on the times of "
             "others. So the clock is left as it was, and nothing was changed."
         )
     after = [
-        _clock_of(log) if tally.wall_clock else reading.clock
-        for log, tally, reading in zip(logs, tallies, before, strict=True)
+        _clock_of(log) if log.decisions["wall_clock"] else reading.clock
+        for log, reading in zip(logs, before, strict=True)
     ]
     _move_what_was_typed(tunnel, list(zip(before, after, strict=True)))
 

@@ -25,14 +25,41 @@ _DAYS_AHEAD = 7
 
 
 def parse(
-    tunnel: Tunnel, records: Records, given: ColumnMap | None = None, confirmed: bool = False
+    tunnel: Tunnel,
+    records: Records,
+    given: ColumnMap | None = None,
+    confirmed: bool = False,
+    like: Log | None = None,
 ) -> tuple[ColumnMap, Batch]:
+    """A feed goes on being read `like` its latest log, though a file with its headers is mended."""
     if len(records) > MAX_ROWS:
         raise Refusal(f"A batch may have {MAX_ROWS:,} rows. Send more as a file, or in turns.")
-    options = uploads.options(tunnel, {})
+    options = uploads.options(tunnel, _own_answers(like))
+    saved = _saved(tunnel, like)
     clocks_change = tunnel.order == Order.TIME and options.time_zone != "UTC"
     latest = store.last_position(tunnel) if clocks_change else None
-    return read_records(records, tunnel.mapping, options, latest, given, confirmed)
+    return read_records(records, saved, options, latest, given, confirmed)
+
+
+def latest_log(tunnel: Tunnel) -> Log | None:
+    return tunnel.logs.filter(kind=Log.Kind.FEED).first()
+
+
+def _saved(tunnel: Tunnel, log: Log | None) -> ColumnMap:
+    """The tunnel's mapping, with the feed's own units."""
+    own = log.mapping if log else {}
+    return {
+        header: own[header]
+        if header in own and own[header].get("name") == entry.get("name")
+        else entry
+        for header, entry in tunnel.mapping.items()
+    }
+
+
+def _own_answers(log: Log | None) -> uploads.Answers:
+    answers = log.answers if log else {}
+    kept = (*uploads.REMEMBERED, *(("own_clock", *uploads.CLOCK) if "own_clock" in answers else ()))
+    return {key: answers[key] for key in kept if key in answers}
 
 
 @transaction.atomic
@@ -46,12 +73,15 @@ def store_rows(
     """Rows that are stored already are left as they are, so a batch can safely be sent again."""
     check_room()
     store.lock_briefly(tunnel, wait_seconds=20)
-    given = _new_entries(tunnel, given or {})
-    mapping, batch = parse(tunnel, records, given, confirmed)
-    if batch.daylight_saving is False and uploads.options(tunnel, {}).daylight_saving:
+    last = latest_log(tunnel)
+    own = _own_answers(last)
+    given = _new_entries(_saved(tunnel, last), given or {})
+    mapping, batch = parse(tunnel, records, given, confirmed, last)
+    follows = "own_clock" not in own and uploads.options(tunnel, {}).daylight_saving
+    if batch.daylight_saving is False and follows:
         changes.stop_daylight_saving(tunnel)
         jobs.enqueue(tunnel, Job.Kind.REREAD, None)
-        mapping, batch = parse(tunnel, records, given, confirmed)
+        mapping, batch = parse(tunnel, records, given, confirmed, last)
     writer, tally = Writer(tunnel), Tally()
     if tunnel.order == Order.TIME and writer.pieces.all:
         _check_clock(batch, writer.pieces.all[-1].last)
@@ -61,9 +91,10 @@ def store_rows(
     tunnel.fed_at = timezone.now()
     writer.close(compact=False)
 
-    today = {"kind": Log.Kind.FEED, "name": f"rows-{timezone.now().date()}.jsonl"}
-    log = tunnel.logs.filter(**today).first() or tunnel.logs.create(
-        **today, status=Log.Status.IMPORTED, created_by=by
+    name = f"rows-{timezone.now().date()}.jsonl"
+    log = last if last and last.name == name else None
+    log = log or tunnel.logs.create(
+        kind=Log.Kind.FEED, name=name, status=Log.Status.IMPORTED, created_by=by
     )
     line = json.dumps(records, separators=(",", ":")).encode() + b"\n"
     originals.append(log, line)
@@ -74,15 +105,15 @@ def store_rows(
         first=min(span, default=None),
         last=max(span, default=None),
         mapping=log.mapping | mapping,
-        answers=tunnel.rows_clock | tunnel.answers | log.answers,
+        answers=tunnel.rows_clock | own | batch.learnt | log.answers,
         report=combined(log.report, report),
     )
     return report
 
 
-def _new_entries(tunnel: Tunnel, given: ColumnMap) -> ColumnMap:
+def _new_entries(mapping: ColumnMap, given: ColumnMap) -> ColumnMap:
     """A gateway may send its mapping with every batch, but cannot change a column's reading so."""
-    saved = {header_key(header): entry for header, entry in tunnel.mapping.items()}
+    saved = {header_key(header): entry for header, entry in mapping.items()}
     for header, entry in given.items():
         reading = entry.items() - {("confirmed", True)}
         if (settled := saved.get(header_key(header))) and not reading <= settled.items():

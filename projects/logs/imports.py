@@ -3,83 +3,80 @@
 from collections import defaultdict
 from copy import deepcopy
 from dataclasses import replace
+from typing import cast
 
 from projects.errors import Refusal
 from projects.logs import originals, replay, uploads
 from projects.logs.intake import add
-from projects.logs.report import Tally
+from projects.logs.report import LISTED, Tally
 from projects.logs.store import EVERYTHING, Span
-from projects.logs.uploads import REMEMBERED, Answers
+from projects.logs.uploads import CLOCK, REMEMBERED, Answers
 from projects.logs.writer import Writer
 from projects.models import Log, Order, Tunnel
 from projects.progress import Progress
 from projects.reading.log import read_log
-from projects.reading.options import ColumnMap, Options, header_key
+from projects.reading.options import ColumnMap, Options, Question
 
 
 def import_log(log: Log, mapping: ColumnMap, answers: Answers, progress: Progress) -> Tally:
-    log.mapping, log.answers = mapping, log.answers | answers
+    log.mapping, log.answers = mapping, uploads.answered(log, answers)
     writer = Writer(log.tunnel)
-    tally = _read_file(writer, log, uploads.options(log.tunnel, log.answers), progress)
+    options = uploads.options(log.tunnel, log.answers, by_format=True)
+    tally = _read_file(writer, log, options, progress)
+    _check_drive(log, tally)
     writer.close()
     return tally
 
 
-def correct(log: Log, changes: ColumnMap, answers: Answers, progress: Progress) -> bool:
-    """Read the log anew, and the others that were read in the same wrong way.
-
-    Returns False if that would change nothing.
-    """
-    changes = uploads.differences(log.mapping, changes)
-    if not changes and log.answers | answers == log.answers:
-        return False
-    wrong = {header_key(header): entry for header, entry in log.mapping.items()}
-    logs = imported(log.tunnel)
-    for other in logs:
-        theirs = {header_key(header): entry for header, entry in other.mapping.items()}
-        alike = {
-            header: entry
-            for header, entry in changes.items()
-            if other == log or theirs.get(key := header_key(header), {}) == wrong.get(key)
-        }
-        other.mapping = uploads.corrected(other.mapping, alike)
-        other.answers |= {
-            key: value
-            for key, value in answers.items()
-            if other == log
-            or (key in REMEMBERED and other.answers.get(key) == log.answers.get(key))
-        }
-    rebuild(log.tunnel, logs, progress, checked=log)
-    return True
+def _check_drive(log: Log, tally: Tally) -> None:
+    """Another drive has the same rings or times, and its further rows would pass for new ones."""
+    if tally.added and 2 * tally.unrelated > tally.repeated and not log.answers.get("merge"):
+        raise Question(
+            f"{tally.unrelated:,} of these rows lie where the tunnel has rows already, with "
+            f"readings that bear no likeness to those, and {tally.added:,} more would be added. "
+            "If the file is of another drive, send it to a tunnel of its own.",
+            "merge",
+            [(True, "It is of this drive: keep the stored rows, and add the new ones")],
+        )
 
 
 def withdraw(log: Log, progress: Progress) -> Span:
     """Leave the rows as if the log had never come. Returns the span of positions it emptied."""
-    tunnel, span = log.tunnel, (log.first, log.last)
+    tunnel = log.tunnel
     others = [other for other in imported(tunnel) if other != log]
     # Any order but time, and any spelling of a class, may have been the removed log's doing.
     timed = tunnel.order == Order.TIME
     labelled = any(entry["channel"] == "ground_class" for entry in log.mapping.values())
-    if not timed or labelled or not others or span[0] is None or span[1] is None:
+    if not timed or labelled or not others or log.first is None or log.last is None:
         rebuild(tunnel, others, progress)
         return EVERYTHING
-    first, last = span[0], span[1]
+    again, (first, last) = _overlapping(others, log.first, log.last)
     writer = Writer(tunnel)
     writer.remove(first, last)
-    overlapping = tunnel.logs.filter(first__lte=last, last__gte=first).values_list("pk", flat=True)
-    again = [other for other in others if other.pk in overlapping]
-    reports = [other.report for other in again]
     _replay(writer, again, progress)
-    # Most of their rows were never removed, and would now be reported as repeats.
-    for other, report in zip(again, reports, strict=True):
-        Log.objects.filter(pk=other.pk).update(report=report)
-    tunnel.answers = {k: v for other in others for k, v in other.answers.items() if k in REMEMBERED}
-    tunnel.mapping = {h: entry for other in others for h, entry in other.mapping.items()}
-    names = {entry.get("name") for entry in tunnel.mapping.values()}
+    tunnel.mapping, tunnel.answers = {}, {}
+    for other in others:
+        uploads.remember(tunnel, other)
+    names = {entry.get("name") for other in others for entry in other.mapping.values()}
     tunnel.columns = [name for name in tunnel.columns if name in names]
     tunnel.edition += 1
     writer.close()
     return first, last
+
+
+def _overlapping(logs: list[Log], first: float, last: float) -> tuple[list[Log], Span]:
+    """The logs that reach into a span or into each other, and the span that they all cover.
+
+    Each is read again whole, so that its report counts the rows that it now holds.
+    """
+    spans = {log: (log.first, log.last) for log in logs if None not in (log.first, log.last)}
+    ordered = sorted(cast(dict[Log, Span], spans).items(), key=lambda item: item[1])
+    found = set()
+    for log, (start, end) in (*ordered, *sorted(ordered, key=lambda item: -item[1][1])):
+        if start <= last and end >= first:
+            found.add(log)
+            first, last = min(first, start), max(last, end)
+    return [log for log in logs if log in found], (first, last)
 
 
 def imported(tunnel: Tunnel) -> list[Log]:
@@ -111,23 +108,24 @@ def _replay(
         def step(fraction: float, message: str, done: int = done) -> None:
             progress((done + fraction) / len(logs), message)
 
-        options = uploads.options(writer.tunnel, log.answers, imported=True)
+        is_file = log.kind == Log.Kind.FILE
+        options = uploads.options(writer.tunnel, log.answers, bool(log.report), is_file)
         if log != checked:
             # What was accepted once is not questioned again for a later change of machine.
             options = replace(options, max_torque=None, max_thrust=None)
         try:
-            read = _read_feed if log.kind == Log.Kind.FEED else _read_file
+            read = _read_file if is_file else _read_feed
             tallies.append(read(writer, log, options, step))
         except Refusal as refusal:
             if log == checked:
                 raise
-            raise Refusal(f"Nothing was changed, because of {log.name}: {refusal}") from refusal
+            raise Refusal(f"Nothing was changed, because of {log}: {refusal}") from refusal
     return tallies
 
 
 def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -> Tally:
     tunnel, tally = writer.tunnel, Tally()
-    given, log.mapping = log.mapping, {}
+    given, log.mapping, log.decisions = log.mapping, {}, {}
     units: dict[str, set[str | None]] = defaultdict(set)
     for table in read_log(originals.opener(log), log.name, given, tunnel.mapping, options):
         tally.table = table.name
@@ -137,6 +135,7 @@ def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -
         for header, entry in table.mapping.items():
             units[header].add(entry.get("unit"))
         log.answers |= table.learnt
+        log.decisions |= table.decisions
     # Files that were skipped after the last table are noted only once the reader has ended.
     tally.notes |= dict.fromkeys(table.notes)
     _record(tunnel, log, tally, options)
@@ -155,15 +154,16 @@ def _read_feed(writer: Writer, log: Log, options: Options, progress: Progress) -
         add(writer, [batch], tally, progress, live=True)
     # A batch that is sent again steps back in time too, so that proves nothing here.
     tally.daylight_saving = False if tally.daylight_saving is False else None
+    log.answers = {k: v for k in REMEMBERED if (v := getattr(options, k)) is not None} | log.answers
     _record(writer.tunnel, log, tally, options)
     return tally
 
 
 def _record(tunnel: Tunnel, log: Log, tally: Tally, options: Options) -> None:
-    settled = {key: getattr(options, key) for key in (*REMEMBERED, *tunnel.clock)}
-    log.answers = {key: value for key, value in settled.items() if value is not None} | log.answers
+    log.answers = {key: getattr(options, key) for key in CLOCK} | log.answers
+    log.decisions |= {"wall_clock": tally.wall_clock}
     log.first, log.last = tally.span or (None, None)
     log.status, log.report = Log.Status.IMPORTED, tally.report()
+    log.open_ends = tally.open_ends[-LISTED:]
     log.save()
-    tunnel.mapping = tunnel.mapping | log.mapping
-    tunnel.answers |= {key: log.answers[key] for key in REMEMBERED if key in log.answers}
+    uploads.remember(tunnel, log)

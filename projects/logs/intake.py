@@ -35,8 +35,13 @@ def add(
             if batch.ground is not None:
                 block["ground_class"] = _coded(writer.tunnel, batch.ground)
             yield block
+            if batch.open_end:
+                tally.open_ends.append(batch.open_end)
 
+    known = len(tally.open_ends)
     writer.add(blocks(), tally, live)
+    if not live:
+        writer.open_ends.extend(tally.open_ends[known:])
 
 
 def _coded(tunnel: Tunnel, spellings: list[str | None]) -> Floats:

@@ -4,7 +4,7 @@ from itertools import islice
 
 from projects import retirement
 from projects.errors import Refusal
-from projects.ground import Ground
+from projects.ground import Ground, check_axis, keep_scheme
 from projects.logs import originals, uploads
 from projects.logs.report import LISTED, Tally
 from projects.logs.uploads import Answers
@@ -28,6 +28,9 @@ def import_labels(log: Log, mapping: ColumnMap, answers: Answers) -> None:
             f"A tunnel may have {MAX_INTERVALS:,} ground intervals. To label every row of a log, "
             "put the class in a column of the log."
         )
+    if not log.report:
+        check_axis(log.tunnel, found.axis)
+        keep_scheme(log.tunnel, [interval.label[:100] for interval in found.intervals])
     GroundInterval.objects.bulk_create(
         (
             GroundInterval(

@@ -8,10 +8,12 @@ from typing import TypedDict
 import numpy as np
 
 from projects.columns import Columns, Floats, column
-from projects.logs.matching import Clash
+from projects.logs.overlaps.matching import Clash
 from projects.logs.store import POSITION
-from projects.models import Order
+from projects.models import Log, Order
+from projects.reading.batches import OpenEnd
 from projects.reading.channels import CHANNELS, kind_of, possible
+from projects.reading.headers.fitness import lacking
 
 # The line of the file that each row came from. It travels with the rows, and is not stored.
 LINE = "_line"
@@ -82,6 +84,9 @@ class Tally:
 
     def __init__(self) -> None:
         self.table = ""
+        # Of the repeated rows, those whose readings bear no likeness to the stored ones.
+        self.unrelated = 0
+        self.open_ends: list[OpenEnd] = []
         self.added = self.repeated = self.rows_rejected = self.rows_in_conflict = 0
         self.rejected: list[Rejection] = []
         self.conflicts: list[Conflict] = []
@@ -216,3 +221,20 @@ def combined(earlier: Report | None, batch: Report) -> Report:
     total["conflicts"] = (total["conflicts"] + batch["conflicts"])[:LISTED]
     total["unreadable"] = dict(Counter(total["unreadable"]) + Counter(batch["unreadable"]))
     return total
+
+
+def outcome(log: Log, things: str = "rows") -> str:
+    """What a log holds, in a sentence or two."""
+    report = log.report or {}
+    parts = [
+        f"{report[key]:,} {words}"
+        for key, words in (
+            ("rows_repeated", "were stored already"),
+            ("rows_in_conflict", "are in conflict"),
+            ("rows_rejected", "were rejected"),
+        )
+        if report[key]
+    ]
+    kinds = {entry["channel"] for entry in log.mapping.values()}
+    lacks = f" {absent}" if log.holds_rows and (absent := lacking(kinds)) else ""
+    return "; ".join([f"Imported {report['rows_kept']:,} {things}", *parts]) + f".{lacks}"

@@ -1,17 +1,20 @@
 """The one way rows enter a tunnel: each once, in drive order, whatever order they come in."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
 from projects.columns import Columns, Floats, concatenate, length, take
 from projects.errors import Refusal
-from projects.logs import copies, matching, ordering, store
-from projects.logs.numbering import Numbering
+from projects.logs import ordering, store
+from projects.logs.overlaps import copies, matching, open_ends
+from projects.logs.overlaps.numbering import Numbering
 from projects.logs.pieces import Piece, Pieces, check_crowding
 from projects.logs.report import LINE, Tally
 from projects.logs.store import ARRIVAL, POSITION
 from projects.models import Order, Tunnel
+from projects.reading.batches import OpenEnd
 from projects.reading.limits import MAX_COLUMNS
 
 # With this share of distinct positions, a position names one row.
@@ -19,6 +22,7 @@ _NEARLY_ALL = 0.9
 _ROWS_TO_JUDGE_BY = 20
 # Every batch costs time for each piece, so those of a feed that is read again are joined in time.
 _MOST_WAITING_PIECES = 50
+_MOST_OPEN_LOGS = 200
 
 
 class Writer:
@@ -30,6 +34,11 @@ class Writer:
         self.pieces = Pieces(tunnel)
         self.changed = False
         self.arrival = tunnel.revision + 1
+
+    @cached_property
+    def open_ends(self) -> list[OpenEnd]:
+        cut = self.tunnel.logs.exclude(open_ends=[]).values_list("open_ends", flat=True)
+        return [end for ends in cut[:_MOST_OPEN_LOGS] for end in ends]
 
     def add(self, blocks: Iterable[Columns], tally: Tally, live: bool) -> None:
         """Add one table, or one `live` batch. Blocks are in file order, with a `LINE` column."""
@@ -72,6 +81,8 @@ class Writer:
             if len(self.tunnel.columns) > MAX_COLUMNS:
                 raise Refusal(f"A tunnel may have {MAX_COLUMNS:,} columns; these would add more.")
             self.tunnel.order = self.tunnel.order or ordering.choose(block)
+            for end in () if self.live else self.open_ends:
+                self.changed |= open_ends.finish(self.pieces, end, block)
             yield block
 
     def _positioned(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
@@ -197,6 +208,8 @@ class Writer:
             match = copies.extend(match, stored, new, names)
             contested = copies.contested(match, stored[POSITION], new[POSITION])
         joined, clashes = matching.join(stored, new, match, self.arrival)
+        if clashes and not self.live:
+            tally.unrelated += copies.unrelated(match, stored, new)
         tally.added += int(np.count_nonzero(match < 0))
         tally.repeat(int(np.count_nonzero(match >= 0)), clashes, new | {LINE: lines})
         if joined is not None:

@@ -5,7 +5,7 @@ from projects.models.corrections import Correction
 from projects.models.ground import GroundEvent, GroundInterval
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
-from projects.models.logs import Log, LogPart
+from projects.models.logs import Feed, Log, LogPart
 from projects.models.mail import Mail
 from projects.models.programme import CalendarPeriod, Milestone
 from projects.models.projects import Machine, Membership, Project, Role
@@ -24,6 +24,7 @@ __all__ = [
     "Chunk",
     "Correction",
     "Event",
+    "Feed",
     "Gain",
     "GroundEvent",
     "GroundInterval",

@@ -9,10 +9,12 @@ from typing import Any, TypedDict
 from projects.errors import Refusal
 from projects.reading.batches import Converter
 from projects.reading.channels import CHANNELS
+from projects.reading.files.delimited import TextGrid
 from projects.reading.files.grid import Layout, text
 from projects.reading.files.json_lines import JsonGrid
 from projects.reading.files.packed import Opener
 from projects.reading.files.upload import Source, Upload, reading
+from projects.reading.files.workbook import SheetGrid
 from projects.reading.headers import fitness
 from projects.reading.headers.column import GIVEN, RECOGNISED, SAVED, Column
 from projects.reading.headers.mapping import check_names, check_stations, matches, resolve
@@ -23,7 +25,7 @@ from projects.reading.historians.readings import Readings
 from projects.reading.historians.rows import TagGrid
 from projects.reading.historians.shapes import find_groups
 from projects.reading.options import ColumnMap, Options, Question
-from projects.reading.table import Decisions, Origin, Plan, Table
+from projects.reading.table import Decisions, Origin, PlainLines, Plan, Table
 from projects.reading.values.cells import is_numeric, measure
 from projects.reading.values.conventions import Conventions, format_of
 from projects.reading.values.numbers import Numbers
@@ -163,12 +165,12 @@ class _Reader:
         if origin is None:
             if plan.hold != "all" and not isinstance(source.grid, JsonGrid):
                 plan.hold = on_change.find_hold(layout, plan.columns)
-            origin = self._origin(source, numbers, times, self._options.hold or plan.hold)
+            origin = self._origin(source, numbers, times, self._options.empty_cells or plan.hold)
         converter = Converter(plan.columns, layout, numbers, times)
         member = self._upload.member(source.grid.name)
         table = Table(source, member, plan, converter, origin, self._options)
         table.notes += self._notes(plan.columns, layout) if new else []
-        if note := _SHAPES.get(origin.decisions.get("tags", origin.decisions["hold"])):
+        if note := _SHAPES.get(origin.decisions.get("tags", origin.decisions["empty_cells"])):
             table.notes.append(note)
         return table
 
@@ -180,9 +182,15 @@ class _Reader:
         return self._conventions.numbers(source), times
 
     def _origin(self, source: Source, numbers: Numbers, times: Times, hold: str) -> Origin:
-        decisions = Decisions(format=format_of(source.layout), hold=hold)
-        if not source.grid.separator:
-            decisions["sheet"] = self._upload.sheets[0]
+        decisions = Decisions(format=format_of(source.layout), empty_cells=hold)
+        grid, layout = source.grid, source.layout
+        if isinstance(grid, SheetGrid):
+            decisions["sheet"], decisions["sheets"] = self._upload.sheets[0], grid.among
+        plain = hold == "none" and grid.separator != " " and not layout.suffixes
+        if isinstance(grid, TextGrid) and plain and not self._upload.member(grid.name):
+            decisions["lines"] = PlainLines(
+                encoding=grid.encoding, separator=grid.separator, headers=list(layout.headers)
+            )
         if self._options.first_half:
             decisions["first_half"] = self._options.first_half
         return Origin(numbers, times, decisions)
@@ -200,14 +208,19 @@ class _Reader:
             # The tags with the fewest readings end first.
             source = source._replace(layout=replace(layout, least=2))
         timed = [column for column in columns if column.kind == "time"]
-        origin = self._origin(source, *self._readers(source, timed), self._options.hold or "all")
+        origin = self._origin(
+            source, *self._readers(source, timed), self._options.empty_cells or "all"
+        )
         origin.decisions["tags"] = "columns" if groups[0].tag is None else "lines"
+        origin.decisions.pop("lines", None)
         readings = Readings(layout, groups, origin.numbers, origin.times)
         numeric = {index for group in groups for index in (*group.values, *group.named)}
         for block in islice(source.blocks(numeric, origin.numbers.mark), self._depth):
             readings.add(block)
         header = next((c.header for c in timed if c.origin != RECOGNISED), "Time")
-        grid = TagGrid(source.grid.name, header, readings, origin.decisions["hold"] != "none")
+        grid = TagGrid(
+            source.grid.name, header, readings, origin.decisions["empty_cells"] != "none"
+        )
         return source._replace(grid=grid, layout=grid.layout), origin
 
     def _plan(self, source: Source) -> Plan:
@@ -215,7 +228,7 @@ class _Reader:
         self.columns = columns = resolve(layout, self._given, self._saved)
         new = not self._options.imported
         try:
-            if new and self._given and not self.plans and not matches(self._given, layout.headers):
+            if new and self._given and not self.plans and not self._mapping_fits(layout):
                 raise Question(
                     f"None of the mapping's columns ({_listed(list(self._given))}) is in the file, "
                     f"which has {_listed(list(layout.headers))}. Correct the mapping, or send none."
@@ -235,6 +248,13 @@ class _Reader:
         mapping = {column.header: column.entry() for column in columns}
         self._saved |= {header: entry for header, entry in mapping.items() if "name" in entry}
         return Plan(columns, Evidence(columns, self._options), mapping)
+
+    def _mapping_fits(self, first: Layout) -> bool:
+        """Whether the given mapping names a column of this table, or of a later one in the zip."""
+        if matches(self._given, first.headers):
+            return True
+        later = self._upload.sources() if len(self._upload.members) > 1 else ()
+        return any(matches(self._given, source.layout.headers) for source in later)
 
     def _survey(self, first: Source, columns: list[Column]) -> Evidence:
         """Reads on, through later members too, until the machine has been seen at work."""

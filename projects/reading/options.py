@@ -13,6 +13,8 @@ from projects.reading.limits import MAX_COLUMNS, MAX_NAME
 from projects.reading.values.units import factor
 
 IGNORE = "ignore"
+# The key of the answers that version 0.1.0 remembered, which was not by format.
+ANY_KNOWN_FORMAT = "any"
 LABEL_CHANNELS = ("from", "to", "ground_class", "chainage", "ring", "time")
 SHIFT_FIELDS = ("date", "shift", "from", "to", "minutes", "cause", "remark")
 
@@ -35,7 +37,7 @@ class Options:
     proof comes first. Where they are None, the answers ``remembered`` for its format count.
 
     ``first_half`` is "am" or "pm" for the first row of a 12-hour clock that has no marks, or "24".
-    ``hold`` says whose empty cells repeat the value above: "all", "ring" or "none".
+    ``empty_cells`` says which of them repeat the value above: "all", "ring" or "none".
     ``tags`` is False to read a historian's lines as plain rows. None leaves these to the reader.
 
     A file that is ``imported`` already must stay readable, so it is spared the doubts about its
@@ -49,7 +51,7 @@ class Options:
     year_first: bool | None = None
     decimal: str | None = None
     first_half: str | None = None
-    hold: str | None = None
+    empty_cells: str | None = None
     tags: bool | None = None
     remembered: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     max_torque: float | None = None

@@ -32,16 +32,26 @@ class Plan:
     hold: str = "none"
 
 
+class PlainLines(TypedDict):
+    """How to cut further lines of a text file into rows, where each line is a row by itself."""
+
+    encoding: str
+    separator: str
+    headers: list[str]
+
+
 class Decisions(TypedDict, total=False):
     """How a table was read, beside its mapping. What its cells leave no choice about is absent."""
 
     format: str
     sheet: str
+    sheets: list[str]
+    lines: PlainLines
     date_order: str
     decimal: str
     wall_clock: bool
     first_half: str
-    hold: str
+    empty_cells: str
     tags: str  # "lines" for a line per tag and time, and "columns" for a time column per tag
 
 
@@ -90,7 +100,7 @@ class Table:
     def batches(self) -> Iterator[Batch]:
         # Over a whole zip, one member in another unit would pass for a few spikes.
         own = Evidence(self._plan.columns, self._options)
-        hold = "none" if "tags" in self._origin.decisions else self._origin.decisions["hold"]
+        hold = "none" if "tags" in self._origin.decisions else self._origin.decisions["empty_cells"]
         with reading(self._member):
             for batch in on_change.filled(self._converted(own), self._plan.columns, hold):
                 self.rows += len(batch.lines)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from projects import changes, deletion, retirement
+from projects import audit, changes, deletion, retirement
 from projects.drive import summaries
 from projects.errors import Refusal
-from projects.logs import clocks, imports, labels, store
+from projects.logs import clocks, imports, labels, mends, store
+from projects.logs.report import outcome
 from projects.logs.store import EVERYTHING, Span
 from projects.logs.uploads import Answers
 from projects.models import Job, Log, Tunnel
@@ -16,6 +17,7 @@ from projects.progress import Progress
 from projects.reading.options import ColumnMap
 from projects.stops import sheets
 
+_NAMED = 10
 # How each kind of file that holds no rows is read, and what it holds.
 _TABLES: dict[Log.Kind, tuple[Callable[[Log, ColumnMap, Answers], None], str]] = {
     Log.Kind.MAPPED: (labels.import_labels, "ground intervals"),
@@ -31,19 +33,33 @@ def import_log(job: Job, progress: Progress) -> str:
         read, things = _TABLES[Log.Kind(log.kind)]
         read(log, mapping, answers)
         changes.look_again(tunnel=log.tunnel)
-        return _outcome(log, things)
+        return outcome(log, things)
     if log.status == Log.Status.IMPORTED:
-        if not imports.correct(log, mapping, answers, progress):
-            return "This file is imported already. Nothing was added."
-        _after_rewriting(log.tunnel, EVERYTHING)
-        return "The rows were read again with the correction."
+        return _mend(job, log, mends.of(log, mapping, answers), progress)
     if clocks.is_misread(log, imports.import_log(log, mapping, answers, progress)):
         _reread(log.tunnel, progress)
         log.refresh_from_db()
-        return f"{_outcome(log, 'rows')} The logs were read on {clocks.describe(log.tunnel)}."
+        return f"{outcome(log)} The logs were read on {clocks.describe(log.tunnel)}."
     progress(0.95, "Finding cycles and rings")
     _summarise(log.tunnel)
-    return _outcome(log, "rows")
+    return outcome(log)
+
+
+def _mend(job: Job, log: Log, mend: mends.Mend | None, progress: Progress) -> str:
+    if mend is None:
+        return "This file is imported already. Nothing was added."
+    what = _some(mends.in_words(log, mend))
+    others = mends.apply(log, mend, job.arguments.get("also"), progress)
+    _after_rewriting(log.tunnel, EVERYTHING)
+    too = f" So were those of {_some(list(map(str, others)))}." if others else ""
+    mended = f"Mended {_some([str(log), *map(str, others)])} in {log.tunnel}, with {what}"
+    audit.record(log.tunnel.project_id, job.created_by, mended)
+    return f"The rows were read again with {what}.{too}"
+
+
+def _some(things: list[str]) -> str:
+    more = f", and {len(things) - _NAMED:,} more" if len(things) > _NAMED else ""
+    return "; ".join(things[:_NAMED]) + more
 
 
 def remove_log(job: Job, progress: Progress) -> str:
@@ -54,7 +70,7 @@ def remove_log(job: Job, progress: Progress) -> str:
         _after_rewriting(log.tunnel, imports.withdraw(log, progress))
     changes.look_again(tunnel=log.tunnel)
     deletion.mark(log, timezone.now())
-    return f"Removed {log.name}. It can be restored for {deletion.KEPT.days} days."
+    return f"Removed {log}. It can be restored for {deletion.KEPT.days} days."
 
 
 def restore_log(job: Job, progress: Progress) -> str:
@@ -69,7 +85,7 @@ def restore_log(job: Job, progress: Progress) -> str:
         # The tunnel's clock may have changed in the meantime.
         _read_times_again(tunnel.logs.filter(pk=log.pk))
     changes.look_again(tunnel=tunnel)
-    return f"Restored {log.name}."
+    return f"Restored {log}."
 
 
 def reread_logs(job: Job, progress: Progress) -> str:
@@ -106,17 +122,3 @@ def _summarise(tunnel: Tunnel, emptied: Span | None = None) -> None:
 def _after_rewriting(tunnel: Tunnel, emptied: Span) -> None:
     _summarise(tunnel, emptied)
     retirement.retire(tunnel.live_models.all(), "rows")
-
-
-def _outcome(log: Log, things: str) -> str:
-    report = log.report or {}
-    parts = [
-        f"{report[key]:,} {words}"
-        for key, words in (
-            ("rows_repeated", "were stored already"),
-            ("rows_in_conflict", "are in conflict"),
-            ("rows_rejected", "were rejected"),
-        )
-        if report[key]
-    ]
-    return "; ".join([f"Imported {report['rows_kept']:,} {things}", *parts]) + "."

@@ -83,7 +83,13 @@ def _do(job: Job, progress: Progress) -> None:
         logger.info("Job stopped", extra={"job": job.pk})
     except Question as asked:
         choices = [{"value": value, "label": label} for value, label in asked.choices]
-        question = {"option": asked.option, "choices": choices}
+        doubts = [{"header": h, **entry, "note": why} for h, (entry, why) in asked.doubts.items()]
+        question = {
+            "option": asked.option,
+            "text": asked.text,
+            "choices": choices,
+            "doubts": doubts,
+        }
         jobs.end(jobs.held(job), Job.Status.FAILED, str(asked), question=question)
     except Refusal as refusal:
         jobs.end(jobs.held(job), Job.Status.FAILED, str(refusal))

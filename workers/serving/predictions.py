@@ -124,7 +124,7 @@ def ground_ahead_if_any(labels: Ground) -> list[Ahead]:
 def _rows(tunnel: Tunnel, records: Records, used: set[str]) -> Columns:
     if len(records) > MAX_ROWS:
         raise Refusal(f"Ask for at most {MAX_ROWS:,} rows at a time.")
-    columns = feed.parse(tunnel, records)[1].columns
+    columns = feed.parse(tunnel, records, like=feed.latest_log(tunnel))[1].columns
     inputs = [name for name in tunnel.columns if name in used and name not in LABELLED_BY]
     if inputs and not any(name in columns for name in inputs):
         raise Refusal(

@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -13,6 +14,7 @@ from projects import changes, deletion
 from projects.ground import Ground
 from projects.logs import uploads
 from projects.models import GroundInterval, Job, Tunnel
+from projects.reading.labels.classes import SCHEMES
 
 
 class LabelFileForm(forms.Form):
@@ -45,7 +47,14 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     )
     if job and job.log:
         return redirect(job.log)
-    if submit(typed, lambda sent: changes.add(_interval(tunnel, sent), user)):
+    if added := submit(typed, lambda sent: changes.add(_interval(tunnel, sent), user)):
+        if added.spelling in (ground := Ground(tunnel)).unknown:
+            messages.warning(
+                request,
+                f"“{added.spelling}” is kept, but the scheme “{SCHEMES[ground.scheme].label}” "
+                "has no such class, so that ground counts as unlabelled. To make it a class, "
+                "choose the site's own scheme in Settings.",
+            )
         return redirect("labels", pk)
     ground = Ground(tunnel)
     page = paged(request, ground.intervals[::-1])

@@ -12,12 +12,15 @@ from django.views.decorators.http import require_safe
 
 from frontend.formats import channels_of
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from frontend.pages.tunnel.preview import answers_of
+from frontend.pages.tunnel import decisions
+from frontend.pages.tunnel.preview import import_checked
 from projects import deletion, jobs
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import uploads
+from projects.logs.report import outcome
 from projects.models import Job, Log, Role, Task, Tunnel, User
+from projects.reading.channels import CHANNELS
 from projects.reading.options import ColumnMap, parse_mapping
 
 
@@ -76,7 +79,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         form, lambda typed: _receive(tunnel, typed["logs"], typed["mapping"], user_of(request))
     ):
         return redirect(onward)
-    page = paged(request, tunnel.logs.defer("mapping"), 25)
+    page = paged(request, tunnel.logs.defer("mapping", "decisions", "open_ends"), 25)
     working = tunnel.jobs.filter(queue=jobs.SHORT, status__in=Job.OPEN, due_at=None).last()
     return show(
         request,
@@ -89,7 +92,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         job=working,
         deleted=deletion.deleted(Log, user_of(request))
         .filter(tunnel=tunnel)
-        .only("name", "deleted_at"),
+        .only("name", "answers", "deleted_at"),
         torque_awaits=_torque_awaits(tunnel),
     )
 
@@ -101,12 +104,12 @@ def _torque_awaits(tunnel: Tunnel) -> bool:
 
 @transaction.atomic
 def _receive(tunnel: Tunnel, files: list[Any], mapping: ColumnMap, by: User) -> str:
-    logs = [uploads.keep(tunnel, file, Log.Kind.FILE, by) for file in files]
-    new = [log for log in logs if log.status != Log.Status.IMPORTED]
-    if new and not mapping and uploads.needs_a_look(new[0], uploads.preview(new[0], {}, {})):
-        return reverse("preview", args=[new[0].pk])
-    for log in logs:
+    logs = list(dict.fromkeys(uploads.keep(tunnel, file, Log.Kind.FILE, by) for file in files))
+    unchecked = [] if mapping else [log for log in logs if log.status != Log.Status.IMPORTED]
+    for log in (log for log in logs if log not in unchecked):
         uploads.start_import(log, by, mapping)
+    if onward := import_checked(unchecked, by, tunnel.mapping, {}, {}):
+        return onward
     return logs[0].get_absolute_url() if len(logs) == 1 else reverse("logs", args=[tunnel.pk])
 
 
@@ -114,6 +117,7 @@ def _receive(tunnel: Tunnel, files: list[Any], mapping: ColumnMap, by: User) -> 
 def log(request: HttpRequest, pk: int) -> HttpResponse:
     found = access.fetch(Log.objects.select_related("tunnel__project"), user_of(request), pk)
     tunnel, job = found.tunnel, found.jobs.first()
+    read = found.holds_rows and found.report
     return show(
         request,
         "tunnel/log.html",
@@ -124,8 +128,27 @@ def log(request: HttpRequest, pk: int) -> HttpResponse:
         unreadable=(found.report or {}).get("unreadable", {}).items(),
         job=job,
         form=ColumnsForm(found),
+        lead=_lead(found, job),
+        decisions=decisions.in_words(found) if read else [],
+        columns=_columns(found) if read else [],
         torque_awaits=_torque_awaits(tunnel),
     )
+
+
+def _lead(log: Log, job: Job | None) -> str:
+    """The job's own words, unless they count rows that have since passed to or from other logs."""
+    counts = job is None or job.message.startswith("Imported")
+    if counts and log.holds_rows and log.report:
+        now = outcome(log)
+        return job.message if job and job.message.startswith(now) else now
+    return job.message if job else ""
+
+
+def _columns(log: Log) -> list[dict[str, Any]]:
+    """The stored columns that have a channel, in the order of the channels."""
+    found = [(header, e) for header, e in log.mapping.items() if e["channel"] in CHANNELS]
+    found.sort(key=lambda pair: (list(CHANNELS).index(pair[1]["channel"]), pair[1].get("name", "")))
+    return [{"header": header, "read_as": CHANNELS[e["channel"]], **e} for header, e in found]
 
 
 @button
@@ -133,10 +156,13 @@ def answer(request: HttpRequest, pk: int) -> None:
     """Import again, with the answer to the question that the last try asked."""
     user = user_of(request)
     found = access.fetch(Log.objects.exclude(kind=Log.Kind.FEED), user, pk, Role.EDITOR)
-    latest = found.jobs.filter(kind=Job.Kind.IMPORT).first()
-    before: dict[str, Any] = latest.arguments if latest else {}
-    mapping, answers = dict(before.get("mapping", {})), before.get("answers", {})
+    mapping, answers = uploads.with_last_try(
+        found, {}, decisions.AnswersForm(request.POST).answers()
+    )
+    failed = uploads.last_failure(found)
     if (form := ColumnsForm(found, data=request.POST)).is_valid():
         named = {header: channel for channel, header in form.cleaned_data.items() if header}
         mapping = parse_mapping(named, uploads.channels_of(found.kind)) or mapping
-    uploads.start_import(found, user, mapping, answers | answers_of(request))
+    uploads.start_import(
+        found, user, mapping, answers, failed.arguments.get("also") if failed else None
+    )

@@ -56,7 +56,7 @@ class TextGrid:
         found = chardet.detect(start, include_encodings=ENCODINGS, compat_names=False)["encoding"]
         if not found:
             raise Refusal("This is not a table. Send CSV, TSV or Excel files, or a zip of them.")
-        encoding = "utf-8" if found == "ascii" else found
+        self.encoding = encoding = "utf-8" if found == "ascii" else found
         self._text = partial(
             io.TextIOWrapper, encoding=encoding, errors=None if strict else "replace"
         )

@@ -27,6 +27,8 @@ _BLOCK_CELLS = BATCH_CELLS // 6
 
 class SheetGrid:
     separator = ""
+    # The names of the workbook's visible sheets.
+    among: list[str]
 
     def __init__(self, sheet: CalamineSheet, merged: bool, parts: XlsxParts | None) -> None:
         check_width(sheet.width)
@@ -101,7 +103,9 @@ def sheets(content: bytes, wanted: str | None) -> Iterator[SheetGrid]:
     merged = not packed or "xl/workbook.xml" in packed.namelist()
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     for name in [wanted] if wanted and wanted in book.sheet_names else visible:
-        yield SheetGrid(book.get_sheet_by_name(name, load_merged_cells=merged), merged, parts)
+        grid = SheetGrid(book.get_sheet_by_name(name, load_merged_cells=merged), merged, parts)
+        grid.among = visible
+        yield grid
 
 
 def _column(values: Sequence[Any]) -> Cells:

@@ -17,7 +17,7 @@ from projects.reading.values.units import factor
 AXES = ("chainage", "ring", "time")
 _ENDS = {"from": "start", "to": "end"}
 _HOW = (
-    'Name the columns in the mapping, as in {"Start": {"channel": "from", "unit": "m"}, '
+    'By API, name the columns in the mapping, as in {"Start": {"channel": "from", "unit": "m"}, '
     '"End": {"channel": "to"}, "Class": {"channel": "ground_class"}}. The unit may also be '
     '"ring" or "time".'
 )
@@ -47,12 +47,14 @@ class _Position:
 def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
     entries = {index: given[key] for index, key in matches(given, layout.headers).items()}
     if absent := given.keys() - set(matches(given, layout.headers).values()):
-        raise Question(f"The mapping names “{min(absent)}”, which the file lacks. {_HOW}")
+        raise Question(f"The mapping names “{min(absent)}”, which the file lacks.", hint=_HOW)
     filled = [index for index in range(len(layout.headers)) if layout.column(index)]
     found = [p for index in filled if (p := _position(layout, index, entries.get(index)))]
     chosen = _choose(found)
     if not chosen:
-        raise Question(f"No column says where the classes lie, by chainage, ring or time. {_HOW}")
+        raise Question(
+            "No column says where the classes lie, by chainage, ring or time.", hint=_HOW
+        )
     label = _label(layout, entries, [n for n in filled if n not in {p.index for p in found}])
     indices, notes = [position.index for position in chosen], []
     axis = next((position.axis for position in chosen if position.axis), None)
@@ -65,11 +67,13 @@ def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
     # A station such as 12+345 is in metres, whatever its header says.
     hundreds = any(in_hundreds(end) for cell in cells for end in halves(cell) or [cell])
     if hundreds and not unit:
-        raise Question(f"Stations such as “{cells[0]}” may be in feet or in metres. {_HOW}")
+        raise Question(
+            f"Stations such as “{cells[0]}” may be in feet or in metres. Give the unit.", hint=_HOW
+        )
     measured = axis == "chainage" and unit and (hundreds or not any("+" in cell for cell in cells))
     scale = factor(unit, "m") if unit and measured else 1.0
     if scale is None:
-        raise Question(f"“{unit}” is not a unit of chainage. {_HOW}")
+        raise Question(f"“{unit}” is not a unit of chainage.", hint=_HOW)
     where = " and ".join(f"“{layout.headers[index]}”" for index in indices)
     notes.insert(0, f"Classes are read from “{layout.headers[label]}”, placed by {where}.")
     return LabelColumns(label, axis, indices, scale, spans, notes)
@@ -133,7 +137,7 @@ def _label(layout: Layout, entries: dict[int, Entry], others: list[int]) -> int:
     for candidates in (mapped, [index for _, index in named[:1]], standard, free):
         if len(candidates) == 1:
             return candidates[0]
-    raise Question(f"It is not clear which column holds the ground class. {_HOW}")
+    raise Question("It is not clear which column holds the ground class.", hint=_HOW)
 
 
 def _axis_by_values(layout: Layout, indices: list[int]) -> str:
@@ -147,5 +151,7 @@ def _axis_by_values(layout: Layout, indices: list[int]) -> str:
     ]
     # Chainages share their ends, whereas one run of rings starts a ring after the last.
     if 2 * sum(abs(step) == 1 for step in steps) > len(steps):
-        raise Question(f"The positions may be rings or chainages. {_HOW}")
+        raise Question(
+            "The positions may be rings or chainages. Say which in their headers.", hint=_HOW
+        )
     return "chainage"

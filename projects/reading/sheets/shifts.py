@@ -94,8 +94,9 @@ def read_shift_sheet(
         if not {"from", "cause"} <= sheet.columns.keys():
             raise Question(
                 "A shift sheet needs columns for the date, from, to and the cause. This has "
-                f"{', '.join(sheet.source.layout.headers[:12])}. Name them in the mapping, as in "
-                f'{{"Why": {{"channel": "cause"}}}}, with any of {", ".join(FIELDS)}.'
+                f"{', '.join(sheet.source.layout.headers[:12])}.",
+                hint='By API, name them in the mapping, as in {"Why": {"channel": "cause"}}, '
+                f"with any of {', '.join(FIELDS)}.",
             )
         _read(
             sheet,

@@ -8,13 +8,10 @@ from typing import Any
 
 from projects.reading.files.grid import Cell, Layout, texts
 from projects.reading.files.upload import Source, Upload, reading
-from projects.reading.options import Options, header_key
+from projects.reading.options import ANY_KNOWN_FORMAT, Options, header_key
 from projects.reading.values import dates, times
 from projects.reading.values.numbers import Numbers, proven_mark
 from projects.reading.values.zones import Zone
-
-# The key of answers that version 0.1.0 remembered, which was not by format.
-ANY_KNOWN_FORMAT = "any"
 
 
 def format_of(layout: Layout) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate
-from projects.logs import copies, matching
+from projects.logs.overlaps import copies, matching
 from projects.logs.pieces import Pieces
 from projects.logs.store import POSITION
 

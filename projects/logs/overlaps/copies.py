@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats, Mask, column
+from projects.columns import Columns, Floats, Mask, column, take
 from projects.errors import Refusal
-from projects.logs.matching import Indices, fingerprints
+from projects.logs.overlaps.matching import Indices, fingerprints
 from projects.logs.store import POSITION
 
 _MOST_SENSORS = 5
@@ -20,6 +20,7 @@ _MOST_SENSORS = 5
 _VALUES, _STEPS = 8, 48
 _NEARLY_ALL = 0.9
 _FEW_ROWS, _FEW_TURNS = 3, 8
+_ROWS_OF_A_STORY = 10
 
 
 def telling_sensors(rows: Columns, stored: Container[str]) -> list[str]:
@@ -56,6 +57,22 @@ def contested(match: Indices, stored: Floats, new: Floats) -> Floats:
     """The positions of the new rows that match none, where a stored row is left over too."""
     left = new[match < 0]
     return left[np.isin(left, np.delete(stored, match[match >= 0]))]
+
+
+def unrelated(match: Indices, stored: Columns, new: Columns) -> int:
+    """The number of matched rows, if most sensors tell quite another story in them, and else 0."""
+    same = np.flatnonzero(match >= 0)
+    if len(same) < _ROWS_OF_A_STORY or not (names := telling_sensors(take(new, same), stored)):
+        return 0
+
+    def follows(name: str) -> bool:
+        pair = np.array([stored[name][match[same]], new[name][same]])
+        pair = pair[:, ~np.isnan(pair).any(axis=0)]
+        if pair.shape[1] < _ROWS_OF_A_STORY or np.mean(pair[0] == pair[1]) > 0.5:
+            return True
+        return bool(np.ptp(pair, axis=1).all() and abs(np.corrcoef(*pair)[0, 1]) > _NEARLY_ALL)
+
+    return len(same) if 2 * sum(map(follows, names)) < len(names) else 0
 
 
 def check_rings(rings: Floats, rows: int) -> None:
