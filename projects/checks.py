@@ -30,8 +30,9 @@ def check(record: Model) -> None:
             _threshold(record)
         case GroundInterval() | GroundEvent():
             record.start, record.end = sorted([record.start, record.end])
-            ground.check_axis(record.tunnel, record.axis)
-            ground.keep_scheme(record.tunnel, [record.spelling], instead_of=record.pk)
+            if isinstance(record, GroundInterval):
+                ground.check_axis(record.tunnel, record.axis)
+                ground.keep_scheme(record.tunnel, [record.spelling], instead_of=record.pk)
         case Correction():
             _correction(record)
         case Cause():
