@@ -187,6 +187,7 @@ class _Reader:
         if isinstance(grid, SheetGrid):
             decisions["sheet"], decisions["sheets"] = self._upload.sheets[0], grid.among
         plain = hold == "none" and grid.separator != " " and not layout.suffixes
+        plain = plain and self._options.first_half in (None, "24")
         if isinstance(grid, TextGrid) and plain and not self._upload.member(grid.name):
             decisions["lines"] = PlainLines(
                 encoding=grid.encoding, separator=grid.separator, headers=list(layout.headers)

@@ -33,6 +33,7 @@ ENCODINGS = [
 HEAD_BYTES = 2 * MAX_LINE
 BLOCK_BYTES = 16 * 1024**2
 
+_JUDGED_BYTES = 200_000
 _FEW_ROWS = 8
 _LINES_A_CELL = 20
 
@@ -53,7 +54,8 @@ class TextGrid:
         strict: bool,
     ) -> None:
         self.name, self._open, self._size = name, contents, size
-        found = chardet.detect(start, include_encodings=ENCODINGS, compat_names=False)["encoding"]
+        detected = chardet.detect(_wording(start), include_encodings=ENCODINGS, compat_names=False)
+        found = detected["encoding"]
         if not found:
             raise Refusal("This is not a table. Send CSV, TSV or Excel files, or a zip of them.")
         self.encoding = encoding = "utf-8" if found == "ascii" else found
@@ -121,6 +123,15 @@ class TextGrid:
             if _count(chunk, ".") == points.to_numpy().sum():
                 return frame
         return read(())
+
+
+def _wording(start: bytes) -> bytes:
+    """Digits are alike in every encoding but UTF-16, and would drown a log's few words."""
+    if b"\0" in start[:80]:
+        return start
+    lines = (line for line in io.BytesIO(start).readlines(_JUDGED_BYTES) if not line.isascii())
+    cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", b"".join(lines)))
+    return b",".join(cell for cell in cells if cell.strip(b'0123456789+-.:/" '))
 
 
 def _whole_rows(text: IO[str], size: int) -> bytes:

@@ -91,8 +91,11 @@ def without_machine(headers: Sequence[str]) -> list[str]:
         if len(rests) > 1 and not OTHER_PART.search(path.lower()):
             known = {n: found for n, rest in rests.items() if (found := recognise(rest))}
             if len({found[0].kind for found in known.values() if not found[0].symbol} & _MAIN) > 1:
-                for index in known:
-                    result[index] = result[index] if recognise(result[index]) else rests[index]
+                # The 1 of TBM1.Torque is no motor's number.
+                numbered = any(map(str.isdigit, path))
+                for index, found in known.items():
+                    if (numbered and not found[0].symbol) or not recognise(result[index]):
+                        result[index] = rests[index]
     return result
 
 

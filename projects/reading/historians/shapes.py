@@ -33,9 +33,8 @@ class Group:
 
 def find_groups(layout: Layout, columns: list[Column]) -> list[Group]:
     """None for a table of plain rows. `columns` are as they would be read in such a table."""
-    if not any(column.kind == "time" for column in columns):
-        return []
-    lines = _line_per_tag(layout, columns)
+    timed = any(column.kind == "time" for column in columns)
+    lines = _line_per_tag(layout, columns) if timed else None
     return [lines] if lines else _time_per_tag(layout)
 
 
