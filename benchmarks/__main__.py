@@ -27,6 +27,7 @@ TIMING = [
     "finish",
     "storage",
     "serving",
+    "limits",
     "start",
     "workers",
     "load",

@@ -31,6 +31,8 @@ PAGES = [
     "rings/",
     "rings/20/",
     "alerts/",
+    "time/",
+    "distance/",
     "report/?by=week",
     "data/",
     "jobs/",

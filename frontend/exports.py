@@ -12,10 +12,12 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from projects.columns import Columns, length
-from projects.drive import cycles, summaries
+from projects.drive import cycles, summaries, usable
+from projects.formulas.columns import Formulas
 from projects.logs import store
 from projects.logs.store import POSITION, Span
 from projects.models import Tunnel
+from projects.reports.limits import Listing
 from projects.stops.causes import Tree
 from projects.stops.ledger import Piece
 
@@ -69,6 +71,18 @@ def stops(pieces: list[Piece], tree: Tree, tunnel: Tunnel) -> pl.DataFrame:
     return table.select(pl.exclude("stop"), "stop")
 
 
+def episodes(found: Listing, tunnel: Tunnel) -> pl.DataFrame:
+    counts = ("ring", "last_ring", "rows")
+    table, words = frame(found.table, tunnel, ("start", "end"), counts), found.words()
+    threshold = pl.Series("threshold", words.pop("threshold"), pl.Int64)
+    table = table.with_columns(pl.Series(name, each, pl.String) for name, each in words.items())
+    return table.select(
+        *("kind", "column", "start", "end", "ring", "worst", "level"),
+        (pl.col("seconds") / 60).alias("minutes"),
+        *("rows", "last_ring", "chainage", threshold),
+    )
+
+
 def uses(rows: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     """Of `projects.reports.time_use.Use`, with a column of hours for each cause."""
     causes = dict.fromkeys(name for row in rows for name in row["hours_by_cause"])
@@ -107,7 +121,8 @@ def stored_rows(
 ) -> Iterator[pl.DataFrame]:
     """At least one table, so that even no rows have a header."""
     empty = True
-    for block in store.scan(tunnel, columns_to_read(tunnel, names, states), *span):
+    read, most = columns_to_read(tunnel, names, states), Formulas(tunnel).rows_at_most(names)
+    for block in store.scan(tunnel, read, *span, rows=most):
         empty = False
         yield rows_of(tunnel, block, names, states, one_schema)
     if empty:
@@ -118,14 +133,18 @@ def stored_rows(
 
 def columns_to_read(tunnel: Tunnel, names: list[str], states: bool) -> list[str]:
     needed = [name for name in cycles.NEEDED if states and name in tunnel.columns]
-    return list(dict.fromkeys([*names, *needed]))
+    return Formulas(tunnel).stored([*names, *needed])
 
 
 def rows_of(
     tunnel: Tunnel, block: Columns, names: list[str], states: bool, one_schema: bool
 ) -> pl.DataFrame:
+    values = block
+    if formulas := [name for name in names if name in tunnel.formula_units]:
+        found = Formulas(tunnel).computed(usable.Screen(tunnel).blanked(block), formulas)
+        values = block | {name: found[name] for name in formulas}
     table = frame(
-        {name: block[name] for name in names}, tunnel, counts=[] if one_schema else ["ring"]
+        {name: values[name] for name in names}, tunnel, counts=[] if one_schema else ["ring"]
     )
     if "ground_class" in names:
         table = table.with_columns(_spelt(["ground_class"], tunnel.ground_spellings))

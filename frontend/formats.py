@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 from django.template import Library
 from django.utils.timesince import timesince
 
+from projects.alerts import wording
 from projects.drive.ground_ahead import Prediction
 from projects.logs import store
 from projects.models import Tunnel
@@ -82,8 +83,12 @@ def main_causes(use: Use) -> list[tuple[str, float]]:
 
 @register.filter
 def duration(minutes: float) -> str:
-    hours, rest = divmod(round(minutes), 60)
-    return f"{hours:,} h {rest:02} min" if hours else f"{rest} min"
+    return wording.hours_and_minutes(minutes)
+
+
+@register.filter
+def lasted(seconds: float | None) -> str:
+    return UNKNOWN if seconds is None else wording.duration(seconds)
 
 
 @register.filter
@@ -147,8 +152,9 @@ def label(name: str, tunnel: Tunnel) -> str:
     return tunnel.label(name)
 
 
-def unit(name: str) -> str:
-    return CHANNELS[kind].unit if (kind := kind_of(name)) else ""
+@register.filter
+def titled(name: str, tunnel: Tunnel) -> str:
+    return tunnel.title(name)
 
 
 def channels_of(tunnel: Tunnel) -> list[Channel]:
@@ -161,7 +167,7 @@ def channels_of(tunnel: Tunnel) -> list[Channel]:
             name=name,
             label=tunnel.label(name),
             header=tunnel.headers.get(name, name),
-            unit=unit(name),
+            unit=tunnel.unit(name),
             readings=readings,
             least=least,
             mean=mean,

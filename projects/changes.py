@@ -8,12 +8,14 @@ from django.db.models import Model
 from projects import audit, checks, jobs, retirement
 from projects.models import (
     Correction,
+    Formula,
     GroundInterval,
     Job,
     Knowledge,
     Machine,
     Project,
     Summary,
+    Threshold,
     Tunnel,
     User,
 )
@@ -36,7 +38,8 @@ def change[R: Model](record: R, by: User, **values: Any) -> R:
         setattr(record, name, values[name])
     if changed:
         checks.check(record)
-        record.save(update_fields=changed)
+        # The check may settle other fields, such as a formula's unit.
+        record.save(update_fields=None if isinstance(record, Formula | Threshold) else changed)
         note(record, by, f"Changed {', '.join(changed).replace('_', ' ')} of")
         _follow_up(record, changed, by)
     return record
@@ -52,20 +55,11 @@ def _follow_up(record: Model, changed: list[str], by: User) -> None:
             jobs.enqueue(record, Job.Kind.REREAD, by, as_set="daylight_saving" in changed)
 
 
-def stop_daylight_saving(tunnel: Tunnel) -> None:
-    """Later rows are read on standard time at once, and earlier ones by `clocks.reread`."""
-    tunnel.rows_clock = (tunnel.rows_clock or tunnel.clock) | {"daylight_saving": False}
-    tunnel.daylight_saving = False
-    tunnel.save(update_fields=["daylight_saving", "rows_clock"])
-    audit.note(
-        tunnel.project_id,
-        f"Turned daylight saving off for {tunnel}, as it has rows in the hour that the clocks skip",
-    )
-
-
 def look_again(**tunnels: Any) -> None:
     """Have the next sweep go over these tunnels, though their rows have not changed."""
-    Summary.objects.filter(**tunnels).update(watched_revision=0, standing={})
+    Summary.objects.filter(**tunnels).update(
+        watched_revision=0, standing={}, alerts_behind_from=None
+    )
 
 
 def note(record: Any, by: User, verb: str) -> None:
@@ -79,6 +73,8 @@ def note(record: Any, by: User, verb: str) -> None:
         audit.record(record.pk if isinstance(record, Project) else record.project_id, by, what)
     if isinstance(record, Machine | Tunnel):
         look_again(**{"tunnel" if isinstance(record, Tunnel) else "tunnel__machine": record})
+    if isinstance(record, Formula):
+        record.tunnel.forget_names()
     if isinstance(record, Correction) and record.kind in (record.Kind.SET_ASIDE, record.Kind.KEEP):
         Summary.objects.filter(tunnel=tunnel).update(outlined={})
         retirement.refresh(record.tunnel)

@@ -5,12 +5,16 @@ from datetime import date
 from django.db.models import Model
 
 from projects import ground
+from projects.alerts import limits
 from projects.errors import Refusal
+from projects.formulas import columns as formulas
 from projects.models import (
     CalendarPeriod,
     Cause,
     CauseRule,
     Correction,
+    Figure,
+    Formula,
     GroundEvent,
     GroundInterval,
     Milestone,
@@ -18,7 +22,10 @@ from projects.models import (
     Threshold,
     Tunnel,
 )
+from projects.reading.limits import MAX_NAME
 from projects.stops.causes import MOST_CAUSES
+
+MOST_TAGS, MOST_RING_COLUMNS = 20_000, 30
 
 
 def check(record: Model) -> None:
@@ -27,7 +34,9 @@ def check(record: Model) -> None:
         case Tunnel():
             _tunnel(record)
         case Threshold():
-            _threshold(record)
+            limits.check(record)
+        case Formula():
+            formulas.check(record)
         case GroundInterval() | GroundEvent():
             record.start, record.end = sorted([record.start, record.end])
             if isinstance(record, GroundInterval):
@@ -58,15 +67,38 @@ def _tunnel(tunnel: Tunnel) -> None:
     if start and finish and finish < start:
         raise Refusal("The planned finish is before the planned start.")
     _days(start, finish)
+    _tags(tunnel.tags)
+    tunnel.forget_names()
+    _ring_columns(tunnel)
 
 
-def _threshold(limit: Threshold) -> None:
-    if limit.above is None and limit.below is None:
-        raise Refusal("Give a limit to stay above, to stay below, or both.")
-    if limit.above is not None and limit.below is not None and limit.below > limit.above:
-        raise Refusal("Every reading would raise this alert. Swap the two limits.")
-    if limit.column not in limit.tunnel.columns:
-        raise Refusal(f"This tunnel has no column called {limit.column}.")
+def _tags(tags: object) -> None:
+    def is_text(value: object, most: int) -> bool:
+        return isinstance(value, str) and len(value) <= most and value.isprintable()
+
+    longest = {"label": MAX_NAME, "unit": 30}
+    if not isinstance(tags, dict) or len(tags) > MOST_TAGS:
+        raise Refusal(f"Give the tags as an object, with up to {MOST_TAGS:,} headers as its keys.")
+    for key, tag in tags.items():
+        parts = tag.items() if isinstance(tag, dict) and is_text(key, 500) else [("", None)]
+        if not all(is_text(value, longest.get(part, -1)) for part, value in parts):
+            raise Refusal(
+                f"The tag {key[:50]!r} may have a label of up to {MAX_NAME} characters, and a unit "
+                "of up to 30."
+            )
+
+
+def _ring_columns(tunnel: Tunnel) -> None:
+    chosen = tunnel.ring_columns
+    if not isinstance(chosen, list) or len(chosen) > MOST_RING_COLUMNS:
+        raise Refusal(f"The table of rings takes a list of up to {MOST_RING_COLUMNS} more columns.")
+    for pair in chosen:
+        match pair:
+            case [str(name), figure] if figure in Figure.values and name.isprintable():
+                if chosen.count(pair) > 1:
+                    raise Refusal("The table of rings has that column already.")
+            case _:
+                raise Refusal(f"Give a column, and one of {', '.join(Figure.values)}.")
 
 
 def _correction(word: Correction) -> None:

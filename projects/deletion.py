@@ -11,9 +11,11 @@ from django.utils import timezone
 from projects import changes, checks, jobs, retirement, sharing
 from projects.accounts import access
 from projects.errors import Refusal
+from projects.formulas.columns import check_unused
 from projects.logs import uploads
 from projects.models import (
     Cause,
+    Formula,
     GroundInterval,
     Job,
     Knowledge,
@@ -61,6 +63,8 @@ def delete(record: Record, by: User) -> None:
             record.former_tunnels = list(record.tunnels.values_list("pk", flat=True))
             record.save(update_fields=["former_tunnels"])
             record.tunnels.update(machine=None)
+        case Formula():
+            check_unused(record.tunnel, record.name)
         case GroundInterval():
             retirement.labels_changed(record.tunnel, record.added_at)
         case Cause() if record.code in causes.AUTOMATIC:

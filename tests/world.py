@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from projects import accounts, sharing
 from projects.accounts.members import add_project
+from projects.alerts import notices
 from projects.drive.simulator import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
@@ -38,6 +39,8 @@ def furnish(project, owner, upload, finished, work):
     accounts.issue_token(owner, HOSTILE)
     cause = project.causes.create(name=HOSTILE)
     start = drive.columns["time"][0]
+    alert = tunnel.alerts.create(kind="threshold", cause="x", message=HOSTILE)
+    notices.acknowledge(alert, owner, HOSTILE)
     return {
         "ground-events": tunnel.ground_events.create(start=1010, end=1012, remark=HOSTILE).pk,
         "causes": cause.pk,
@@ -63,9 +66,8 @@ def furnish(project, owner, upload, finished, work):
         "transfer run": transfer.pk,
         "knowledge": run.knowledge.pk,
         "shares": sharing.share(run.knowledge, add_project(owner, "Partner").code, owner).pk,
-        "alerts": tunnel.alerts.create(
-            kind="threshold", cause="x", message=HOSTILE, note=HOSTILE
-        ).pk,
+        "alerts": alert.pk,
+        "formulas": tunnel.formulas.create(name=f"{HOSTILE}2", expression="[rpm]", unit=HOSTILE).pk,
         "thresholds": tunnel.thresholds.create(column=tunnel.columns[-2], above=1).pk,
         **dict.fromkeys(("intervals", "ground-intervals"), tunnel.ground.first().pk),
     }

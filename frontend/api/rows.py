@@ -80,6 +80,15 @@ class StoredRowsSerializer(serializers.Serializer):
     arrival = serializers.CharField(required=False, help_text="The same, if paging by arrival.")
 
 
+class ColumnsSerializer(serializers.Serializer):
+    column = serializers.ListField(
+        child=serializers.CharField(trim_whitespace=False),
+        required=False,
+        max_length=100,
+        help_text="A column or a formula. Adds NAME_mean, _min, _max and _increase.",
+    )
+
+
 class RingSerializer(serializers.Serializer):
     def get_fields(self) -> dict[str, serializers.Field]:
         whole = (*rings.COUNTS, "series")
@@ -105,8 +114,8 @@ def _position(tunnel: Tunnel, place: str) -> float:
 
 
 def _chosen(tunnel: Tunnel, asked: dict[str, Any]) -> tuple[list[str], Span]:
-    names = list(dict.fromkeys(asked.get("column") or tunnel.columns))
-    if unknown := set(names) - set(tunnel.columns):
+    names = list(dict.fromkeys(asked.get("column") or tunnel.every_column))
+    if unknown := set(names) - set(tunnel.every_column):
         raise Refusal(f"This tunnel has no column called {min(unknown)}.")
     start, since, end = (
         _position(tunnel, asked[key]) if key in asked else otherwise
@@ -163,13 +172,17 @@ class RowCalls(Guarded):
         live.follow(tunnel, posted=True)
         return Response(report)
 
-    @extend_schema(responses=RingSerializer(many=True), filters=False)
+    @extend_schema(
+        parameters=[ColumnsSerializer], responses=RingSerializer(many=True), filters=False
+    )
     @action(detail=True)
     def rings(self, request: Request, pk: str) -> Response:
-        table = rings.rings(self.get_object())
+        tunnel, asked = self.get_object(), self.sent(ColumnsSerializer, request.query_params)
+        table = rings.with_columns(tunnel, asked.get("column", ()))
         shown = np.array(self.paginate_queryset(range(length(table))), dtype=int)
-        found = RingSerializer(as_records(take(table, shown)), many=True)
-        return self.get_paginated_response(found.data)
+        records = as_records(take(table, shown))
+        found = RingSerializer(records, many=True).data
+        return self.get_paginated_response([a | b for a, b in zip(records, found, strict=True)])
 
 
 class Files(Guarded):
@@ -190,7 +203,8 @@ class Files(Guarded):
 
     def rings(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per ring, with means over its boring rows."""
-        columns = rings.rings(tunnel := self.get_object())
+        tunnel, asked = self.get_object(), self.sent(ColumnsSerializer, request.query_params)
+        columns = rings.with_columns(tunnel, asked.get("column", ()))
         return exports.download([exports.totals(columns, tunnel)], f"{tunnel} rings", kind)
 
     def cycles(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:

@@ -3,7 +3,9 @@
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from frontend.api.alerts import LimitCalls
 from frontend.api.base import Edited, Reachable, Record, filters
+from frontend.api.columns import ColumnCalls
 from frontend.api.dashboards import DashboardCalls
 from frontend.api.feeds import FeedCalls
 from frontend.api.ground import GroundCalls
@@ -29,7 +31,9 @@ class TunnelSerializer(Record):
     ground_scheme = serializers.ChoiceField(
         list(SCHEMES), required=False, allow_blank=True, help_text="Blank: told from the labels."
     )
-    columns = serializers.ListField(child=serializers.CharField(), read_only=True)
+    columns = serializers.ListField(
+        source="every_column", child=serializers.CharField(), read_only=True
+    )
     order = serializers.CharField(read_only=True, help_text="Blank until the first rows.")
 
     class Meta:
@@ -52,6 +56,8 @@ class Tunnels(
     PredictionCalls,
     DashboardCalls,
     StopCalls,
+    LimitCalls,
+    ColumnCalls,
     GroundCalls,
     Edited,
 ):

@@ -9,6 +9,7 @@ from rest_framework.routers import SimpleRouter
 from frontend import exports
 from frontend.api import (
     alerts,
+    columns,
     comparison,
     dashboards,
     ground,
@@ -54,6 +55,7 @@ for prefix, calls in {
     "portfolio": dashboards.Portfolio,
     "alerts": alerts.Alerts,
     "thresholds": alerts.Thresholds,
+    "formulas": columns.Formulas,
 }.items():
     router.register(prefix, calls, prefix)
 
@@ -94,7 +96,8 @@ urlpatterns = [
         name="docs",
     ),
     *files("tunnels/ID/rows", rows.Files, "rows", "csv parquet", rows.RangeSerializer),
-    *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet"),
+    *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet", rows.ColumnsSerializer),
+    *files("tunnels/ID/episodes", alerts.LimitCalls, "episodes_file", "csv parquet"),
     *files("tunnels/ID/cycles", rows.Files, "cycles", "csv parquet"),
     *files("tunnels/ID/stops", stops.StopCalls, "stops_file", "csv xlsx", stops.DaysSerializer),
     *files("tunnels/ID/time-use", stops.StopCalls, "time_use_file", "xlsx", stops.DaysSerializer),

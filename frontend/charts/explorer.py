@@ -1,16 +1,22 @@
 """Channels along the drive, one panel each."""
 
 import math
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Chart
-from frontend.charts.template import SERIES
-from frontend.formats import unit
+from frontend.charts.template import BLUE, ORANGE, RED, SERIES
+from projects.alerts.limits import Limit, Watch
+from projects.columns import Floats
 from projects.errors import Refusal
-from projects.models import Tunnel
+from projects.models import Level, Tunnel
+from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer
+
+LEVELS = {"amber": ORANGE, "red": RED}
 
 
 def channels(
@@ -20,7 +26,33 @@ def channels(
     start: float = -math.inf,
     end: float = math.inf,
 ) -> Chart:
-    view = explorer.view(tunnel, names, axis, start, end)
+    limits = _limits(tunnel, names)
+    places = [name for name in LABELLED_BY if limits and name in tunnel.columns]
+    return _panels(tunnel, names, explorer.view(tunnel, names, axis, start, end, places), limits)
+
+
+def of_ring(tunnel: Tunnel, names: list[str], ring: Mapping[str, Any]) -> Chart:
+    return _panels(tunnel, names, explorer.of_ring(tunnel, names, ring), _limits(tunnel, names))
+
+
+def _limits(tunnel: Tunnel, names: list[str]) -> list[Limit]:
+    return [each for each in Watch(tunnel).limits if each.column in names and not each.typed.figure]
+
+
+def _bands(limits: list[Limit], view: explorer.View) -> Iterator[tuple[str, Floats]]:
+    """For each level and side, the tightest limit that applies at each place."""
+    for level in Level.values:
+        above = below = np.full(len(view.x), np.nan)
+        for limit in (each for each in limits if each.typed.level == level):
+            applies = np.where(limit.applies(view.places | {"x": view.x}), 1, np.nan)
+            above, below = (
+                np.fmin(above, applies * limit.above),
+                np.fmax(below, applies * limit.below),
+            )
+        yield from ((level, bound) for bound in (above, below) if not np.isnan(bound).all())
+
+
+def _panels(tunnel: Tunnel, names: list[str], view: explorer.View, limits: list[Limit]) -> Chart:
     if not len(view.x) or not names:
         raise Refusal("There are no rows in this range." if names else "Choose a channel.")
     rows = int(view.rows.sum())
@@ -34,14 +66,22 @@ def channels(
     for n, name in enumerate(names):
         y = view.low[name] if raw else np.c_[view.low[name], view.high[name]].ravel()
         broken, label = np.insert(y, breaks, np.nan), tunnel.label(name)
-        traces.append(f.line(label, broken, SERIES[n], 1, yaxis=f.panel(n), mode=mode))
-        panels.append(f.panel_axis(label[:24], unit(name)))
+        traces.append(
+            f.line(label, broken, BLUE if limits else SERIES[n], 1, yaxis=f.panel(n), mode=mode)
+        )
+        for level, bound in _bands([each for each in limits if each.column == name], view):
+            drawn = bound.repeat(1 if raw else 2)
+            drawn = np.insert(drawn, breaks, drawn[breaks - 1])
+            title, colour = f"{level.capitalize()} limit", LEVELS[level]
+            traces.append(f.line(title, drawn, colour, 1.5, "dash", yaxis=f.panel(n)))
+        panels.append(f.panel_axis(label[:24], tunnel.unit(name)))
     thinned = "each one is drawn" if raw else "drawn by the least and greatest of each piece"
     xaxis |= {"anchor": f.panel(len(names) - 1), "showspikes": True, "spikemode": "across"}
     return f.chart(
         traces,
         x=places,
-        caption=f"{rows:,} rows; {thinned}.",
+        caption=f"{rows:,} rows; {thinned}."
+        + " Dashed lines are limits." * (len(traces) > len(names)),
         xaxis=xaxis,
         showlegend=False,
         hoversubplots="axis",

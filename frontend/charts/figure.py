@@ -86,7 +86,7 @@ def along(tunnel: Tunnel, name: str, places: Floats) -> tuple[Numbers, Axis]:
     """Places on the drive as x values, with their axis. The machine moves from left to right."""
     if name == "time":
         return clock(tunnel, places.tolist()), axis(f"Time ({tunnel.time_zone})", type="date")
-    title = "Chainage (m)" if name == "chainage" else name.capitalize()
+    title = {"chainage": "Chainage (m)", "stroke": "Stroke (mm)"}.get(name, name.capitalize())
     known = places[~np.isnan(places)]
     falling = name == "chainage" and len(known) and known[-1] < known[0]
     return rounded(places, 10), axis(title, autorange="reversed" if falling else True)
@@ -158,4 +158,4 @@ def panel(number: int) -> str:
 
 
 def panel_axis(title: str, unit: str) -> Axis:
-    return {"title": {"text": text(title) + (f"<br>({unit})" if unit else "")}}
+    return {"title": {"text": text(title) + (f"<br>({text(unit)})" if unit else "")}}

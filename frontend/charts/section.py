@@ -10,7 +10,6 @@ from frontend.charts.colours import colour
 from frontend.charts.figure import Chart
 from frontend.charts.strips import Intervals
 from frontend.charts.template import BLUE, GREY, INK, WINE
-from frontend.formats import unit
 from projects.columns import Floats, column
 from projects.errors import Refusal
 from projects.ground import Ground
@@ -57,7 +56,7 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Chart:
     events = _events(tunnel) if axis == "chainage" else []
     intervals = [each for each in (*intervals, *events) if len(each.starts)]
     for name in loads:
-        curves.append(_broken(Curve(f"Peak {name}", unit(name), view.x, view.high[name])))
+        curves.append(_broken(Curve(f"Peak {name}", tunnel.unit(name), view.x, view.high[name])))
     if not (intervals or curves):
         raise Refusal("The long section needs torque, thrust or ground labels.")
 

@@ -8,13 +8,15 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from frontend.charts import explorer, ground, progress, section, torque, whatif
+from frontend.charts import explorer, ground, limits, progress, section, torque, whatif
 from frontend.charts.figure import Chart
 from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.runs.compare import chosen_results
+from frontend.pages.tunnel import ring_sheet
 from frontend.pages.tunnel.periods import PeriodForm
 from frontend.pages.tunnel.stops import chosen_days
 from projects.accounts import access
+from projects.columns import as_records, take
 from projects.errors import Refusal
 from projects.models import Result, Task, Tunnel
 from projects.reports.progress import Progress
@@ -41,6 +43,9 @@ def of_tunnel(request: HttpRequest, pk: int, name: str) -> HttpResponse:
             "what-if": lambda: whatif.what_if(tunnel, asked(request, OptionsForm)["quantity"]),
             "section": lambda: section.current(tunnel),
             "channels": lambda: _channels(request, tunnel),
+            "ring": lambda: _ring(request, tunnel),
+            "grid": lambda: limits.grid(tunnel),
+            "track": lambda: limits.track(tunnel),
         },
     )
 
@@ -105,3 +110,9 @@ def _channels(request: HttpRequest, tunnel: Tunnel) -> Chart:
     return explorer.channels(
         tunnel, names, request.GET.get("axis"), min(start, end), max(start, end)
     )
+
+
+def _ring(request: HttpRequest, tunnel: Tunnel) -> Chart:
+    table, at = ring_sheet.locate(tunnel, **asked(request, ring_sheet.RingForm))
+    [ring] = as_records(take(table, slice(at, at + 1)))
+    return explorer.of_ring(tunnel, ring_sheet.channels(request, tunnel), ring)

@@ -36,6 +36,9 @@ function listen(figure, plot) {
       why.requestSubmit();
     });
   }
+  if (figure.dataset.chart === "grid") {
+    plot.on("plotly_click", ({ points }) => location.assign(plot.data[0].meta[points[0].pointIndex[1]]));
+  }
   if (figure.closest("#explorer")) {
     plot.on("plotly_relayout", (change) => {
       if ("xaxis.range[0]" in change) view(figure, change["xaxis.range[0]"], change["xaxis.range[1]"]);

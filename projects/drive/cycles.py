@@ -74,6 +74,12 @@ def steps(columns: Columns) -> Floats:
     return np.where((after <= PAUSE_SECONDS) | regular, after, np.nan)
 
 
+def durations(time: Floats, step: Floats) -> Floats:
+    """The seconds that each row stands for. The row before a gap takes those of the one before."""
+    seconds = np.where(np.isnan(step), np.r_[np.nan, step[:-1]], step)
+    return np.minimum(seconds, np.diff(time, append=np.inf))
+
+
 def _breaks(columns: Columns, rows: NDArray[np.intp], time: Floats) -> Mask:
     """Between each boring row and the next: does a new cycle begin?"""
     apart, seconds = np.diff(rows), np.diff(time)

@@ -1,7 +1,7 @@
 """Indices of how hard the ground is to bore. Sources define them differently: see `DEFINITIONS`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -26,12 +26,23 @@ class Specification:
     max_torque: float = math.nan  # kN·m
     max_thrust: float = math.nan  # kN
 
+    @classmethod
+    def of(cls, machine: object) -> Specification:
+        figures = {field.name: getattr(machine, field.name, None) for field in fields(cls)}
+        return cls(**{name: value for name, value in figures.items() if value is not None})
+
 
 def penetration(columns: Columns) -> Floats:
     """In mm/rev: as logged, or else advance speed over rpm."""
     logged, rpm = column(columns, "penetration"), np.abs(column(columns, "rpm"))
     derived = column(columns, "advance_speed") / np.where(rpm > 0, rpm, np.nan)
     return np.where(np.isnan(logged), derived, logged)
+
+
+def at_the_face(columns: Columns) -> Columns:
+    """A shield's thrust also carries the face pressure and friction; its contact force does not."""
+    contact = column(columns, "contact_force")
+    return columns | {"thrust": np.where(contact > 0, contact, column(columns, "thrust"))}
 
 
 def indices(columns: Columns, machine: Specification) -> Columns:

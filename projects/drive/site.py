@@ -1,7 +1,5 @@
 """A tunnel's record, in the terms that the science takes."""
 
-from dataclasses import fields
-
 from projects.drive.account import Site
 from projects.drive.calendar import Calendar, Schedule
 from projects.drive.indices import Specification
@@ -10,8 +8,7 @@ from projects.models import CalendarPeriod, Correction, Machine, Order, Tunnel
 
 
 def specification(tunnel: Tunnel) -> Specification:
-    figures = {f.name: getattr(tunnel.machine, f.name, None) for f in fields(Specification)}
-    return Specification(**{name: value for name, value in figures.items() if value is not None})
+    return Specification.of(tunnel.machine)
 
 
 def calendar(tunnel: Tunnel) -> Calendar:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from projects.columns import Columns, Floats, Mask, column, length, take
 from projects.drive import cycles, screening
 from projects.drive.cycles import State
-from projects.drive.indices import Specification, indices, penetration
+from projects.drive.indices import Specification, at_the_face, indices, penetration
 
 # Raise this when a figure or its meaning changes; stored stretches are then made again.
 FORMAT = 2
@@ -62,9 +62,7 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
         column(columns, name) for name in ("time", "ring", "chainage", "stroke")
     )
     step = cycles.steps(columns)
-    # The row before a gap stands for as long as the one before it did.
-    seconds = np.where(np.isnan(step), np.r_[np.nan, step[:-1]], step)
-    seconds = np.minimum(seconds, np.diff(time, append=np.inf))
+    seconds = cycles.durations(time, step)
     readings = {name: column(columns, name) for name in AVERAGED} | {
         "torque": np.abs(column(columns, "torque")),
         "rpm": np.abs(column(columns, "rpm")),
@@ -201,6 +199,6 @@ def describe(stretches: Columns, machine: Specification) -> Columns:
     return {
         **stretches,
         **{f"{name}_mean": values for name, values in means.items()},
-        **indices(means, machine),
+        **indices(at_the_face(means), machine),
         "energy_per_metre": 2 * math.pi * means["torque"] / per_turn / 3600,
     }

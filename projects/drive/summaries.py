@@ -11,9 +11,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects import sql
-from projects.columns import Columns, Mask, column, length, take
+from projects.columns import Columns, Floats, Mask, column, length, take
 from projects.drive import cycles, screening, site, stretches, usable
 from projects.drive.account import Account
 from projects.drive.screening import Reason
@@ -39,6 +40,21 @@ class SetAside(NamedTuple):
     reason: str
     # False where only this column's readings are left out, as no TBM can give them.
     whole_rows: bool
+
+
+class Chunks(NamedTuple):
+    """In drive order. One is `stale` if it has changed since `update`, or its neighbours have."""
+
+    pks: NDArray[np.int64]
+    first: Floats
+    last: Floats
+    rows: Floats
+    stale: Mask
+
+    def together(self, wanted: Mask, rows: int) -> Iterator[list[int]]:
+        """Runs of wanted neighbours, to be read at one go, of about this many rows at most."""
+        keys = list(zip(wanted.tolist(), (self.rows.cumsum() // rows).tolist(), strict=True))
+        return (list(run) for key, run in groupby(range(len(keys)), keys.__getitem__) if key[0])
 
 
 class _Made(NamedTuple):
@@ -81,7 +97,11 @@ def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:
     summary, _ = Summary.objects.get_or_create(tunnel=tunnel)
     for pk, made in _remade(tunnel, emptied):
         Chunk.objects.filter(pk=pk).update(
-            stretches=made.stretches, set_aside=made.set_aside or None, summarised=True
+            stretches=made.stretches,
+            set_aside=made.set_aside or None,
+            summarised=True,
+            scan_keys=[],
+            scans=[],
         )
     summary.basis, summary.rulings = _basis(tunnel), rulings
     summary.save(update_fields=["basis", "rulings"])
@@ -104,26 +124,24 @@ def _basis(tunnel: Tunnel) -> str:
     return repr((stretches.FORMAT, tunnel.state_column))
 
 
-def _remade(tunnel: Tunnel, emptied: Span | None = None) -> Iterator[tuple[int, _Made]]:
-    """For each chunk that has changed, or whose neighbours have."""
-    screen = usable.Screen(tunnel)
-    chunks = np.array(sql.execute(_CHUNKS, [tunnel.pk]), dtype=float).reshape(-1, 5)
-    pks, first, last, rows, summarised = chunks.T
-    changed = (summarised == 0) | _ruled_anew(tunnel, screen, pks)
+def chunks(tunnel: Tunnel, emptied: Span | None = None) -> Chunks:
+    listed = np.array(sql.execute(_CHUNKS, [tunnel.pk]), dtype=float).reshape(-1, 5)
+    pks, first, last, rows, summarised = listed.T
+    changed = (summarised == 0) | _ruled_anew(tunnel, usable.Screen(tunnel), pks)
     if emptied:
         before, after = last.searchsorted(emptied[0]) - 1, first.searchsorted(emptied[1])
         changed[max(before, 0) : after + 1] = True
-    end, stale = rows.cumsum(), np.zeros(len(chunks), bool)
+    end, stale = rows.cumsum(), np.zeros(len(listed), bool)
     for i in np.flatnonzero(changed):
         stale |= (end > end[i] - rows[i] - _CONTEXT) & (end - rows < end[i] + _CONTEXT)
-    # Small chunks that are neighbours are read together.
-    for (wanted, _), run in groupby(
-        range(len(pks)), lambda i: (stale[i], end[i] // _ROWS_AT_A_TIME)
-    ):
-        if wanted:
-            at = list(run)
-            made = _summarise(tunnel, screen, float(first[at[0]]), last[at].tolist())
-            yield from zip(pks[at].astype(int).tolist(), made, strict=True)
+    return Chunks(pks.astype(int), first, last, rows, stale)
+
+
+def _remade(tunnel: Tunnel, emptied: Span | None = None) -> Iterator[tuple[int, _Made]]:
+    screen, every = usable.Screen(tunnel), chunks(tunnel, emptied)
+    for at in every.together(every.stale, _ROWS_AT_A_TIME):
+        made = _summarise(tunnel, screen, float(every.first[at[0]]), every.last[at].tolist())
+        yield from zip(every.pks[at].tolist(), made, strict=True)
 
 
 def _ruled_anew(tunnel: Tunnel, screen: usable.Screen, pks: np.ndarray) -> Mask:

@@ -14,6 +14,7 @@ from projects import sql
 from projects.columns import Columns, column, concatenate, length, take
 from projects.drive import screening
 from projects.drive.screening import Reason
+from projects.formulas.columns import Formulas
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Correction, Tunnel
@@ -83,12 +84,15 @@ def scan(
     backwards: bool = False,
     rows: int | None = None,
 ) -> Iterator[Columns]:
-    """As `store.scan`."""
-    screen, names = Screen(tunnel), [POSITION, *names]
-    read = dict.fromkeys([*names, *screen.places])
-    for block in store.scan(tunnel, read, first, last, backwards, rows):
+    """As `store.scan`, and formulas too."""
+    screen, formulas, names = Screen(tunnel), Formulas(tunnel), [POSITION, *names]
+    read = dict.fromkeys([*formulas.stored(names), *screen.places])
+    for block in store.scan(
+        tunnel, read, first, last, backwards, formulas.rows_at_most(names, rows)
+    ):
         if length(kept := screen.usable(block)):
-            yield {name: kept[name] for name in names}
+            kept = formulas.computed(kept, names)
+            yield {name: column(kept, name) for name in names}
 
 
 def read(

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import Sum
 
-from projects import changes
 from projects.errors import Refusal
-from projects.logs import imports
+from projects.logs import imports, uploads
 from projects.logs.report import Tally
 from projects.models import Correction, GroundInterval, Log, StopEntry, Tunnel
 from projects.progress import Progress
@@ -43,7 +42,7 @@ def reread(tunnel: Tunnel, progress: Progress, as_set: bool = False) -> None:
         tallies = imports.rebuild(tunnel, logs, progress)
         if not as_set and any(map(is_misread, logs, tallies, strict=True)):
             if tunnel.daylight_saving:
-                changes.stop_daylight_saving(tunnel)
+                uploads.stop_daylight_saving(tunnel)
             for log, tally in zip(logs, tallies, strict=True):
                 if "own_clock" not in log.answers:
                     log.answers["daylight_saving"] = bool(tally.daylight_saving)
@@ -105,3 +104,7 @@ def _move_what_was_typed(tunnel: Tunnel, moves: list[tuple[_Reading, Clock]]) ->
             record.start, record.end = moved(record.start), record.end and moved(record.end)
             record.end = record.end and max(record.start, record.end)
             record.save(update_fields=["start", "end"])
+    for alert in tunnel.alerts.exclude(last=None) if moves and tunnel.axis == "time" else ():
+        alert.spans = sorted(sorted(map(moved, span)) for span in alert.spans)
+        alert.last = moved(alert.last or 0)
+        alert.save(update_fields=["spans", "last"])

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from projects import changes, jobs
+from projects import jobs
 from projects.columns import column
 from projects.errors import Refusal
 from projects.faults import check_room
@@ -79,7 +79,7 @@ def store_rows(
     mapping, batch = parse(tunnel, records, given, confirmed, last)
     follows = "own_clock" not in own and uploads.options(tunnel, {}).daylight_saving
     if batch.daylight_saving is False and follows:
-        changes.stop_daylight_saving(tunnel)
+        uploads.stop_daylight_saving(tunnel)
         jobs.enqueue(tunnel, Job.Kind.REREAD, None)
         mapping, batch = parse(tunnel, records, given, confirmed, last)
     writer, tally = Writer(tunnel), Tally()

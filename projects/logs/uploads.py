@@ -6,7 +6,7 @@ from typing import IO, Any, cast
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 
-from projects import jobs
+from projects import audit, jobs
 from projects.errors import Refusal
 from projects.logs import originals
 from projects.models import Job, Log, Tunnel, User
@@ -35,6 +35,17 @@ def channels_of(kind: str) -> Collection[str]:
     if kind in (Log.Kind.FILE, Log.Kind.FEED):
         return CHANNELS
     return SHIFT_FIELDS if kind == Log.Kind.SHIFTS else LABEL_CHANNELS
+
+
+def stop_daylight_saving(tunnel: Tunnel) -> None:
+    """Later rows are read on standard time at once, and earlier ones by `clocks.reread`."""
+    tunnel.rows_clock = (tunnel.rows_clock or tunnel.clock) | {"daylight_saving": False}
+    tunnel.daylight_saving = False
+    tunnel.save(update_fields=["daylight_saving", "rows_clock"])
+    audit.note(
+        tunnel.project_id,
+        f"Turned daylight saving off for {tunnel}, as it has rows in the hour that the clocks skip",
+    )
 
 
 def options(

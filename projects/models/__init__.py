@@ -1,7 +1,8 @@
 from projects.models.accounts import Token, User
-from projects.models.alerts import Alert, Threshold
+from projects.models.alerts import Acknowledgement, Alert, Figure, Level, Threshold
 from projects.models.audit import Event
 from projects.models.corrections import Correction
+from projects.models.formulas import Formula
 from projects.models.ground import GroundEvent, GroundInterval
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
@@ -17,6 +18,7 @@ from projects.models.summaries import Outline, Summary
 from projects.models.tunnels import Order, Tunnel
 
 __all__ = [
+    "Acknowledgement",
     "Alert",
     "CalendarPeriod",
     "Cause",
@@ -25,11 +27,14 @@ __all__ = [
     "Correction",
     "Event",
     "Feed",
+    "Figure",
+    "Formula",
     "Gain",
     "GroundEvent",
     "GroundInterval",
     "Job",
     "Knowledge",
+    "Level",
     "LiveModel",
     "Log",
     "LogPart",

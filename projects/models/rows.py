@@ -28,6 +28,9 @@ class Chunk(models.Model):
     stretches = models.BinaryField(db_default=b"")
     set_aside = models.JSONField(null=True)
     summarised = models.BooleanField(db_default=False)
+    # Derived: what each of `projects.drive.scans` found in these rows.
+    scan_keys = ArrayField(models.BigIntegerField(), db_default=[])
+    scans = ArrayField(models.BinaryField(), db_default=[])
 
     class Meta:
         indexes = [models.Index(fields=["tunnel", "last"])]

@@ -16,8 +16,8 @@ class Summary(models.Model):
     rulings = models.JSONField(default=list)
     # `projects.reports.progress.Standing`, for lists of many tunnels. Empty if it is out of date.
     standing = models.JSONField(default=dict)
-    # The position up to which rows have been checked for alerts.
-    watched_position = models.FloatField(null=True)
+    # The position from which alerts may be behind the episodes. None is the start.
+    alerts_behind_from = models.FloatField(null=True)
     # The live classifier's latest word on the ground at the face and ahead.
     ground_ahead = models.JSONField(default=list)
     # What the `Outline` rows cover: see `projects.reports.outline`.

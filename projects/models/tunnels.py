@@ -10,6 +10,8 @@ from django.urls import reverse
 
 from projects.errors import Refusal
 from projects.reading.channels import CHANNELS, kind_of
+from projects.reading.headers.names import take_apart
+from projects.reading.options import header_key
 
 
 class Order(models.TextChoices):
@@ -76,6 +78,13 @@ class Tunnel(models.Model):
         validators=[MinValueValidator(0.1), MaxValueValidator(5)],
         help_text="It measures the rings for which the logs have neither chainage nor stroke.",
     )
+    lining_diameter = models.FloatField(
+        "outer diameter of the lining (m)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.2), MaxValueValidator(25)],
+        help_text="With the machine's diameter, it gives the annulus that grout must fill.",
+    )
     first_ring = models.IntegerField(
         "number of the ring at launch",
         null=True,
@@ -93,6 +102,12 @@ class Tunnel(models.Model):
     )
     state_column = models.CharField(
         max_length=200, blank=True, help_text="The column in which the PLC says why it stands."
+    )
+    tags = models.JSONField(
+        default=dict, blank=True, help_text="A `label` and a `unit` for any header or column."
+    )
+    ring_columns = models.JSONField(
+        default=list, blank=True, help_text="Pairs of column and figure, for the table of rings."
     )
     planned_start = models.DateField(null=True, blank=True)
     planned_finish = models.DateField(null=True, blank=True)
@@ -173,10 +188,62 @@ class Tunnel(models.Model):
         """What the logs call each stored column."""
         return {entry["name"]: header for header, entry in self.mapping.items() if "name" in entry}
 
+    @cached_property
+    def formula_units(self) -> dict[str, str]:
+        return dict(self.formulas.values_list("name", "unit")) if self.pk else {}
+
+    @property
+    def every_column(self) -> list[str]:
+        """The stored ones, and then the formulas."""
+        return list(dict.fromkeys([*self.columns, *self.formula_units]))
+
+    def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
+        super().refresh_from_db(*arguments, **options)
+        self.forget_names()
+
+    def forget_names(self) -> None:
+        for name in ("headers", "formula_units", "_tags", "_names"):
+            self.__dict__.pop(name, None)
+
+    @cached_property
+    def _tags(self) -> dict[str, dict[str, str]]:
+        return {header_key(key): tag for key, tag in self.tags.items()}
+
+    def tag(self, name: str) -> dict[str, str]:
+        keys = (header_key(key) for key in (self.headers.get(name, name), name))
+        return next((self._tags[key] for key in keys if key in self._tags), {})
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """A later way of naming a column comes before an earlier."""
+        names = self.every_column[::-1]
+        ways = (self.label, lambda name: self.headers.get(name, name), str)
+        return {header_key(way(name)): name for way in ways for name in names}
+
+    def column_called(self, words: str) -> str | None:
+        """By its stored name, its header or its label, in any letter case."""
+        known = words in self.columns or words in self.formula_units
+        return words if known else self._names.get(header_key(words))
+
     def label(self, name: str) -> str:
         """A column's name for people. A counter or an index is known only by its header."""
-        if (kind := kind_of(name)) is None:
+        if given := self.tag(name).get("label"):
+            return given
+        if (kind := kind_of(name)) is None or name in self.formula_units:
             return name
         if CHANNELS[kind].several and not CHANNELS[kind].unit:
             return self.headers.get(name, name)
         return f"{CHANNELS[kind].label} {name[len(kind) + 1 :]}".strip()
+
+    def unit(self, name: str) -> str:
+        """A channel is stored in its own unit, whatever its tag says."""
+        if name in self.formula_units:
+            return self.formula_units[name]
+        if (kind := kind_of(name)) and CHANNELS[kind].unit:
+            return CHANNELS[kind].unit
+        return self.tag(name).get("unit") or take_apart(self.headers.get(name, name)).unit or ""
+
+    def title(self, name: str) -> str:
+        """The label with the unit."""
+        label, unit = self.label(name), self.unit(name)
+        return f"{label} ({unit})" if unit and take_apart(label).unit != unit else label

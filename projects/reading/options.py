@@ -57,6 +57,8 @@ class Options:
     max_torque: float | None = None
     max_thrust: float | None = None
     imported: bool = False
+    # The table may hold words alone. Its header is the first row with two known names.
+    of_words: bool = False
 
 
 class Question(Refusal):

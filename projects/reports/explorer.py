@@ -1,16 +1,19 @@
 """Any channels along any stretch of the drive, thinned to what a chart can show."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from projects.columns import Columns, Floats
-from projects.drive import usable
+from projects.columns import Columns, Floats, take
+from projects.drive import cycles, usable
+from projects.drive.boring import boring
 from projects.errors import Refusal
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Order, Summary, Tunnel
+from projects.reading.channels import LABELLED_BY
 from projects.reports import outline
 from projects.reports.outline import Envelope
 
@@ -29,6 +32,7 @@ class View(NamedTuple):
     rows: Floats
     low: Columns
     high: Columns
+    places: Columns
 
 
 def axes(tunnel: Tunnel) -> list[str]:
@@ -41,7 +45,7 @@ def axes(tunnel: Tunnel) -> list[str]:
 
 
 def channels(tunnel: Tunnel) -> list[str]:
-    return [name for name in tunnel.columns if name not in ("time", "ground_class")]
+    return [name for name in tunnel.every_column if name not in ("time", "ground_class")]
 
 
 def view(
@@ -50,11 +54,13 @@ def view(
     axis: str | None = None,
     start: float = -math.inf,
     end: float = math.inf,
+    places: Sequence[str] = (),
 ) -> View:
+    """`places` are further columns, which say where each entry lies."""
     axis = axis or axes(tunnel)[0]
     if axis not in axes(tunnel):
         raise Refusal(f"This tunnel's logs have no {axis}. Use {' or '.join(axes(tunnel))}.")
-    if unknown := [name for name in names if name not in tunnel.columns]:
+    if unknown := [name for name in names if name not in tunnel.every_column]:
         raise Refusal(f"This tunnel has no column called {unknown[0]}.")
     if len(names) > MOST_CHANNELS:
         raise Refusal(f"Choose at most {MOST_CHANNELS} channels.")
@@ -62,7 +68,8 @@ def view(
     # A ring is drawn from its number up to the next.
     first = float(np.floor(start)) if axis == "ring" else start
     with store.snapshot(tunnel):
-        pieces = _pieces(tunnel, list(dict.fromkeys([along, *names])), along, first, end)
+        read = list(dict.fromkeys([along, *names, *places]))
+        pieces = _pieces(tunnel, read, along, first, end)
     x = (pieces.low[along] + pieces.high[along]) / 2
     if axis == "ring":
         x = _spread(x, pieces.rows)
@@ -72,7 +79,7 @@ def view(
         starts = _bins(x)
         pieces, x = pieces.merged(starts), x[starts]
     low, high = ({name: side[name] for name in names} for side in (pieces.low, pieces.high))
-    return View(axis, x, pieces.rows, low, high)
+    return View(axis, x, pieces.rows, low, high, {name: pieces.high[name] for name in places})
 
 
 def _pieces(tunnel: Tunnel, names: list[str], along: str, start: float, end: float) -> Envelope:
@@ -112,3 +119,26 @@ def _bins(x: Floats) -> np.ndarray:
     if len(starts) > BINS + 2 or len(starts) < BINS / 10:
         return np.unique(np.linspace(0, len(x), BINS, endpoint=False).astype(np.intp))
     return starts
+
+
+def of_ring(tunnel: Tunnel, names: list[str], ring: Mapping[str, Any]) -> View:
+    """A ring's boring rows along its stroke, in millimetres, or by row if that is not known."""
+    places = [name for name in LABELLED_BY if name in tunnel.columns]
+    read = dict.fromkeys([*names, *places, *cycles.NEEDED])
+    with store.snapshot(tunnel):
+        rows = usable.read(tunnel, read, ring["first_position"], ring["last_position"])
+    seconds = cycles.durations(rows["time"], cycles.steps(rows))
+    gained = np.nan_to_num(rows["advance_speed"] * np.nan_to_num(seconds, nan=1))
+    own = rows["ring"] == ring["ring"]
+    own &= boring(rows) | ~(own & boring(rows)).any()
+    rows, gained = take(rows, own), gained[own].clip(0)
+    x = np.arange(1.0, len(gained) + 1)
+    if measured := gained.any() and (ring["metres"] or 0) > 0:
+        x = 1000 * ring["metres"] * gained.cumsum() / gained.sum()
+    pieces = Envelope.of(rows)
+    if len(x) > 2 * BINS:
+        starts = _bins(x)
+        pieces, x = pieces.merged(starts), x[starts]
+    low, high = ({name: side[name] for name in names} for side in (pieces.low, pieces.high))
+    there = {name: pieces.high[name] for name in places}
+    return View("stroke" if measured else "row", x, pieces.rows, low, high, there)

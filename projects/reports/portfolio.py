@@ -38,7 +38,7 @@ def lines(user: User, project: int | None = None) -> list[Line]:
         .defer("mapping", "columns", "ground_spellings")
     )
     unread = access.visible(Tunnel.objects.order_by(), user).annotate(
-        open=Count("alerts", Q(alerts__acknowledged_at=None))
+        open=Count("alerts", Q(alerts__acknowledged_at=None, alerts__withdrawn=False))
     )
     counts = dict(unread.values_list("pk", "open"))
     return sorted((line(tunnel, counts.get(tunnel.pk, 0)) for tunnel in tunnels), key=_urgency)

@@ -1,10 +1,16 @@
 """The tables of rings and cycles. Means are over the boring rows. Times are seconds since 1970."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from projects.columns import Columns
 from projects.drive import summaries
-from projects.models import Tunnel
+from projects.errors import Refusal
+from projects.formulas.columns import Formulas
+from projects.logs import store
+from projects.models import Figure, Tunnel
+from projects.scans import kept, ring_figures
 
 COUNTS = ("rows", "boring_rows", "steady_rows", "cycles")
 FIGURES = (
@@ -21,6 +27,41 @@ OF_CYCLES = ("cycle", *(name for name in FIGURES if name != "cycles"))
 def rings(tunnel: Tunnel, names: tuple[str, ...] = OF_RINGS) -> Columns:
     account = summaries.account(tunnel)
     return {name: account.rings[name] if account else np.empty(0) for name in names}
+
+
+def of_columns(tunnel: Tunnel, wanted: Iterable[Sequence[str]]) -> Columns:
+    """For each pair of a column and a `Figure`, as `NAME_FIGURE`, with an entry for each ring."""
+    wanted, formulas = list(wanted), Formulas(tunnel)
+    names = list(dict.fromkeys(name for name, _ in wanted))
+    if not names:
+        return {}
+    with store.snapshot(tunnel):
+        if (account := summaries.account(tunnel)) is None:
+            return {f"{name}_{figure}": np.empty(0) for name, figure in wanted}
+        pieces = kept.read(tunnel, [ring_figures.scan(formulas, n) for n in names], patient=True)
+    found = {n: ring_figures.figures(account, each) for n, each in zip(names, pieces, strict=True)}
+    return {f"{name}_{figure}": found[name][figure] for name, figure in wanted}
+
+
+def with_columns(tunnel: Tunnel, asked: Iterable[str] = ()) -> Columns:
+    """The table with the tunnel's own choice of columns, and with every figure of these."""
+    asked = list(asked)
+    for words in asked:
+        if tunnel.column_called(words) in (None, "time", "ground_class"):
+            raise Refusal(f"This tunnel has no column of readings called {words}.")
+    names = {words: tunnel.column_called(words) or words for words in asked}
+    pairs = [(name, figure) for name in names.values() for figure in Figure.values]
+    with store.snapshot(tunnel):
+        table, more = rings(tunnel), of_columns(tunnel, [*chosen(tunnel), *pairs])
+    shown = {f"{name}_{figure}": f"{name}_{figure}" for name, figure in chosen(tunnel)}
+    shown |= {
+        f"{w}_{figure}": f"{n}_{figure}" for w, n in names.items() for figure in Figure.values
+    }
+    return table | {title: more[name] for title, name in shown.items() if title not in table}
+
+
+def chosen(tunnel: Tunnel) -> list[list[str]]:
+    return [pair for pair in tunnel.ring_columns if pair[0] in tunnel.every_column]
 
 
 def cycles(tunnel: Tunnel) -> Columns:

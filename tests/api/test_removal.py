@@ -88,7 +88,7 @@ def test_a_label_file_comes_back_without_the_intervals_removed_before(api, edito
 
 @pytest.mark.parametrize(
     ("page", "folder"),
-    [("alerts", "thresholds"), ("ground/labels", "intervals"), ("data", "logs")],
+    [("limits", "thresholds"), ("ground/labels", "intervals"), ("data", "logs")],
 )
 def test_the_page_that_listed_it_offers_it_back(browse, editor, viewer, logged, work, page, folder):
     pk = {

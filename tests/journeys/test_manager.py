@@ -58,23 +58,24 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     check(page)
     follow(page, f"{drive.columns['ring'][drive.columns['torque'].argmax()]:.0f}")
     see(page, f"peaked at {drive.columns['torque'].max():,.0f}")
-    chart(page, "channels")
+    chart(page, "ring")
     check(page)
 
     follow(page, "Alerts")
-    page.get_by_text("Add a threshold").click()
+    follow(page, "Limits")
     page.get_by_label("Alert above").fill("5000")
-    press(page, "Add the threshold")
+    press(page, "Add the limit")
+    check(page)
     follow(page, "Account")
     page.get_by_label("Name").fill("Gateway")
     press(page, "Make the token")
     headers = {"Authorization": f"Bearer {page.locator('#secret').inner_text()}"}
     check(page)
     page.goto(tunnel)
-    row = {"time": int(time.time()), "ring": 131, "torque": 5100, "thrust": 9000}
+    row = {"ring": 131, "torque": 5100, "thrust": 9000}
     httpx.post(
         tunnel.replace("/tunnels", "/api/v1/tunnels") + "rows/",
-        json={"rows": [row]},
+        json={"rows": [row | {"time": int(time.time()) - 5 * n} for n in range(5)]},
         headers=headers,
     ).raise_for_status()
     see(page, "Ring 131")

@@ -24,3 +24,14 @@ def test_a_clogged_cutterhead_is_a_departure_and_a_spike_is_not():
     assert 30 < now["rows"] <= 60
     model.observe(take(columns, slice(960, 1100)))
     assert model.departure() is None
+
+
+def test_a_departure_does_not_last_across_a_gap():
+    columns = drive(1000, stops=True)
+    columns["torque"][900:] *= 1.4
+    columns["time"][960:] += 4 * 3600
+    model = run_on(take(columns, slice(800))).model
+    model.observe(take(columns, slice(800, 960)))
+    assert model.departure()
+    model.observe(take(columns, slice(960, 962)))
+    assert model.departure() is None

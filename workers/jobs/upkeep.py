@@ -6,7 +6,7 @@ import time
 from django.db import transaction
 from django.db.models import F
 
-from projects import alerts
+from projects.alerts import notices, warnings
 from projects.drive import summaries
 from projects.errors import Busy
 from projects.faults import panics_as_errors
@@ -17,7 +17,7 @@ from projects.reports import outline, progress
 from workers.jobs import schedules
 from workers.serving import live, refits, watch
 
-# A tunnel's outline is built in turns of this length, so that no other's alerts wait for it.
+# A tunnel is scanned and outlined in turns of this length, so that no other's alerts wait.
 _SECONDS_A_TURN = 0.5
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def sweep() -> bool:
             continue
         except Exception:
             logger.exception("A tunnel could not be tended", extra={"tunnel": pk})
-    alerts.find_silent_feeds()
+    warnings.find_silent_feeds()
     schedules.plan()
     if outbox.due().exists():
         outbox.call_sender()
@@ -47,15 +47,16 @@ def sweep() -> bool:
 
 @panics_as_errors()
 def tend(tunnel: Tunnel) -> bool:
-    """Returns False if the outline needs another turn."""
+    """Returns False if it needs another turn."""
     with transaction.atomic():
         store.lock_briefly(tunnel, wait_seconds=0.1)
         feed.compact(tunnel)
         summary = summaries.update(tunnel)
-        if outlined := outline.update(tunnel, summary, time.monotonic() + _SECONDS_A_TURN):
+        deadline = time.monotonic() + _SECONDS_A_TURN
+        if done := notices.update(tunnel, deadline) and outline.update(tunnel, summary, deadline):
             Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
     progress.keep_standing(tunnel)
     live.follow(tunnel)
     watch.check(tunnel, summary)
     refits.start_due(tunnel)
-    return outlined
+    return done

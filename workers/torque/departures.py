@@ -3,12 +3,12 @@
 The estimate follows a change of ground within a few rows, so it cannot be the reference. This one
 is slow on purpose: a power law in the main channels, times a factor that remembers a long stretch
 of the drive. A departure starts once the smoothed gap has stayed past a threshold for some rows,
-and ends when it is back within half of it, or has become the new normal.
+and ends when it is back within half of it, has become the new normal, or meets a gap in time.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,8 @@ from workers.torque.report import Departure
 
 SUSTAINED_SECONDS = 120
 SMALLEST_GAP = math.log(1.15)
+# A gap is longer than this, and than so many of the steps before it.
+_GAP_SECONDS, _GAP_STEPS = 1800, 20
 _DEVIATIONS = 3.5
 _MEMORY = 30  # of the normal, in sustained stretches
 
@@ -38,6 +40,9 @@ class DetectorState:
     rows: int = 0
     measured: float = 0.0
     expected: float = 0.0
+    # Of the latest row, and the seconds from the one before.
+    time: float = math.nan
+    step: float = math.nan
 
 
 @storable("Watcher")
@@ -78,7 +83,12 @@ class DepartureDetector:
         """The state after these rows, and the departures that ended among them."""
         law = np.log(np.clip(rows.X[:, self.inputs], *self.bounds)) @ self.exponents
         ended: list[Departure] = []
+        steps = np.r_[state.step, np.abs(np.diff(rows.time, prepend=state.time))]
+        after_gap = (steps[1:] > _GAP_SECONDS) & (steps[1:] > _GAP_STEPS * steps[:-1])
         for row, (y, by_law) in enumerate(zip(rows.y.tolist(), law.tolist(), strict=True)):
+            if after_gap[row]:
+                ended += self.ongoing(state, row - 1)
+                state = DetectorState(state.normal)
             # Limiting each row's say keeps a spike or a restart from passing for a departure.
             off = min(
                 max(math.log(y) - by_law - state.normal, -2 * self.threshold), 2 * self.threshold
@@ -92,6 +102,8 @@ class DepartureDetector:
             else:
                 ended += self.ongoing(state, row - 1)
                 state = DetectorState(normal, gap)
+        if len(law):
+            state = replace(state, time=float(rows.time[-1]), step=float(steps[-1]))
         return state, ended
 
     def departing(self, state: DetectorState) -> bool:

@@ -12,7 +12,7 @@ from frontend.pages.base import (
     tunnel_of,
 )
 from frontend.pages.tunnel.periods import PERIODS, PeriodForm, table_of
-from projects.models import Job, Task, Tunnel
+from projects.models import Alert, Job, Task, Tunnel
 from projects.reports import portfolio
 from projects.reports.progress import Progress
 from workers.serving import predictions
@@ -54,9 +54,7 @@ def _standing(request: HttpRequest, tunnel: Tunnel, drive: Progress) -> dict[str
     working = list(open_jobs.order_by("pk")[:3])
     learning = Task.TORQUE not in live and open_jobs.filter(run__task=Task.TORQUE).exists()
     return {
-        "line": portfolio.line(
-            tunnel, tunnel.alerts.filter(acknowledged_at=None).count(), drive.standing()
-        ),
+        "line": portfolio.line(tunnel, tunnel.alerts.filter(Alert.OPEN).count(), drive.standing()),
         "finish": drive.finish,
         "day": drive.last_day(),
         "doubts": sum(not jump.confirmed for jump in drive.account.jumps) if drive.account else 0,

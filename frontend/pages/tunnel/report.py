@@ -1,7 +1,10 @@
 """The daily or weekly report, to print."""
 
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
+import numpy as np
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
@@ -14,8 +17,10 @@ from frontend.pages.tunnel.periods import PeriodForm, table_of
 from projects.ground import Ground
 from projects.models import Tunnel
 from projects.reading.channels import LABELLED_BY
-from projects.reports import explorer
+from projects.reports import explorer, limits
 from projects.reports.progress import By, Period, Progress
+
+_LISTED = 12
 
 
 @require_safe
@@ -37,11 +42,6 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
     part: By = "day" if weekly else "shift"
     parts = drive.periods(part, 7, last)
     parts = [each for each in parts if each["start"] >= period["start"]]
-    alerts = tunnel.alerts.filter(
-        opened_at__range=[
-            datetime.fromtimestamp(period[edge], tunnel.zone) for edge in ("start", "end")
-        ]
-    )
     return show(
         request,
         "tunnel/report.html",
@@ -50,8 +50,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         period=period,
         state=drive.standing(period),
         periods=table_of(tunnel, parts, part),
-        alerts=alerts.order_by("pk")[:12],
-        alert_count=alerts.count(),
+        **_alerts(tunnel, period),
         by=by,
         part=part,
         **_ground(tunnel, period),
@@ -60,6 +59,26 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         earlier=_if(period["start"] > drive.drive.start, first - timedelta(days=1)),
         later=_if(period["end"] < drive.end, last + timedelta(days=1)),
     )
+
+
+def _alerts(tunnel: Tunnel, period: Period) -> dict[str, Any]:
+    """Episodes go by the rows' own time, whenever those were sent."""
+    start, end = period["start"], period["end"]
+    found = limits.listing(tunnel, start, end)
+    order = np.lexsort([-np.nan_to_num(found.table["seconds"]), -found.table["red"]])
+    opened = Q(last=None, opened_at__range=[datetime.fromtimestamp(at, UTC) for at in (start, end)])
+    lately = tunnel.alerts.filter(opened | Q(last__gte=start), withdrawn=False).order_by("pk")
+    alerts = [
+        alert
+        for alert in lately.prefetch_related("acknowledgements")
+        if any(a < end and b >= start for a, b in alert.spans or [[alert.last or start] * 2])
+    ]
+    return {
+        "episodes": found.only(np.sort(order[:_LISTED])).records(),
+        "episode_count": len(order),
+        "warnings": [alert for alert in alerts if not alert.spans][:_LISTED],
+        "notes": [a for alert in alerts for a in alert.acknowledgements.all() if a.note][:_LISTED],
+    }
 
 
 def _ground(tunnel: Tunnel, period: Period) -> dict[str, list[str]]:

@@ -53,6 +53,7 @@ class TunnelForm(NewTunnelForm):
                 "daylight_saving",
                 "length",
                 "ring_length",
+                "lining_diameter",
                 "start_chainage",
                 "first_ring",
                 "planned_start",

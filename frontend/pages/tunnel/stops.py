@@ -209,7 +209,10 @@ def sources(request: HttpRequest, pk: int) -> HttpResponse:
     offer(
         state,
         "state_column",
-        [("", "None"), *((n, tunnel.label(n)) for n in explorer.channels(tunnel))],
+        [
+            ("", "None"),
+            *((n, tunnel.label(n)) for n in explorer.channels(tunnel) if n in tunnel.columns),
+        ],
     )
     offer(rule, "cause", Cause.objects.filter(project=tunnel.project_id))
     job = submit(sheet, lambda sent: uploads.receive(tunnel, sent["file"], Log.Kind.SHIFTS, user))

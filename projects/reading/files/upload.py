@@ -17,7 +17,7 @@ from projects.reading.files.json_lines import JsonGrid, is_json_lines
 from projects.reading.files.packed import GZIP, ZIP, Contents, Opener, gunzipped, open_member
 from projects.reading.files.stray_cells import check_stray_cells
 from projects.reading.files.workbook import sheets
-from projects.reading.headers.layout import NoTable, find_layout
+from projects.reading.headers.layout import NoTable, find_layout, named_layout
 from projects.reading.headers.names import recognise
 from projects.reading.limits import MAX_MEMBERS, MAX_WORKBOOK_BYTES, check_size
 from projects.reading.options import Options, Question, header_key
@@ -144,6 +144,10 @@ class Upload:
         if not found:
             raise Refusal("The zip holds no table with rows. Pack CSV, TSV or Excel files.")
 
+    def _layout(self, grid: Grid, like: Layout | None = None) -> Layout:
+        named = named_layout(grid, self.knows) if self._options.of_words else None
+        return named or find_layout(grid, self.knows, like)
+
     def _table(self, name: str, size: int, contents: Contents) -> tuple[Grid, Layout]:
         if (start := _start(contents)).startswith(GZIP):
             contents = partial(gunzipped, contents)
@@ -160,7 +164,7 @@ class Upload:
             rows = JsonGrid(name, contents, size)
             return rows, rows.layout
         grid = TextGrid(name, start, contents, size, self._last, strict=not self._options.imported)
-        self._last = grid, find_layout(grid, self.knows, self._last and self._last[1])
+        self._last = grid, self._layout(grid, self._last and self._last[1])
         return self._last
 
     def _gzip_size(self, name: str, contents: Contents) -> int:
@@ -194,7 +198,7 @@ class Upload:
         failure = NoTable("The workbook has no sheet with rows of data.", empty=True)
         for grid in sheets(workbook, self._options.sheet):
             try:
-                tables[grid.name] = grid, grid.completed(find_layout(grid, self.knows))
+                tables[grid.name] = grid, grid.completed(self._layout(grid))
             except NoTable as error:
                 failure = failure if error.empty else error
         # A cover sheet of a few remarks is no rival to a table whose columns are known.

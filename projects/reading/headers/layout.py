@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from projects.errors import Refusal
 from projects.reading.files.grid import Cell, Grid, Layout, Row, filled_width, text
-from projects.reading.headers.names import OTHER_PART, recognise, words
+from projects.reading.headers.names import OTHER_PART, recognise, take_apart, words
 from projects.reading.options import header_key
 from projects.reading.values import dates
 from projects.reading.values.numbers import halves, is_no_value, is_number
@@ -82,6 +82,16 @@ def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = 
     stated = tuple(suffixes.get(index, unit) for index, unit in enumerate(layout.units))
     inside = {index: unit for index, unit in suffixes.items() if index < len(stated)}
     return replace(layout, units=stated, suffixes=inside)
+
+
+def named_layout(grid: Grid, known: Callable[[str], bool]) -> Layout | None:
+    """For a table that may hold no number: the first row with two known names heads the rest."""
+    rows = [row for row in grid.head if filled_width(row.cells)]
+    for at, row in enumerate(rows[: min(MOST_ABOVE, len(rows) - 1)]):
+        names = [" ".join(text(cell).split()) for cell in row.cells]
+        if sum(known(take_apart(name).name) for name in names) > 1:
+            return _measured(grid, names, [], rows[: at + 1], rows[at + 1 :])
+    return None
 
 
 def _numbers_columns(rows: list[Row]) -> bool:

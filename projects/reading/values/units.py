@@ -63,13 +63,19 @@ def factor(written: str, wanted: str) -> float | None:
     source, target = expression(written), expression(wanted)
     if source is None or target is None:
         return None
-    if re.sub("[()]", "", source) == re.sub("[()]", "", target):
-        return 1.0
     # Pint takes an angle for a pure number of radians, whereas a revolution counts as 1 here.
     if not _ANGLE.search(target):
         source = _ANGLE.sub(r"(\g<0>/revolution)", source)
-    ratio = _registry().Quantity(_registry().parse_expression(f"1.0*({source})/({target})"))
-    return float(ratio.m_as("")) if ratio.dimensionless else None
+    return ratio(source, target)
+
+
+@lru_cache(maxsize=4096)
+def ratio(source: str, target: str) -> float | None:
+    """The same, between two results of `expression`, or products of them."""
+    if re.sub("[()]", "", source) == re.sub("[()]", "", target):
+        return 1.0
+    found = _registry().Quantity(_registry().parse_expression(f"1.0*({source})/({target})"))
+    return float(found.m_as("")) if found.dimensionless else None
 
 
 @cache

@@ -40,15 +40,16 @@ def test_an_episode_raises_one_alert_and_one_mail(feed, tunnel, owner, mailoutbo
     feed(1900, 1500)
     feed(1950, 1400, 1990)
     alert = tunnel.alerts.get()
-    assert "1,900 kN·m, 95%" in alert.message
+    assert "1,990 kN·m" in alert.message
+    assert "1,900 kN·m, 95%" in mailoutbox[0].body
     assert [mail.to for mail in mailoutbox] == [[owner.email]]
     assert "\n" not in mailoutbox[0].subject
     assert mailoutbox[0].message().get_content_type() == "text/plain"
 
     feed(*[1000] * 12)
     assert tunnel.alerts.get().ended_at
-    tunnel.alerts.update(ended_at=timezone.now() - timedelta(hours=1))
-    feed(1900)
+    tunnel.alerts.update(grown_at=timezone.now() - timedelta(hours=1))
+    feed(*[1000] * 20, 1900)
     assert (tunnel.alerts.count(), len(mailoutbox)) == (2, 2)
 
 
@@ -56,12 +57,6 @@ def test_a_spike_that_has_passed_by_the_next_look_still_counts(feed, tunnel):
     feed(1000)
     feed(1950, *[1000] * 20)
     assert tunnel.alerts.get().ended_at
-
-
-def test_an_old_log_sends_no_mail(feed, tunnel, upload, sweep, mailoutbox):
-    upload(tunnel, "Time,Torque\n2020-01-13 08:00,1000\n2020-01-13 08:01,1990\n")
-    sweep()
-    assert (tunnel.alerts.count(), mailoutbox) == (1, [])
 
 
 def test_a_threshold_is_acknowledged_with_a_note(feed, api, editor, tunnel):

@@ -1,0 +1,105 @@
+"""Episodes: runs of consecutive rows outside a limit, and rings whose figure is outside one.
+
+They are a pure function of the stored rows and the limits, however and whenever those came.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from projects.alerts.limits import PIECES, Limit, Watch, known_sums
+from projects.columns import Columns, length, take
+from projects.drive import summaries
+from projects.drive.account import Account
+from projects.logs import store
+from projects.scans import kept, ring_figures
+
+
+class Outside(NamedTuple):
+    """One limit's episodes, and the same cut at the end of each ring.
+
+    Both have the figures of `PIECES`, and `group`, their (first) row of `Account.rings`, or -1.
+    A piece's `episode` is equal for the parts of one.
+    """
+
+    limit: Limit
+    episodes: Columns
+    pieces: Columns
+
+
+def find(
+    watch: Watch, limits: Sequence[Limit] | None = None, first: float = -math.inf
+) -> list[Outside]:
+    """Episodes before the position `first` may be cut short or left out."""
+    limits = watch.limits if limits is None else limits
+    with store.snapshot(watch.tunnel):
+        account = summaries.account(watch.tunnel) if limits else None
+        if account is None:
+            nothing = dict.fromkeys((*PIECES, "group", "last_ring", "episode"), np.empty(0))
+            return [Outside(limit, nothing, nothing) for limit in limits]
+        found: dict[Limit, Columns] = {}
+        for by_ring, start in ((False, first), (True, -math.inf)):
+            some = [limit for limit in limits if bool(limit.typed.figure) == by_ring]
+            pieces = kept.read(watch.tunnel, [limit.scan for limit in some], start)
+            found |= zip(some, pieces, strict=True)
+    return [
+        (_of_rings if limit.typed.figure else _of_rows)(limit, account, found[limit])
+        for limit in limits
+    ]
+
+
+def _of_rows(limit: Limit, account: Account, pieces: Columns) -> Outside:
+    if not length(pieces):
+        pieces |= dict.fromkeys(("group", "last_ring", "episode"), np.empty(0))
+        return Outside(limit, pieces, pieces)
+    group = ring_figures.rings_of(account, pieces)
+    pieces |= {"group": group * 1.0, "ring": np.r_[account.rings["ring"], np.nan][group]}
+    starts = np.flatnonzero(np.r_[True, pieces["opens"][1:] > 0])
+    ends = np.r_[starts[1:], length(pieces)] - 1
+    side = np.where(pieces["worst"] > limit.above, 1, -1)
+    episodes = take(pieces, starts) | {
+        "last": pieces["last"][ends],
+        "end": pieces["end"][ends],
+        "last_ring": pieces["ring"][ends],
+        "seconds": known_sums(pieces["seconds"], starts),
+        "rows": np.add.reduceat(pieces["rows"], starts),
+        "worst": side[starts] * np.maximum.reduceat(side * pieces["worst"], starts),
+    }
+    pieces["episode"] = pieces["opens"].cumsum()
+    lasting = lasts(episodes, limit.typed.seconds or 0)
+    return Outside(limit, take(episodes, lasting), take(pieces, lasting.repeat(ends - starts + 1)))
+
+
+def lasts(episodes: Columns, seconds: float) -> np.ndarray:
+    """One of unknown length is taken to."""
+    return ~(episodes["seconds"] < seconds - 1e-3)
+
+
+def ring_places(account: Account) -> Columns:
+    """The middle of each ring, as a row that `Ground` can label."""
+    rings = account.rings
+    middle = {n: (rings[f"start_{n}"] + rings[f"end_{n}"]) / 2 for n in ("time", "chainage")}
+    return middle | {name: rings[name] for name in ("ring", "ground_class")}
+
+
+def _of_rings(limit: Limit, account: Account, pieces: Columns) -> Outside:
+    rings, figure = account.rings, limit.typed.figure
+    values = ring_figures.figures(account, pieces)[figure]
+    # The latest ring may be under way, so only what further rows cannot undo counts for it.
+    ended = rings["last_position"] < rings["last_position"].max(initial=-math.inf)
+    ended |= rings["rows"] == 1
+    over = (values > limit.above) & (ended | (figure in ("max", "increase")))
+    under = (values < limit.below) & (ended | (figure == "min"))
+    at = np.flatnonzero((over | under) & limit.applies(ring_places(account)))
+    at = at[rings["first_position"][at].argsort(kind="stable")]
+    sources = {
+        **dict.fromkeys(("ring", "last_ring"), "ring"),
+        **{"first": "first_position", "last": "last_position", "rows": "rows"},
+        **{"start": "start_time", "end": "until", "chainage": "start_chainage"},
+    }
+    episodes = {name: rings[source][at] for name, source in sources.items()}
+    episodes |= {"seconds": np.full(len(at), np.nan), "worst": values[at], "group": at * 1.0}
+    episodes["episode"] = episodes["group"]
+    return Outside(limit, episodes, episodes)
