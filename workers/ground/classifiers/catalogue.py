@@ -65,9 +65,9 @@ def entry(
     return register
 
 
-@entry(ORDINAL, "Ordinal ridge regression", 1, _TRAILING, penalty=Range(0.1, 20.0, 1.5))
-def _ordinal(rows: Rows, penalty: float) -> Fitted:
-    return ordinal.fit(rows.x, rows.y, rows.weights, rows.classes, penalty)
+@entry(ORDINAL, "Ordinal ridge regression", 1, _TRAILING)
+def _ordinal(rows: Rows) -> Fitted:
+    return ordinal.fit(rows.x, rows.y, rows.weights, rows.classes)
 
 
 @entry("logistic", "Logistic regression", 3, _TRAILING, C=Range(1e-4, 100.0, 0.003))

@@ -14,7 +14,8 @@ from workers.ground.study.tuning import forward_of, noise
 from workers.ground.transfer import PortableClassifier
 from workers.ml.messages import Message, message
 
-_ERRORS_AHEAD = 2  # standard errors by which a model must beat the ordinal one
+# Standard errors. The best of ten tuned models often leads by two through chance alone.
+_LEAST_LEAD, _MOST_LEAD = 2, 4
 _SOURCE_WEIGHTS = (0.25, 0.5, 0.75)
 
 
@@ -26,7 +27,6 @@ class Selection(NamedTuple):
 
 
 def select_models(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Selection:
-    """The ordinal model is the one to beat, since validation says little of ground further on."""
     if not plan.forward:
         return Selection([], None, _untested_sources(plan), np.zeros((0, len(plan.classes))))
     finals = {t["model"]: t for t in trials if t["state"] == "final" and t["model"] not in failed}
@@ -50,8 +50,7 @@ def select_models(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Se
         for name, final in finals.items()
     ]
     models.sort(key=lambda each: (-each["validation"], CATALOGUE[each["model"]].cost))
-    lead = {ORDINAL: _ERRORS_AHEAD * noise(plan)}
-    winner = max(models, key=lambda each: each["validation"] + lead.get(each["model"], 0))
+    winner = _winner(models, noise(plan))
     blended = forward[winner["model"]]
     sources: list[SourceResult] = []
     for name, source in plan.sources:
@@ -60,6 +59,15 @@ def select_models(plan: Plan, trials: list[Trial], failed: dict[str, str]) -> Se
             earlier["weight"] *= 1 - result["weight"]
         sources.append(result)
     return Selection(models, winner, sources, blended)
+
+
+def _winner(ranked: list[ModelResult], noise: float) -> ModelResult:
+    """Validation says little of ground further on, so the ordinal model stays unless another makes
+    half its errors, or leads beyond doubt."""
+    best = ranked[0]
+    ordinal = next((each for each in ranked if each["model"] == ORDINAL), best)
+    needed = np.clip((1 - ordinal["validation"]) / 2, _LEAST_LEAD * noise, _MOST_LEAD * noise)
+    return best if best["validation"] - ordinal["validation"] > needed else ordinal
 
 
 def _untested_sources(plan: Plan) -> list[SourceResult]:

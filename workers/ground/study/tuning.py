@@ -41,7 +41,10 @@ def tune(
     trials = sorted((t for t in done if t["model"] == model), key=lambda t: t["number"])
     if any(trial["state"] == "final" for trial in trials):
         return
-    wanted, label = plan.settings.effort.trials, CATALOGUE[model].label
+    label, wanted = (
+        CATALOGUE[model].label,
+        plan.settings.effort.trials if CATALOGUE[model].space else 1,
+    )
     with threadpool_limits(1):
         search = _Search(plan, model, plain)
         while len(trials) < wanted:
