@@ -37,11 +37,14 @@ def _alerts(client: Client, tunnel: str) -> int:
 
 def history(client: Client, table: pl.DataFrame) -> Iterator[Figure]:
     tunnel = client.add_tunnel("Long")
-    with tempfile.TemporaryDirectory() as folder:
-        path = storage.write(Path(folder, "log.csv"), table, range(ROWS // PART))
-        with path.open("rb") as file:
+    imported, copies = 0.0, range(ROWS // PART)
+    for half in (copies[: len(copies) // 2], copies[len(copies) // 2 :]):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            storage.write(Path(folder, "log.csv"), table, half).open("rb") as file,
+        ):
             job = client.call("POST", f"{tunnel}logs/", files={"file": file})["job"]
-    imported = seconds(partial(client.succeed, job, 3000))
+        imported += seconds(partial(client.succeed, job, 3000))
     high = float(np.quantile(table["torque"], 0.95))
 
     def limit(column: str, above: float) -> None:

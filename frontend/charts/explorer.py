@@ -8,7 +8,7 @@ import numpy as np
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Chart
-from frontend.charts.template import BLUE, ORANGE, RED, SERIES
+from frontend.charts.template import ALARM, BLUE, ORANGE, SERIES
 from projects.alerts.limits import Limit, Watch
 from projects.columns import Floats
 from projects.errors import Refusal
@@ -16,7 +16,7 @@ from projects.models import Level, Tunnel
 from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer
 
-LEVELS = {"amber": ORANGE, "red": RED}
+LEVELS = {"amber": ORANGE, "red": ALARM}
 
 
 def channels(
@@ -61,14 +61,17 @@ def _panels(tunnel: Tunnel, names: list[str], view: explorer.View, limits: list[
     x = view.x if raw else view.x.repeat(2)
     breaks = f.gaps(view.x) * (1 if raw else 2)
     places, xaxis = f.along(tunnel, view.axis, np.insert(x, breaks, x[breaks - 1]))
-    mode = "lines+markers" if raw and rows <= 200 else "lines"
     traces, panels = [], []
     for n, name in enumerate(names):
         y = view.low[name] if raw else np.c_[view.low[name], view.high[name]].ravel()
         broken, label = np.insert(y, breaks, np.nan), tunnel.label(name)
-        traces.append(
-            f.line(label, broken, BLUE if limits else SERIES[n], 1, yaxis=f.panel(n), mode=mode)
-        )
+        # A line cannot show a reading that has no neighbour.
+        known = np.r_[False, ~np.isnan(broken), False]
+        marked = known[1:-1] & ((raw and rows <= 200) | ~(known[:-2] | known[2:]))
+        look: dict[str, Any] = {"yaxis": f.panel(n)}
+        if marked.any():
+            look |= {"mode": "lines+markers", "marker": {"size": 6 * marked, "line": {"width": 0}}}
+        traces.append(f.line(label, broken, BLUE if limits else SERIES[n], 1, **look))
         for level, bound in _bands([each for each in limits if each.column == name], view):
             drawn = bound.repeat(1 if raw else 2)
             drawn = np.insert(drawn, breaks, drawn[breaks - 1])

@@ -1,5 +1,6 @@
 """The drive against its limits, ring by ring, and the machine's track about the line."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import plotly.graph_objects as go
 from frontend.charts import figure as f
 from frontend.charts.explorer import LEVELS
 from frontend.charts.figure import Chart
-from frontend.charts.template import BLUE, INK, ORANGE
+from frontend.charts.template import ALARM, BLUE, INK, ORANGE
 from frontend.formats import plain
 from projects.alerts import episodes
 from projects.alerts.limits import Watch
@@ -20,7 +21,7 @@ from projects.reading.channels import LABELLED_BY
 from projects.reports import explorer, limits, steering
 
 # A pale green, so that the three differ in lightness too.
-_SCALE = [[0, "#b9e4d0"], [0.5, ORANGE], [1, "#a83200"]]
+_SCALE = [[0, "#b9e4d0"], [0.5, ORANGE], [1, ALARM]]
 
 
 def grid(tunnel: Tunnel) -> Chart:
@@ -51,13 +52,14 @@ def grid(tunnel: Tunnel) -> Chart:
         _validate=False,
     )
     titles = [
-        f.text(line.title if len(line.title) < 30 else f"{line.title[:28]}…") for line in lines
+        "<br>".join(map(f.text, textwrap.wrap(line.title, 18, max_lines=2, placeholder="…")))
+        for line in lines
     ]
     return f.chart(
         [cells],
         caption=f"Of {len(rings):,} rings, {red:,} are red and {amber:,} amber. A blank has no "
         "limit or no reading. Click a ring for its sheet, or drag to zoom.",
-        xaxis=f.axis("Ring", type="category", nticks=10, tickangle=0, showgrid=False),
+        xaxis=f.axis("Ring", type="category", nticks=5, tickangle=0, showgrid=False),
         yaxis={
             "tickvals": list(range(len(lines))),
             "ticktext": titles,
@@ -66,7 +68,7 @@ def grid(tunnel: Tunnel) -> Chart:
             "showgrid": False,
         },
         hovermode="closest",
-        height=70 + 30 * len(lines),
+        height=70 + 36 * len(lines),
     )
 
 
@@ -87,7 +89,9 @@ def track(tunnel: Tunnel) -> Chart:
             for bound in (each for each in (limit.above, limit.below) if not np.isnan(each)):
                 ends = {f"{own}0": bound, f"{own}1": bound, f"{other}0": 0, f"{other}1": 1}
                 style = {"color": LEVELS[limit.typed.level], "dash": "dash", "width": 1.5}
-                shapes.append({"type": "line", f"{other}ref": "paper", "line": style, **ends})
+                shapes.append(
+                    {"type": "line", f"{other}ref": f"{other} domain", "line": style, **ends}
+                )
                 reach = max(reach, abs(bound))
     square = {"range": [-1.1 * reach - 1, 1.1 * reach + 1], "zeroline": True, "constrain": "domain"}
     latest: dict[str, Any] = {"mode": "markers", "marker": {"size": 12, "color": INK}}

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
 ORANGE, RED, PINK = "#E69F00", "#D55E00", "#CC79A7"
 WINE = "#882255"  # for warnings, as no ground class has it
+ALARM = "#a83200"
 INK, GREY, PALE, BAND = "#1d2733", "#8a94a0", "#e3e7ec", "rgba(0, 114, 178, 0.18)"
 SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK, GREY, YELLOW, "#6a4c93")
 

@@ -72,7 +72,7 @@ class Line(NamedTuple):
 
 
 class Check(NamedTuple):
-    """One limit in one ring. `worst` is None if the ring kept within it."""
+    """One limit in one ring. `worst` is the ring's figure, or else the furthest reading outside."""
 
     limit: Threshold
     level: str
@@ -85,18 +85,27 @@ def of_ring(tunnel: Tunnel, at: int) -> list[Check]:
     """For a row of `Account.rings`: the limits that apply there, and that it has readings for."""
     account, found = summaries.account(tunnel), episodes.find(Watch(tunnel))
     checks = []
-    for (limit, _, pieces), colours in zip(found, _colours(tunnel, account, found), strict=True):
-        if not np.isnan(colour := colours[at]):
-            own = take(pieces, pieces["group"] == at)
-            worst = float(own["worst"][limit.excess(own["worst"]).argmax()]) if colour else None
-            timed = not np.isnan(own["seconds"]).all()
-            minutes = float(np.nansum(own["seconds"])) / 60 if timed else None
-            count = len(set(own["episode"].tolist()))
-            checks.append(Check(limit.typed, _LEVELS[int(colour)], minutes, count, worst))
+    for (limit, _, pieces), (colours, values) in zip(
+        found, _colours(tunnel, account, found), strict=True
+    ):
+        if np.isnan(colour := colours[at]):
+            continue
+        own = take(pieces, pieces["group"] == at)
+        worst = float(own["worst"][limit.excess(own["worst"]).argmax()]) if colour else None
+        minutes: float | None = float(own["seconds"][~np.isnan(own["seconds"])].sum()) / 60
+        if limit.typed.figure:
+            minutes, worst = None, float(values[at])
+        elif colour and not minutes:
+            minutes = None
+        count = len(set(own["episode"].tolist()))
+        checks.append(Check(limit.typed, _LEVELS[int(colour)], minutes, count, worst))
     return checks
 
 
-def _colours(tunnel: Tunnel, account: Account | None, found: Sequence[Outside]) -> list[Floats]:
+def _colours(
+    tunnel: Tunnel, account: Account | None, found: Sequence[Outside]
+) -> list[tuple[Floats, Floats]]:
+    """For each limit, each ring's colour and figure."""
     if account is None:
         return []
     places, every = episodes.ring_places(account), []
@@ -107,12 +116,12 @@ def _colours(tunnel: Tunnel, account: Account | None, found: Sequence[Outside]) 
         pieces = take(pieces, pieces["group"] >= 0)
         level = np.where(limit.levels(pieces["worst"]), RED, AMBER)
         np.fmax.at(colours, pieces["group"].astype(int), level)
-        every.append(colours)
+        every.append((colours, values))
     return every
 
 
 def lines(tunnel: Tunnel, account: Account, found: Sequence[Outside]) -> list[Line]:
     grouped = defaultdict(list)
-    for each, colours in zip(found, _colours(tunnel, account, found), strict=True):
+    for each, (colours, _) in zip(found, _colours(tunnel, account, found), strict=True):
         grouped[each.limit.typed.subject].append(colours)
     return [Line(title, np.fmax.reduce(colours)) for title, colours in grouped.items()]

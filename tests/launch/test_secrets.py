@@ -6,6 +6,8 @@ import re
 import httpx
 import pytest
 
+from cutterhead.local import servers
+from cutterhead.local.servers import LaunchError
 from tests.launch.watching import service
 
 
@@ -30,3 +32,11 @@ def test_with_no_mail_only_the_operator_gets_a_link_and_no_log_does(installation
 @pytest.mark.skipif(os.geteuid() != 0, reason="Only root runs the servers under another account.")
 def test_under_root_the_servers_have_an_account_of_their_own(installation):
     assert service(installation, "postgres").username() == "cutterhead"
+
+
+def test_without_an_account_of_its_own_root_starts_no_database(monkeypatch):
+    monkeypatch.setattr(servers, "ACCOUNT", "cutterhead-absent")
+    monkeypatch.setattr(servers.os, "geteuid", lambda: 0)
+    monkeypatch.setattr(servers.subprocess, "run", lambda *_, **__: None)
+    with pytest.raises(LaunchError, match="could not be made"):
+        servers._server_account()
