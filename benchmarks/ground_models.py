@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from benchmarks import ground_paper
 from benchmarks.figures import Figure, show
 from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study
 from projects.progress import silent
@@ -41,7 +42,7 @@ def _both_protocols(drive: Drive) -> Iterator[Figure]:
             f"{horizon['fused']['f1']:.3f}",
             f"last mapped {horizon['last_mapped']['f1']:.3f}",
         )
-    paper = drive.plan(Settings("paper"))
+    paper = drive.plan(ground_paper.SETTINGS)
     yield Figure(
         f"{drive.name}, random split (optimistic): the row number alone",
         _pair(_nearest_row(paper)),
@@ -67,7 +68,9 @@ def _nearest_row(plan: study.Plan) -> Scores:
 
 
 def _pair(found: Scores) -> str:
-    return f"accuracy {found['accuracy']:.3f}, macro-F1 {found['f1']:.3f}"
+    return (
+        f"accuracy {found['accuracy']:.3f}, macro-F1 {found['f1']:.3f}, kappa {found['kappa']:.2f}"
+    )
 
 
 if __name__ == "__main__":
