@@ -108,7 +108,7 @@ def _machine_alone(replays: dict[str, Replay], cuts: str, targets: bool) -> Iter
     for row, name in enumerate([*replays, "Mean"]):
         pairs = {method: "{:.3f} / {:.2f}".format(*each[row]) for method, each in found.items()}
         lead = found["machine"][row] - found["recipe"][row]
-        target, met = "macro-F1 not below the recipe's", lead[0] >= 0
+        target, met = "macro-F1 not below the recipe's", bool(lead[0] >= 0)
         if name == "Mean":
             target, met = "the recipe's + 0.05 / + 0.10", all(lead >= (0.05, 0.1))
         yield Figure(
@@ -116,7 +116,7 @@ def _machine_alone(replays: dict[str, Replay], cuts: str, targets: bool) -> Iter
             pairs["machine"],
             "; ".join(f"{words} {pairs[method]}" for method, words in rivals.items()),
             target * targets,
-            bool(met) if targets else None,
+            met if targets else None,
         )
 
 

@@ -13,7 +13,9 @@ from projects.alerts.limits import PIECES, Limit, Watch, known_sums
 from projects.columns import Columns, length, take
 from projects.drive import summaries
 from projects.drive.account import Account
+from projects.ground_index import table
 from projects.logs import store
+from projects.models import Alert
 from projects.scans import kept, ring_figures
 
 
@@ -34,6 +36,8 @@ def find(
 ) -> list[Outside]:
     """Episodes before the position `first` may be cut short or left out."""
     limits = watch.limits if limits is None else limits
+    if limits and limits[-1].kind == Alert.Kind.WEAK_GROUND:
+        return [*find(watch, limits[:-1], first), _of_weak_ground(limits[-1])]
     with store.snapshot(watch.tunnel):
         account = summaries.account(watch.tunnel) if limits else None
         if account is None:
@@ -102,4 +106,22 @@ def _of_rings(limit: Limit, account: Account, pieces: Columns) -> Outside:
     episodes = {name: rings[source][at] for name, source in sources.items()}
     episodes |= {"seconds": np.full(len(at), np.nan), "worst": values[at], "group": at * 1.0}
     episodes["episode"] = episodes["group"]
+    return Outside(limit, episodes, episodes)
+
+
+def _of_weak_ground(limit: Limit) -> Outside:
+    """Each run of rings with the warning on. `worst` is its least share of the recent median."""
+    rows = table.of(limit.watch.tunnel).rows
+    runs = np.flatnonzero(np.diff(rows["warning"], prepend=0, append=0)).reshape(-1, 2)
+    first, last = take(rows, runs[:, 0]), take(rows, runs[:, 1] - 1)
+    episodes = {
+        **{"first": first["first_position"], "last": last["last_position"]},
+        **{"start": first["start_time"], "end": last["until"], "chainage": first["start_chainage"]},
+        **{"ring": first["ring"], "last_ring": last["ring"]},
+        "rows": np.array([rows["rows"][start:end].sum() for start, end in runs]),
+        "worst": np.array([rows["recent_index"][start:end].min() for start, end in runs]),
+        "seconds": np.full(len(runs), np.nan),
+        "group": np.full(len(runs), -1.0),
+        "episode": np.arange(len(runs), dtype=float),
+    }
     return Outside(limit, episodes, episodes)

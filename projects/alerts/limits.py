@@ -8,6 +8,7 @@ from projects.columns import Columns, Floats, Mask, column, length
 from projects.errors import Refusal
 from projects.formulas.columns import Formulas
 from projects.ground import NO_LABEL, Ground
+from projects.ground_index.resistance import LEAST_DROP
 from projects.logs.store import POSITION
 from projects.models import Alert, Figure, Level, Threshold, Tunnel
 from projects.reading.channels import LABELLED_BY, kind_of
@@ -123,6 +124,14 @@ class Watch:
             near = {"above": NEAR_LIMIT * rated, "seconds": 0, "level": Level.AMBER}
             typed.insert(0, Threshold(tunnel=tunnel, column="torque", **near))
         self.limits = [Limit(each, self) for each in typed]
+
+    @cached_property
+    def with_weak_ground(self) -> list[Limit]:
+        """All that gives episodes. The warning of weak ground is on no column, and has no scan."""
+        bound = {"below": 1 - LEAST_DROP, "figure": Figure.MEAN, "level": Level.AMBER}
+        weak = Limit(Threshold(tunnel=self.tunnel, **bound), self)
+        weak.kind, weak.column = Alert.Kind.WEAK_GROUND, "ground_index"
+        return [*self.limits, weak]
 
     @cached_property
     def ground(self) -> Ground:

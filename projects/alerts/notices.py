@@ -55,14 +55,16 @@ def _tell(watch: Watch, first: float) -> list[tuple[Alert, list[str]]]:
     earlier = defaultdict(list)
     by_ring = [limit.cause for limit in watch.limits if limit.typed.figure]
     recent = Q(last__gte=first - 2 * reach) | Q(ended_at=None) | Q(cause__in=by_ring)
-    kinds = (Alert.Kind.NEAR_LIMIT, Alert.Kind.THRESHOLD)
-    for alert in tunnel.alerts.filter(recent, kind__in=kinds).select_for_update():
+    recent |= Q(kind=Alert.Kind.WEAK_GROUND)
+    for alert in tunnel.alerts.filter(recent, kind__in=Alert.OF_EPISODES).select_for_update():
         earlier[alert.kind, alert.cause].append(alert)
     longest = max((limit.typed.seconds or 0 for limit in watch.limits), default=0)
-    starts = [alert.spans[0][0] for each in earlier.values() for alert in each if alert.spans]
+    scanned = (each for (kind, _), each in earlier.items() if kind != Alert.Kind.WEAK_GROUND)
+    starts = [alert.spans[0][0] for each in scanned for alert in each if alert.spans]
     calm = latest_position(tunnel) - reach / 3
     raised = []
-    for limit, found, _ in episodes.find(watch, None, min([first - longest, *starts]) - reach):
+    earliest = min([first - longest, *starts]) - reach
+    for limit, found, _ in episodes.find(watch, watch.with_weak_ground, earliest):
         seconds = _BRIEF_SECONDS if limit.typed.seconds is None else 0
         found = take(found, episodes.lasts(found, seconds))
         alerts = [alert for alert in earlier[limit.kind, limit.cause] if alert.spans]

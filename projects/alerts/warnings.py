@@ -25,8 +25,7 @@ def update(tunnel: Tunnel, findings: Iterable[Finding]) -> None:
     Summary.objects.filter(tunnel=tunnel).select_for_update().first()
     now, reach = notices.latest_position(tunnel), notices.RELAPSE[tunnel.axis]
     lately = Q(ended_at=None) | Q(last__range=(now - reach, now + reach))
-    of_limits = (Alert.Kind.NEAR_LIMIT, Alert.Kind.THRESHOLD)
-    recent = tunnel.alerts.filter(lately).exclude(kind__in=of_limits).order_by("pk")
+    recent = tunnel.alerts.filter(lately).exclude(kind__in=Alert.OF_EPISODES).order_by("pk")
     latest = {(alert.kind, alert.cause): alert for alert in recent}
     raised = []
     for kind, cause, message, lasts in findings:

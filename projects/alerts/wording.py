@@ -50,6 +50,8 @@ def sentence(limit: Limit, episode: dict[str, Any]) -> str:
     if limit.kind == Alert.Kind.NEAR_LIMIT:
         share = worst * NEAR_LIMIT / limit.above
         said = f"Torque reached {value}, {share:.0%} of the machine's limit"
+    elif limit.kind == Alert.Kind.WEAK_GROUND:
+        said = f"The ground was unusually weak, with {worst:.0%} of its recent resistance"
     else:
         high = worst > limit.above
         verb = "was" if limit.typed.figure else "reached" if high else "fell to"
@@ -67,12 +69,14 @@ def message(limit: Limit, episodes: Columns) -> str:
         return sentence(limit, worst)
     total = float(np.nansum(episodes["seconds"]))
     in_all = f", of {duration(total)} in all" if total and math.isfinite(total) else ""
-    things = "rings" if limit.typed.figure else "episodes"
+    weak = limit.kind == Alert.Kind.WEAK_GROUND
+    things = "rings" if limit.typed.figure and not weak else "episodes"
     return f"{sentence(limit, worst)} That is the worst of {count:,} {things}{in_all}."
 
 
 def withdrawal(limit: Limit) -> str:
+    subject = "weak ground" if limit.kind == Alert.Kind.WEAK_GROUND else limit.typed.subject
     return (
-        f"This alert on {limit.typed.subject} is withdrawn. The rows or the limit have been "
+        f"This alert on {subject} is withdrawn. The rows or the limit have been "
         "changed, and no longer show it."
     )

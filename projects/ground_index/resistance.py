@@ -24,8 +24,8 @@ def resistance(load: Floats, penetration: Floats) -> Floats:
 def against_the_past(resistances: Floats) -> Columns:
     """Of successive rings or cycles, all known.
 
-    `index` is the resistance over the median so far. `warning` is 1 where the resistance is further
-    under its recent median than it has been for all but `WEAKEST_SHARE` of the drive.
+    `index` is the resistance over its median so far, and `recent_index` over its recent median.
+    `warning` is 1 where the second is lower than for all but `WEAKEST_SHARE` of the drive so far.
     """
     level = pl.Series(np.log(resistances)).ewm_mean(half_life=_HALF_LIFE)
     departure = level - level.rolling_median(RECENT, min_samples=1)
@@ -34,7 +34,7 @@ def against_the_past(resistances: Floats) -> Columns:
     ).shift()
     weak = (departure < rare) & (departure < np.log(1 - LEAST_DROP))
     return {
-        "level": level.to_numpy(),
+        "recent_index": departure.exp().to_numpy(),
         "index": (level - level.rolling_median(_SO_FAR, min_samples=1)).exp().to_numpy(),
         "warning": weak.fill_null(False).to_numpy() * 1.0,
     }

@@ -21,7 +21,7 @@ _LOADS = ("torque", "thrust")  # the first that the log has is used
 _MEANS = (*_LOADS, "penetration")
 _KEPT = (
     *("ring", "start_chainage", "end_chainage", "start_time", "end_time"),
-    *("first_position", "last_position"),
+    *("first_position", "last_position", "until", "rows"),
 )
 _MOST_UNPLACED_ROWS = 20_000
 _LATEST = 20
@@ -31,7 +31,7 @@ _GAP_METRES, _GAP_RINGS = 50, 30
 
 @dataclass(frozen=True)
 class GroundIndex:
-    """`rows` have their places, `resistance`, `level`, `index`, `warning`, `change` and `zone`.
+    """`rows` have their places, `resistance`, `change`, `zone` and those of `against_the_past`.
 
     `change` is 1 where a change is first seen. Its zone begins a few rows earlier, so only the
     latest rows' `zone` can be altered by later ones.
@@ -77,7 +77,8 @@ def _unplaced_rows(tunnel: Tunnel) -> Columns:
     rows = usable.read(tunnel, names, last=_MOST_UNPLACED_ROWS)
     rows = take(rows | {"penetration": penetration(rows)}, boring(rows))
     means = {f"{name}_mean": np.abs(column(rows, name)) for name in _MEANS}
-    return means | dict.fromkeys(("first_position", "last_position"), rows[POSITION])
+    places = dict.fromkeys(("first_position", "last_position"), rows[POSITION])
+    return means | places | {"rows": np.ones(length(rows))}
 
 
 def _indexed(table: Columns, unit: str, load: str) -> GroundIndex:

@@ -1,16 +1,12 @@
-"""Stretches of the drive that bore alike, and turning them into ground labels."""
+"""Stretches of the drive that bore alike."""
 
 from typing import TypedDict
 
 import numpy as np
-from django.db import transaction
 
-from projects import changes
 from projects.columns import Floats
-from projects.errors import Refusal
 from projects.ground import Ground
 from projects.ground_index.table import GroundIndex
-from projects.models import GroundInterval, Tunnel, User
 
 GROUPS = ("Much weaker", "Weaker", "Usual", "Harder", "Much harder")
 _GROUP_BORDERS = (0.6, 0.85, 1.15, 1.5)
@@ -66,23 +62,3 @@ def _extents(index: GroundIndex) -> tuple[str, Floats, Floats]:
         if np.isfinite(starts + ends).all():
             return axis, starts.round(2), ends.round(2)
     return "row", rows["first_position"], rows["last_position"]
-
-
-@transaction.atomic
-def name(tunnel: Tunnel, chosen: list[Zone], spelling: str, by: User) -> list[GroundInterval]:
-    """Labels each zone, as if its interval had been typed."""
-    if not chosen:
-        raise Refusal("There is no such zone left to name.")
-    if chosen[0]["axis"] == "row":
-        raise Refusal("A label needs a chainage, a ring or a time, and these logs have none.")
-    intervals = [
-        GroundInterval(
-            tunnel=tunnel,
-            axis=zone["axis"],
-            start=zone["start"],
-            end=zone["end"],
-            spelling=spelling,
-        )
-        for zone in chosen
-    ]
-    return [changes.add(interval, by) for interval in intervals]

@@ -90,6 +90,7 @@ class Alert(models.Model):
         FORECAST = "forecast", "Torque may pass the limit"
         DEPARTURE = "departure", "Torque far from expected"
         GROUND = "ground", "Change of ground ahead"
+        WEAK_GROUND = "weak_ground", "Unusually weak ground"
         THRESHOLD = "threshold", "Limit passed"
         SILENCE = "silence", "Feed gone silent"
 
@@ -116,6 +117,8 @@ class Alert(models.Model):
         default=False, help_text="The rows or the limit were changed, and show no such episode."
     )
 
+    # The kinds that tell of episodes. The others are warnings.
+    OF_EPISODES = (Kind.NEAR_LIMIT, Kind.THRESHOLD, Kind.WEAK_GROUND)
     OPEN = models.Q(acknowledged_at=None, withdrawn=False)
 
     class Meta:

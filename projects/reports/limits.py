@@ -53,12 +53,14 @@ def listing(tunnel: Tunnel, start: float = -math.inf, end: float = math.inf) -> 
     """Those that touch this time."""
     watch = Watch(tunnel)
     parts = [dict.fromkeys((*_FIGURES, "first", "limit", "red"), np.empty(0))]
-    for n, (limit, found, _) in enumerate(episodes.find(watch)):
+    for n, (limit, found, _) in enumerate(episodes.find(watch, watch.with_weak_ground)):
         red = limit.levels(found["worst"]) * 1.0
         parts.append(found | {"limit": np.full(length(found), float(n)), "red": red})
     table = concatenate(parts)
     at = np.flatnonzero(~(table["end"] <= start) & ~(table["start"] >= end))
-    return Listing(watch.limits, take(table, at[table["first"][at].argsort(kind="stable")]))
+    return Listing(
+        watch.with_weak_ground, take(table, at[table["first"][at].argsort(kind="stable")])
+    )
 
 
 class Line(NamedTuple):

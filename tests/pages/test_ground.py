@@ -1,6 +1,7 @@
 """The ground index, its zones, recorded events and the long section."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -26,10 +27,10 @@ def rings_of(drive, first, last, share=1.0):
     )
 
 
-def cycle_table(count=2000, **more):
-    """One row a cycle over 8 km of falling chainage, with a weaker stretch from 500 to 600."""
+def cycle_table(count=2000, weak=100, **more):
+    """One row a cycle over 8 km of falling chainage, with so many weak ones from the 500th on."""
     torque = 2000 * np.exp(np.random.default_rng(0).normal(0, 0.04, count))
-    torque[500:600] *= 0.5
+    torque[500 : 500 + weak] *= 0.5
     columns = {"chainage": 9000 - 4.0 * np.arange(count), "torque": torque, "thrust": 5 * torque}
     return pl.DataFrame(columns | {"penetration": np.full(count, 8.0)} | more)
 
@@ -90,6 +91,23 @@ def test_the_page_warns_while_the_face_is_in_weak_ground(browse, owner, tunnel, 
         return "face is unusually weak" in browse(owner).get(f"/tunnels/{tunnel.pk}/ground/").text
 
     assert [warns(rows) for rows in (499, 503, 650)] == [False, True, False]
+
+
+def test_weak_ground_is_one_episode_and_one_alert_however_its_rings_come(
+    api, owner, project, tunnel, upload, sweep, mailoutbox
+):
+    client, table = api(owner), cycle_table(700, weak=15, ring=np.arange(700) + 1)
+    client.put(f"/api/v1/projects/{project.pk}/alert-mail/", {"alerts_by_mail": True})
+    for rows, alerts in ((500, 0), (501, 1), (505, 1), (700, 1)):
+        upload(tunnel, table.head(rows).write_csv())
+        sweep()
+        assert tunnel.alerts.count() == len(mailoutbox) == alerts
+    [alert] = client.get("/api/v1/alerts/").json()["results"]
+    assert (alert["kind"], alert["withdrawn"]) == ("weak_ground", False)
+    assert re.fullmatch(r".* unusually weak, with 4\d% of .*, in ring 501\.", alert["message"])
+    sent = client.get(f"/api/v1/tunnels/{tunnel.pk}/episodes.csv").streaming_content
+    episodes = pl.read_csv(io.BytesIO(b"".join(sent)))
+    assert episodes.select("kind", "ring", "chainage").rows() == [("weak_ground", 501, 7000)]
 
 
 def test_recorded_events_are_drawn_and_counted(api, browse, owner, tunnel, upload, section):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
@@ -11,10 +12,11 @@ from django.template.defaultfilters import pluralize
 from frontend.pages.base import needed, offer, one_of, paged, show, submit, tunnel_of, user_of
 from frontend.pages.tunnel.places import typed_place
 from projects import changes, deletion
+from projects.errors import Refusal
 from projects.ground import Ground
 from projects.ground_index import events, table, zones
 from projects.ground_index.zones import GROUPS, Zone
-from projects.models import GroundEvent, Tunnel
+from projects.models import GroundEvent, GroundInterval, Tunnel, User
 
 VERDICTS = {
     "early": "Warned before its first metre",
@@ -68,7 +70,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     found = zones.zones(index, ground)
     form = NameForm(found, **one_of(request, "name"))
     if named := submit(
-        form, lambda sent: zones.name(tunnel, form.chosen[sent["zones"]], sent["spelling"], user)
+        form, lambda sent: _name(tunnel, form.chosen[sent["zones"]], sent["spelling"], user)
     ):
         messages.success(request, f"Labelled {len(named)} zone{pluralize(len(named))}.")
         return redirect("zones", pk)
@@ -107,6 +109,15 @@ def recorded(request: HttpRequest, pk: int) -> HttpResponse:
         deleted=deletion.deleted(GroundEvent, user).filter(tunnel=tunnel),
         **at_the_face(tunnel),
     )
+
+
+@transaction.atomic
+def _name(tunnel: Tunnel, chosen: list[Zone], spelling: str, by: User) -> list[GroundInterval]:
+    """Labels each zone, as if its interval had been typed."""
+    if chosen[0]["axis"] == "row":
+        raise Refusal("A label needs a chainage, a ring or a time, and these logs have none.")
+    places = [{"axis": z["axis"], "start": z["start"], "end": z["end"]} for z in chosen]
+    return [changes.add(GroundInterval(tunnel=tunnel, spelling=spelling, **p), by) for p in places]
 
 
 def _record(tunnel: Tunnel, index: table.GroundIndex) -> dict[str, Any]:
