@@ -1,5 +1,6 @@
 """What a typed record must satisfy, beyond the limits of its fields."""
 
+import re
 from datetime import date
 
 from django.db.models import Model
@@ -26,6 +27,7 @@ from projects.reading.limits import MAX_NAME
 from projects.stops.causes import MOST_CAUSES
 
 MOST_TAGS, MOST_RING_COLUMNS = 20_000, 30
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def check(record: Model) -> None:
@@ -74,7 +76,7 @@ def _tunnel(tunnel: Tunnel) -> None:
 
 def _tags(tags: object) -> None:
     def is_text(value: object, most: int) -> bool:
-        return isinstance(value, str) and len(value) <= most and value.isprintable()
+        return isinstance(value, str) and len(value) <= most and not _UNSTORABLE.search(value)
 
     longest = {"label": MAX_NAME, "unit": 30}
     if not isinstance(tags, dict) or len(tags) > MOST_TAGS:
@@ -94,7 +96,7 @@ def _ring_columns(tunnel: Tunnel) -> None:
         raise Refusal(f"The table of rings takes a list of up to {MOST_RING_COLUMNS} more columns.")
     for pair in chosen:
         match pair:
-            case [str(name), figure] if figure in Figure.values and name.isprintable():
+            case [str(name), figure] if figure in Figure.values and not _UNSTORABLE.search(name):
                 if chosen.count(pair) > 1:
                     raise Refusal("The table of rings has that column already.")
             case _:

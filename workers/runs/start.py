@@ -39,6 +39,8 @@ def start_run(
     if waiting.filter(kind=Job.Kind.RUN).count() >= MOST_WAITING:
         raise Refusal(f"{tunnel} has {MOST_WAITING} runs waiting. Let some finish, or cancel them.")
     settings = registry.complete(task, chosen)
+    for name in tunnel.formula_units.keys() & set(settings.get("inputs") or ()):
+        raise Refusal(f"{name} is a formula, and a model takes only logged columns.")
     named = None
     if sources is not None or knowledge is not None:
         named = {"tunnels": sources or [], "knowledge": knowledge or []}

@@ -69,7 +69,9 @@ def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
         retirement.retire(tunnel.live_models.filter(task=task), "format")
     why = retirement.notice(tunnel, task)
     fitting = Q(run__task=task) | Q(kind=Job.Kind.REFIT, arguments__task=task)
-    if tunnel.jobs.filter(fitting, status__in=Job.OPEN).exists():
+    # The fitting may have ended since the model was looked for.
+    waits = (tunnel.jobs.filter(fitting, status__in=Job.OPEN), tunnel.live_models.filter(task=task))
+    if any(each.exists() for each in waits):
         why = why or f"This tunnel's {task} model is being fitted."
         raise Busy(f"{why} Try again shortly.")
     raise NotReady(why or f"This tunnel has no {task} model yet. Start a {task} run first.")

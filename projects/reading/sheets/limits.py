@@ -30,7 +30,7 @@ _PLACES = {
     "to_chainage": ("to chainage", "chainage to", "end chainage"),
 }
 _LIMITS = {
-    "column": ("column", "channel", "tag", "parameter", "formula", "name"),
+    "column": ("channel", "column", "tag", "parameter", "formula", "name"),
     **_BOUNDS,
     **_PLACES,
     "level": ("level", "band", "colour", "color"),
@@ -78,7 +78,7 @@ def _sheets(file: Opener, name: str, fields: Any, *needed: tuple[str, ...]) -> I
     for sheet in read_sheets(file, name, fields, {}, Options(of_words=True)):
         for one_of in needed:
             if not sheet.columns.keys() & set(one_of):
-                called = " or ".join(f"“{field}”" for field in one_of[:2])
+                called = " or ".join(f"“{fields[field][0]}”" for field in one_of[:2])
                 raise Refusal(f"The table needs a column headed {called}.")
         for line, why in sheet.rejected:
             raise Refusal(f"Line {line}: {why}")
