@@ -1,99 +1,237 @@
-"""What other tunnels' w0 saves at the start of a drive, leaving each public drive out in turn.
+"""What a source saves at the start of a drive, as the learning curve of a run's report has it.
 
-Drives that were published together are left out together. The model without transfer is the whole
-default, which has the same power law as a source feeds, started from nothing. Sources still add
-one more model to average over, and the shuffled ones show how much of the gain is only that.
+The source is an earlier stretch of the same drive, unless the figure says otherwise.
 """
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from benchmarks.figures import Figure, show
 from benchmarks.series import SERIES, Series
+from benchmarks.stretches import halves, starts
 from benchmarks.torque import outcome
 from workers.ml.knowledge_file import Source
 from workers.torque.report import CurvePoint
+from workers.torque.run import Outcome
+from workers.torque.scores import mae
 from workers.torque.settings import Settings
-from workers.torque.transfer.knowledge import CURVE, KNOWN_ROWS, SCORED_ROWS
+from workers.torque.transfer import knowledge
+from workers.torque.transfer.gain import KNOWN_ROWS, SCORED_ROWS, ColdStart
 
-STARTS = 6
+type Ratios = dict[str, list[float]]  # by drive, and then by start
+type Sources = Callable[[str], list[Source]]
+type Change = Callable[[str, int, Series], Series]
+
+SCORED = Settings(test_rows=SCORED_ROWS)
+RICH_LOGS = ("slurry", "hardrock a")
+RESCALINGS = (0.1, 0.5, 1.5, 2.0, 10.0)
+POISONED_ROWS = 5000
 
 
 def measure() -> Iterator[Figure]:
-    curves = {name: list(points(name, CURVE[-1], shuffled=False)) for name in SERIES}
-    for known in CURVE:
-        at = {name: [p for p in curve if p["rows"] == known] for name, curve in curves.items()}
-        ratios = {name: list(map(ratio, own)) for name, own in at.items() if own}
-        naive = [p["without"] / p["last_value"] for own in at.values() for p in own]
-        yield from figures(known, ratios, float(np.mean(naive)))
-    control = [p for name in SERIES for p in points(name, KNOWN_ROWS, shuffled=True)]
-    shuffled = [ratio(point) for point in control if point["rows"] == KNOWN_ROWS]
+    same = ratios(same_machine)
+    yield from same_machine_figures(same)
+    yield from without_rows()
+    yield changed_sensors(same)
+    yield summary("The same source, imported as a file", ratios(imported))
+    yield summary("The same source's law alone", ratios(law))
+    yield forecast()
+    yield summary(
+        "Same machine, 30 rows known: TRLS-SVR from the source's w0",
+        ratios(same_machine, method="trls-svr"),
+    )
+    for what, sources in (
+        ("Sources: the other publishers' machines", other_machines),
+        ("Source: the same machine with its torque shuffled", shuffled),
+        ("Source: the same machine with its torque turned upside down", mirrored),
+        ("Source: a file forged with its weights reversed and tripled", reversed_weights),
+        ("Source: a file forged to go wrong after 35 rows", late_trees),
+    ):
+        yield summary(what, ratios(sources), worst=1.02)
+    for known in (100, 1000):
+        yield summary(f"Same machine, {known:,} rows known", ratios(same_machine, known=known))
+
+
+def same_machine_figures(found: Ratios) -> Iterator[Figure]:
+    rich = {name: found[name] for name in RICH_LOGS}
+    yield summary("Same machine, 30 rows known, slurry and hardrock a", rich, 0.8)
+    yield summary("The same, all drives", found, 0.85)
+    yield summary("The same, the worst start", found, worst=1.05)
+    points = {name: curve_points(name, same_machine) for name in found}
+    without = {name: np.mean([p["without"] for p in own]) for name, own in points.items()}
+    saved = {name: without[name] - np.mean([p["with"] for p in points[name]]) for name in found}
     yield Figure(
-        f"Transfer from sources with shuffled torque, {KNOWN_ROWS} rows known: MAE",
-        f"{np.mean(shuffled):.3f}x on average, {max(shuffled):.3f}x at worst",
-        "without transfer",
-        "at most 1.02x",
-        max(shuffled) <= 1.02,
+        "The same, MAE saved in kN·m", by_drive(saved, ".1f"), f"of {by_drive(without, '.1f')}"
     )
 
 
-def ratio(point: CurvePoint) -> float:
-    return point["with"] / point["without"]
+def without_rows() -> Iterator[Figure]:
+    """The last value has no first batch, so there it is the source's median torque."""
+    for name in SERIES:
+        runs = [outcome(rows, SCORED, same_machine(name)) for rows in starts(name, 0)]
+        whole, later = (
+            np.mean([against_last_value(each, first) for each in runs]) for first in (0, 10)
+        )
+        covered = np.mean([each.report["coverage"] or 0 for each in runs])
+        yield Figure(
+            f"Same machine, no rows known, {name}",
+            f"{whole:.2f}x the last value's MAE; {100 * covered:.1f} % covered",
+            f"{later:.2f}x without the first batch",
+            "under 1x; 85-95 %",
+            bool(whole < 1 and 0.85 <= covered <= 0.95),
+        )
 
 
-def figures(known: int, ratios: dict[str, list[float]], naive: float) -> Iterator[Figure]:
-    means = {name: float(np.mean(own)) for name, own in ratios.items()}
-    mean, judged = float(np.mean(list(means.values()))), known == KNOWN_ROWS
-    yield Figure(
-        f"Transfer, {known:,} rows known: MAE over the next 300",
-        f"{mean:.3f}x that without transfer",
-        f"without transfer is {naive:.2f}x the last value",
-        "at most 0.85x, goal 0.70x" if judged else "",
-        mean <= 0.85 if judged else None,
+def against_last_value(ran: Outcome, first: int) -> float:
+    measured, own, last = (ran.series[k][first:] for k in ("measured", "predicted", "last_value"))
+    return mae(measured, own) / mae(measured, last)
+
+
+def changed_sensors(same: Ratios) -> Figure:
+    found = ratios(same_machine, change=damaged)
+    kept = (1 - mean(found)) / (1 - mean(same))
+    return Figure(
+        "A tenth of the source's inputs missing, and a tenth rescaled",
+        f"{mean(found):.3f}x, which keeps {100 * kept:.0f} % of the gain",
+        by_drive({name: np.mean(own) for name, own in found.items()}),
+        "half",
+        kept >= 0.5,
     )
-    if judged:
-        every = [each for own in ratios.values() for each in own]
-        by_drive = "; ".join(f"{name} {each:.3f}x" for name, each in means.items())
-        for what, worst, beside in (
-            ("drive", max(means.values()), by_drive),
-            (f"of {len(every)} starts", max(every), f"the best {min(every):.3f}x"),
-        ):
-            yield Figure(
-                f"The same, for the worst {what}",
-                f"{worst:.3f}x",
-                beside,
-                "at most 1.02x",
-                worst <= 1.02,
-            )
 
 
-def publisher(name: str) -> str:
-    return name.split()[0]
+def forecast() -> Figure:
+    def near(ran: Outcome) -> float:
+        return float(np.mean([h["mae"] for h in ran.report["forecast"] if h["rows"] <= 10]))
+
+    found = {
+        name: [
+            near(outcome(rows, SCORED, same_machine(name))) / near(outcome(rows, SCORED))
+            for rows in starts(name)[::2]
+        ]
+        for name in SERIES
+    }
+    return summary("Same machine, 30 rows known: the forecast of 1-10 rows", found)
 
 
-def points(name: str, most_known: int, shuffled: bool) -> Iterator[CurvePoint]:
-    """The learning curves that runs report, from several starts along a drive."""
-    series = SERIES[name]().boring()
-    sources = [source(other, shuffled) for other in SERIES if publisher(other) != publisher(name)]
-    for start in np.linspace(0, len(series) - KNOWN_ROWS - SCORED_ROWS, STARTS).astype(int):
-        rows = series[start : start + most_known + SCORED_ROWS]
-        transfer = outcome(rows, Settings(), sources).report["transfer"]
-        assert transfer is not None
-        yield from (p for p in transfer["curve"] if p["rows"] + SCORED_ROWS <= len(rows))
+def summary(what: str, found: Ratios, most: float = 0, worst: float = 0) -> Figure:
+    highest = max(map(max, found.values()))
+    target = f"mean at most {most}" if most else f"none over {worst}" if worst else ""
+    return Figure(
+        what,
+        f"{mean(found):.3f}x; the worst of {sum(map(len, found.values()))} starts {highest:.3f}x",
+        by_drive({name: np.mean(own) for name, own in found.items()}),
+        target,
+        mean(found) <= most if most else highest <= worst if worst else None,
+    )
+
+
+def by_drive(values: dict[str, Any], form: str = ".2f") -> str:
+    return "; ".join(f"{name} {value:{form}}" for name, value in values.items())
+
+
+def mean(found: Ratios) -> float:
+    return float(np.mean([np.mean(own) for own in found.values()]))
+
+
+def ratios(sources: Sources, **options: Any) -> Ratios:
+    points = {name: curve_points(name, sources, **options) for name in SERIES}
+    return {name: [p["with"] / p["without"] for p in own] for name, own in points.items() if own}
+
+
+def curve_points(name: str, sources: Sources, **options: Any) -> list[CurvePoint]:
+    offered = knowledge.read(sources(name))
+    return [start.point(offered) for start in cold_starts(name, **options)]
 
 
 @cache
-def source(name: str, shuffled: bool) -> Source:
-    series = SERIES[name]()
-    if shuffled:
-        series = series.boring()
-        torque = np.random.default_rng(0).permutation(series.columns["torque"])
-        series = Series(series.columns | {"torque": torque}, series.kinds)
-    w0 = outcome(series, Settings()).w0
-    assert w0 is not None
-    return Source(name, w0)
+def cold_starts(
+    name: str, known: int = KNOWN_ROWS, change: Change | None = None, method: str = "default"
+) -> list[ColdStart]:
+    spans = [
+        change(name, n, rows) if change else rows for n, rows in enumerate(starts(name, known))
+    ]
+    found = (ColdStart.at_start(s.columns, s.kinds, known, Settings(method)) for s in spans)
+    return [start for start in found if start]
+
+
+def damaged(name: str, start: int, rows: Series) -> Series:
+    """At least one input goes missing, and at least one is rescaled. Either may be a main one."""
+    random = np.random.default_rng(start)
+    inputs = random.permutation(json.loads(same_machine(name)[0].data)["model"]["inputs"]).tolist()
+    count = max(round(len(inputs) / 10), 1)
+    columns = {key: values for key, values in rows.columns.items() if key not in inputs[:count]}
+    columns |= {key: columns[key] * random.choice(RESCALINGS) for key in inputs[count : 2 * count]}
+    return Series(columns, {key: kind for key, kind in rows.kinds.items() if key in columns})
+
+
+def learnt(name: str, rows: Series) -> list[Source]:
+    data = outcome(rows, Settings()).knowledge
+    assert data is not None
+    return [Source(name, data)]
+
+
+@cache
+def same_machine(name: str) -> list[Source]:
+    return learnt(name, halves(name)[0])
+
+
+def imported(name: str) -> list[Source]:
+    return [Source(name, same_machine(name)[0].data, imported=True)]
+
+
+def law(name: str) -> list[Source]:
+    return [Source(name, knowledge.law_alone(same_machine(name)[0].data))]
+
+
+def other_machines(name: str) -> list[Source]:
+    """Drives that were published together are left out together."""
+    return [same_machine(other)[0] for other in SERIES if other.split()[0] != name.split()[0]]
+
+
+def poisoned(name: str, change: Callable[[Any], Any]) -> list[Source]:
+    rows = halves(name)[0][-POISONED_ROWS:]
+    torque = change(np.abs(rows.columns["torque"]))
+    return learnt(name, Series(rows.columns | {"torque": torque}, rows.kinds))
+
+
+@cache
+def shuffled(name: str) -> list[Source]:
+    return poisoned(name, np.random.default_rng(0).permutation)
+
+
+@cache
+def mirrored(name: str) -> list[Source]:
+    return poisoned(name, lambda y: np.median(y) ** 2 / np.maximum(y, 0.3 * np.median(y)))
+
+
+def forged(name: str, change: Callable[[dict[str, Any]], None]) -> list[Source]:
+    file = json.loads(same_machine(name)[0].data)
+    change(file["model"]["boosted"])
+    return [Source(name, json.dumps(file).encode(), imported=True)]
+
+
+def reversed_weights(name: str) -> list[Source]:
+    def change(boosted: dict[str, Any]) -> None:
+        kalman = boosted["state_space"]["kalman"]
+        kalman["w0"] = [-3 * weight for weight in kalman["w0"]]
+
+    return forged(name, change)
+
+
+def late_trees(name: str) -> list[Source]:
+    """Feature 2 counts the rows since a break, so it behaves while the first rows judge it."""
+    tree = {
+        "roots": [0],
+        "features": [2, 0, 0],
+        "thresholds": [35, 0, 0],
+        "children": [[1, 2], [1, 1], [2, 2]],
+        "values": [0, 0, 30],
+    }
+    return forged(name, lambda boosted: boosted.update(trees=tree))
 
 
 if __name__ == "__main__":

@@ -52,13 +52,13 @@ class Comparison(Guarded):
 
     @extend_schema(parameters=[ComparisonFilterSerializer])
     def list(self, request: Request) -> Response:
-        rows = comparison.rows(self.paginate_queryset(self._runs()) or [])
+        rows = comparison.rows(self.paginate_queryset(self._runs()) or [], self.user)
         return self.get_paginated_response(ComparedSerializer(rows, many=True).data)
 
     def table(self, request: Request, kind: str) -> StreamingHttpResponse:
         rows = [
             row | {"sources": "; ".join(source["name"] for source in row["sources"])}
-            for row in comparison.rows(self._runs())
+            for row in comparison.rows(self._runs(), self.user)
         ]
         table = pl.DataFrame(rows, list(ComparedSerializer().fields), infer_schema_length=None)
         return exports.download([table], "Runs", kind)

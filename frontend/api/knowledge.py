@@ -36,6 +36,12 @@ class UserOfKnowledgeSerializer(serializers.Serializer):
     usable_by = Id(required=False, help_text="Only what this project of yours may use.")
 
 
+class ExportSerializer(serializers.Serializer):
+    whole = serializers.BooleanField(
+        default=False, help_text="For torque: the whole model, and not the law alone."
+    )
+
+
 class KnowledgeCalls(Removed):
     """Each w0 and ground classifier that your projects own or have been given."""
 
@@ -63,11 +69,14 @@ class KnowledgeCalls(Removed):
         """Import a file that another installation exported."""
         return self.shown(sources.import_file(**self.sent(ImportSerializer), by=self.user), 201)
 
-    @extend_schema(responses={(200, "application/octet-stream"): BINARY})
+    @extend_schema(
+        parameters=[ExportSerializer], responses={(200, "application/octet-stream"): BINARY}
+    )
     @action(detail=True)
     def file(self, request: Request, pk: str) -> StreamingHttpResponse:
         """Only an owner of the project that it belongs to may take it away."""
-        name, data = sources.export_file(self.get_object(), self.user)
+        knowledge, asked = self.get_object(), self.sent(ExportSerializer, request.query_params)
+        name, data = sources.export_file(knowledge, self.user, **asked)
         return exports.attachment([data], name)
 
 
@@ -77,7 +86,15 @@ class ShareSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Share
-        fields = ["id", "knowledge", "code", "recipient_name", "created_at", "withdrawn_at"]
+        fields = [
+            "id",
+            "knowledge",
+            "code",
+            "whole",
+            "recipient_name",
+            "created_at",
+            "withdrawn_at",
+        ]
         read_only_fields = ["withdrawn_at"]
         validators: list[Any] = []
 
@@ -100,7 +117,7 @@ class Shares(mixins.CreateModelMixin, mixins.DestroyModelMixin, Listed):
 class GainSerializer(serializers.ModelSerializer):
     class Meta:
         model = Gain
-        fields = ["knowledge", "tunnel", "gain"]
+        fields = ["knowledge", "tunnel", "gain", "saved"]
 
 
 class JobsSerializer(serializers.Serializer):

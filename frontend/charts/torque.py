@@ -66,6 +66,8 @@ def now(tunnel: Tunnel) -> Chart:
 
 def replay(result: Result) -> Chart:
     tunnel, rows = result.run.tunnel, results.series_of(result.pk)["torque"]
+    if not length(rows):
+        raise Refusal("This run had no rows to be scored on.")
     shown = take(rows, slice(-_MOST_POINTS, None))
     x = _numbers(length(shown))
     traces = [*_replayed(shown), *_limit(tunnel, [1, len(x)], shown["high"].max())]
@@ -130,13 +132,13 @@ def learning(result: Result) -> Chart:
     traces = [
         f.marked_line(name, [point[key] for point in curve], colour, dash)
         for key, name, colour, dash in (
-            ("with", "With w0", BLUE, "solid"),
-            ("without", "Without w0", ORANGE, "solid"),
+            ("with", "With the sources", BLUE, "solid"),
+            ("without", "Without them", ORANGE, "solid"),
             ("last_value", "Repeat the last value", GREY, "dash"),
         )
     ]
     x = [f"{point['rows']:,}" for point in curve]
-    xaxis = f.axis("Rows bored", type="category")
+    xaxis = f.axis("Rows of its own that the tunnel had", type="category")
     return f.chart(traces, x=x, xaxis=xaxis, yaxis=_error_axis("Mean error"))
 
 

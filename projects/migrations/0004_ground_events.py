@@ -5,26 +5,51 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('projects', '0003_account_of_metres_and_minutes'),
+        ("projects", "0003_account_of_metres_and_minutes"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='GroundEvent',
+            name="GroundEvent",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('deleted_at', models.DateTimeField(editable=False, null=True)),
-                ('kind', models.CharField(choices=[('collapse', 'Collapse'), ('inflow', 'Water inflow'), ('squeezing', 'Squeezing'), ('rockburst', 'Rockburst'), ('settlement', 'Settlement'), ('other', 'Other event')], default='collapse', max_length=10)),
-                ('start', models.FloatField(help_text='A chainage, in m.')),
-                ('end', models.FloatField()),
-                ('remark', models.CharField(blank=True, max_length=500)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('tunnel', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='ground_events', to='projects.tunnel')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("deleted_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("collapse", "Collapse"),
+                            ("inflow", "Water inflow"),
+                            ("squeezing", "Squeezing"),
+                            ("rockburst", "Rockburst"),
+                            ("settlement", "Settlement"),
+                            ("other", "Other event"),
+                        ],
+                        default="collapse",
+                        max_length=10,
+                    ),
+                ),
+                ("start", models.FloatField(help_text="A chainage, in m.")),
+                ("end", models.FloatField()),
+                ("remark", models.CharField(blank=True, max_length=500)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "tunnel",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="ground_events",
+                        to="projects.tunnel",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['start', 'id'],
+                "ordering": ["start", "id"],
             },
         ),
     ]

@@ -4,15 +4,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('projects', '0006_limits_episodes_formulas'),
+        ("projects", "0006_limits_episodes_formulas"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='alert',
-            name='kind',
-            field=models.CharField(choices=[('near_limit', 'Torque near the limit'), ('forecast', 'Torque may pass the limit'), ('departure', 'Torque far from expected'), ('ground', 'Change of ground ahead'), ('weak_ground', 'Unusually weak ground'), ('threshold', 'Limit passed'), ('silence', 'Feed gone silent')], max_length=12),
+            model_name="alert",
+            name="kind",
+            field=models.CharField(
+                choices=[
+                    ("near_limit", "Torque near the limit"),
+                    ("forecast", "Torque may pass the limit"),
+                    ("departure", "Torque far from expected"),
+                    ("ground", "Change of ground ahead"),
+                    ("weak_ground", "Unusually weak ground"),
+                    ("threshold", "Limit passed"),
+                    ("silence", "Feed gone silent"),
+                ],
+                max_length=12,
+            ),
         ),
     ]

@@ -16,6 +16,7 @@ class Knowledge(Removable):
     task = models.CharField(max_length=20)
     name = models.CharField(max_length=255)
     description = models.JSONField()
+    # Of what is shared by default, by which a tunnel knows its own knowledge in either form.
     sha256 = models.CharField(max_length=64)
     # Begins with its own format number.
     data = models.BinaryField()
@@ -31,6 +32,11 @@ class Knowledge(Removable):
     def noun(self) -> str:
         return "w0" if self.task == Task.TORQUE else "ground classifier"
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds a run's whole torque model, beside the law."""
+        return self.task == Task.TORQUE and self.description["format"] > 1
+
 
 class Share(models.Model):
     """Leave for another project to use one piece of knowledge. It stays on record if withdrawn."""
@@ -40,6 +46,9 @@ class Share(models.Model):
     # As it was when shared, since the giver may not belong to that project.
     recipient_name = models.CharField(max_length=200, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    whole = models.BooleanField(
+        default=False, help_text="For torque: the whole model, and not the law alone."
+    )
     withdrawn_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -62,6 +71,7 @@ class Gain(models.Model):
     knowledge = models.ForeignKey(Knowledge, models.CASCADE, related_name="gains")
     tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="gains")
     gain = models.FloatField(null=True)
+    saved = models.FloatField(null=True, help_text="The same in kN·m of mean error.")
 
     class Meta:
         ordering = ["id"]

@@ -2,6 +2,7 @@ import re
 
 import polars as pl
 import pytest
+from django.urls import reverse
 
 from projects.accounts.members import add_project
 from projects.drive.simulator import simulate
@@ -130,8 +131,68 @@ def test_a_w0_moves_as_a_file_that_holds_no_row(api, owner, outsider, w0, rival,
     assert client.delete(f"/api/v1/knowledge/{imported['id']}/").status_code == 204
 
 
+@pytest.fixture
+def sister(outsider, upload):
+    """Another contractor's tunnel, of the same kind of machine as `logged`."""
+    tunnel = add_project(outsider, "Sister").tunnels.create(name="Second bore")
+    upload(tunnel, log_csv(simulate(6.7, rings=1, step=20, seed=3)))
+    return tunnel
+
+
+def taken(run):
+    return run.result.report["transfer"]["sources"][0]["reason"]["code"]
+
+
+def test_the_whole_model_crosses_only_while_the_owner_gives_it(
+    api, owner, outsider, w0, sister, finished, work
+):
+    def share(**whole):
+        sent = {"knowledge": w0.pk, "code": sister.project.code, **whole}
+        return api(owner).post("/api/v1/shares/", sent).json()["whole"]
+
+    assert share() is False
+    assert taken(finished(sister)) == "law_alone"
+    assert share(whole=True) is True
+    run = finished(sister, go_live=True)
+    assert taken(run) == "whole_model"
+    assert share(whole=False) is False
+    assert not sister.live_models.exists()
+    work()
+    assert taken(sister.live_models.get().run) == "law_alone"
+    assert api(outsider).post(f"/api/v1/runs/{run.pk}/go-live/").status_code == 409
+    assert w0.project.events.filter(what__contains="with its whole model").count() == 2
+
+
+def test_the_share_page_says_what_each_choice_reveals(browse, owner, w0, sister):
+    address = reverse("share", args=[w0.pk])
+    page = browse(owner).get(address).text
+    assert "by how many per cent torque moves" in page
+    assert "their usual levels and ranges" in page
+    browse(owner).post(address, {"code": sister.project.code, "whole": "yes"})
+    assert w0.shares.get().whole
+
+
+def test_a_file_is_the_law_unless_the_whole_model_is_asked_for(
+    api, owner, outsider, w0, sister, finished
+):
+    address = f"/api/v1/knowledge/{w0.pk}/file/"
+    law, whole = (body(api(owner).get(address, asked)) for asked in ({}, {"whole": "true"}))
+    assert (len(law) < 1000, b'"model"' in law, b'"model"' in whole) == (True, False, True)
+    send_file(api(outsider), "knowledge/", whole, project=sister.project_id)
+    assert taken(finished(sister)) == "whole_model"
+
+
+def test_a_model_of_few_rows_cannot_leave_whole(api, owner, tunnel, upload, sister, finished):
+    upload(tunnel, log_csv(simulate(4.5, rings=3, step=60)))
+    small = finished(tunnel).knowledge
+    sent = {"knowledge": small.pk, "code": sister.project.code, "whole": True}
+    assert "200 boring rows" in api(owner).post("/api/v1/shares/", sent).json()["detail"]
+    assert api(owner).get(f"/api/v1/knowledge/{small.pk}/file/?whole=true").status_code == 400
+
+
 def test_a_tunnel_never_starts_from_its_own_w0(api, owner, logged, w0, finished):
-    send_file(api(owner), "knowledge/", bytes(w0.data), project=logged.project_id)
+    for file in (bytes(w0.data), body(api(owner).get(f"/api/v1/knowledge/{w0.pk}/file/"))):
+        send_file(api(owner), "knowledge/", file, project=logged.project_id)
     assert finished(logged).result.sources == []
 
 
@@ -149,7 +210,11 @@ def test_deleting_the_giver_withdraws_its_share_in_the_open(
     assert "was withdrawn" in browse(outsider).get(f"/projects/{rival.project_id}/knowledge/").text
     if kind == "tunnels":
         page = browse(owner).get(f"/projects/{w0.project_id}/knowledge/").text
-        assert re.search(r"its tunnel was deleted.*Rival\s+<small>withdrawn", page, re.DOTALL)
+        assert re.search(
+            r"its tunnel was deleted.*Rival <small>law alone</small>\s+<small>withdrawn",
+            page,
+            re.DOTALL,
+        )
 
     api(owner).post(f"{giver}restore/")
     assert api(outsider).get(f"/api/v1/knowledge/{w0.pk}/").status_code == 200

@@ -1,3 +1,5 @@
+import re
+
 import plotly.graph_objects as go
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -36,3 +38,30 @@ def test_more_runs_take_no_more_queries(browse, owner, logged, finished):
             assert client.get("/compare/").status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_ticks_go_along_to_another_page(browse, owner, logged, finished):
+    first = finished(logged)
+    copy_run(first.pk, 25)
+    latest = logged.runs.first()
+    page = browse(owner).get("/compare/", {"run": [first.pk, latest.pk], "page": 2}).text
+    assert f'<input type="hidden" name="run" value="{latest.pk}">' in page
+    assert f'aria-label="Choose run {first.pk}" checked' in page
+    assert '<button name="page" value="1">' in page
+
+
+def test_the_heat_map_has_one_order_present_names_and_signs(browse, owner, logged, finished):
+    w0, project = finished(logged).knowledge, logged.project
+    tunnels = [logged, *(project.tunnels.create(name=name) for name in ("Zulu", "Alpha"))]
+    for source in tunnels[1:]:
+        w0.pk, w0.run, w0.source, w0.name = None, None, source, source.name
+        w0.save()
+    for source in project.knowledge.all():
+        for target in {*tunnels} - {source.source}:
+            source.gains.create(tunnel=target, gain=-0.003, saved=-0.42)
+    project.tunnels.filter(name="Zulu").update(name="Bravo")
+    heat = browse(owner).get("/compare/").text.partition('id="gains"')[2]
+    named = re.findall(r"<th>([^<]+)<br><small>([^<]+)", heat)
+    assert named == [(name, project.name) for name in ("Alpha", "Bravo", logged.name)] * 2
+    assert heat.count("\N{MINUS SIGN}0.3\N{NO-BREAK SPACE}%") == heat.count("gain-0") == 6
+    assert "\N{MINUS SIGN}0.4\N{NO-BREAK SPACE}kN·m" in heat

@@ -54,7 +54,11 @@ def answers(api, before="9"):
             for run in listed("runs")
             if run["created_at"] < before
         ],
-        "knowledge": [digest(f"knowledge/{each['id']}/file/") for each in listed("knowledge")],
+        "knowledge": [
+            digest(f"knowledge/{each['id']}/file/")
+            for each in listed("knowledge")
+            if each["created_at"] < before
+        ],
         "torque": [each["torque"] for tunnel in tunnels for each in predicted(tunnel, "torque")],
         "ground": [each["label"] for each in predicted(tunnels[0], "ground")],
     }

@@ -21,4 +21,5 @@ def test_what_an_earlier_version_stored_opens_whole(backup, tmp_path):
         token = cutterhead.command("manage", "shell", "-c", TOKEN).stdout.split()[-1]
         found = answers(client(cutterhead, token), began)
     expected = json.loads(backup.with_suffix(".json").read_text())
-    assert found == expected | {"torque": pytest.approx(expected["torque"])}
+    # A torque model that this version fits again gives much the same answers.
+    assert found == expected | {"torque": pytest.approx(expected["torque"], rel=0.1)}

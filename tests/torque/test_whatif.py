@@ -164,3 +164,18 @@ def test_a_damaged_log_gives_plain_json(missing):
 def test_the_map_beats_unchanged_torque_on_a_real_drive():
     score = what_if(hardrock().columns, UNKNOWN)["score"]
     assert score["mae"] < 0.7 * score["naive_mae"]
+
+
+def test_the_map_stops_at_the_highest_torque_that_the_drive_has_shown():
+    log = confounded()
+    log["torque"][-120:] *= log["torque"].max() / log["torque"][-120:].mean()
+    torque = grid(what_if(log, UNKNOWN))
+    assert 0.8 * log["torque"].max() < np.nanmax(torque) <= log["torque"].max()
+
+
+def test_a_short_log_starts_from_the_response_of_its_source():
+    source, short = whatif.response(confounded(0.95), UNKNOWN), confounded(0.95, rings=1, seed=1)
+    short["torque"] *= np.exp(np.random.default_rng(0).normal(0, 0.5, 20)).repeat(6)
+    lent, alone = (what_if(short, UNKNOWN, each) for each in (source.tolist(), None))
+    errors = [np.nanmean(np.abs(grid(each) / planted(each, 0.95) - 1)) for each in (lent, alone)]
+    assert errors[0] < errors[1] / 2

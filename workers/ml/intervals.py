@@ -44,6 +44,12 @@ class Calibration:
             calibration = calibration.after(errors[batch], growth[batch])
         return cls(calibration.quick, calibration.slow, COVERAGE, calibration.scores)
 
+    @classmethod
+    def by_batch(cls, errors: Floats, exponent: float, batch_rows: int) -> Self:
+        """From a backtest in batches, whose errors grow by this exponent."""
+        ahead = np.arange(len(errors)) % batch_rows + 1.0
+        return cls.of(errors, ahead**exponent, batch_rows)
+
     @property
     def scale(self) -> float:
         return max(0.6 * self.quick + 0.4 * self.slow, 1e-9)
@@ -65,11 +71,14 @@ class Calibration:
         return type(self)(float(quick), float(slow), float(np.clip(level, 0.5, 1.0)), scores)
 
 
-def error_growth(errors: Floats, batch_rows: int) -> Floats:
-    """How error grows with the rows since the last known one: a power law, from a backtest."""
+def growth_exponent(errors: Floats, batch_rows: int) -> float:
+    """Error grows as this power of the rows since the last known one, going by a backtest."""
     ahead = np.log(np.arange(len(errors)) % batch_rows + 1)
     sizes = np.log(np.abs(errors) + 0.1 * np.median(np.abs(errors)) + 1e-9)
     ahead -= ahead.mean()
     # Shrunk towards a usual exponent, which is all there is to go on with batches of one row.
-    exponent = (ahead @ sizes + 20 * 0.25) / (ahead @ ahead + 20)
-    return np.arange(1.0, max(batch_rows, FURTHEST_GROWTH) + 1) ** np.clip(exponent, 0.05, 1)
+    return float(np.clip((ahead @ sizes + 20 * 0.25) / (ahead @ ahead + 20), 0.05, 1))
+
+
+def error_growth(exponent: float, batch_rows: int) -> Floats:
+    return np.arange(1.0, max(batch_rows, FURTHEST_GROWTH) + 1) ** exponent

@@ -1,6 +1,6 @@
 """The file in which what one tunnel has learnt travels to another.
 
-It is a small JSON object that names its kind and format. It may come from anyone, so reading it
+It is a JSON object that names its kind and format. It may come from anyone, so reading it
 checks every part against a schema.
 """
 
@@ -17,6 +17,8 @@ type Schema = dict[str, Any]
 class Source(NamedTuple):
     name: str
     data: bytes
+    # From a file, which anyone may have written, and not from a run of this installation.
+    imported: bool = False
 
 
 def record(**parts: Schema) -> Schema:
@@ -43,28 +45,36 @@ class KnowledgeFile:
     kind: str
     format: int
     schema: Schema  # of all but the kind and format
+    most_bytes: int = MOST_BYTES
 
     def write(self, parts: dict[str, Any]) -> bytes:
         return json.dumps({"kind": self.kind, "format": self.format, **parts}).encode()
 
-    def read(self, data: bytes) -> dict[str, Any]:
+    def read(self, data: bytes, *later: KnowledgeFile) -> dict[str, Any]:
+        """The parts of a file of this format, or of one of the later ones."""
         from jsonschema import Draft202012Validator  # slow to import, and predictions do without
 
+        formats = {each.format: each for each in (self, *later)}
         try:
+            if len(data) > max(each.most_bytes for each in formats.values()):
+                raise ValueError
             # NaN would pass any bound, so it is read as text.
-            parts = json.loads(data, parse_constant=str) if len(data) <= MOST_BYTES else None
+            parts = json.loads(data, parse_constant=str)
             if not isinstance(parts, dict) or parts.pop("kind", None) != self.kind:
                 raise ValueError
             version = parts.pop("format", None)
-            fault = next(Draft202012Validator(self.schema).iter_errors(parts), None)
+            file = formats.get(version) if type(version) is int else None
+            if file and len(data) > file.most_bytes:
+                raise ValueError
+            fault = file and next(Draft202012Validator(file.schema).iter_errors(parts), None)
         except ValueError, RecursionError:
             raise Refusal(
                 f"This is not a {self.noun}. Choose a file that Cutterhead exported."
             ) from None
-        if type(version) is not int or version != self.format:
+        if file is None:
             raise Refusal(
-                f"This {self.noun} is not of format {self.format}. Export it from the same "
-                "version of Cutterhead."
+                f"This {self.noun} is not of format {' or '.join(map(str, formats))}. Export it "
+                "from the same version of Cutterhead."
             )
         if fault:
             names = [step for step in fault.path if isinstance(step, str)]

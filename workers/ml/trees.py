@@ -68,6 +68,8 @@ class Forest:
 
     def leaves(self, X: NDArray[Any]) -> NDArray[np.intp]:
         """The node at which each row ends in each tree, shaped (trees, rows)."""
+        if self.features.max(initial=-1) >= X.shape[1]:  # it would read the next row's
+            raise IndexError("These trees were grown on more features.")
         cells, offsets = X.ravel(), np.arange(len(X)) * X.shape[1]
         node = np.repeat(self.roots[:, None], len(X), axis=1)
         while True:

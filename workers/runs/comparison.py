@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from projects.accounts import access
-from projects.models import LiveModel, Result, User
+from projects.models import LiveModel, Result, Tunnel, User
 
 # What a list of runs shows, and where each is read from.
 FIELDS = {
@@ -34,7 +34,13 @@ def results(
     return access.visible(chosen, user).order_by("-run_id")
 
 
-def rows(runs: list[int]) -> list[dict[str, Any]]:
+def present_names(user: User, knowledge: list[int]) -> dict[int, str]:
+    """By knowledge, what its tunnel is called now. Outsiders are not told."""
+    visible = access.visible(Tunnel.objects.filter(knowledge__in=knowledge), user)
+    return dict(visible.values_list("knowledge", "name"))
+
+
+def rows(runs: list[int], user: User) -> list[dict[str, Any]]:
     """These runs, the latest first. Each is ranked only among the runs scored on the same rows."""
     live = Exists(LiveModel.objects.filter(run=OuterRef("run")))
     chosen = Result.objects.filter(run__in=runs).annotate(live=live).order_by("-run_id")
@@ -43,7 +49,9 @@ def rows(runs: list[int]) -> list[dict[str, Any]]:
     alike = Result.objects.filter(scored_on__in={row["scored_on"] for row in found})
     for tunnel, rows, skill in alike.values_list("run__tunnel", "scored_on", "skill"):
         peers.setdefault((tunnel, rows), []).extend([] if skill is None else [skill])
+    names = present_names(user, [source["id"] for row in found for source in row["sources"]])
     for row in found:
+        row["sources"] = [s | {"name": names.get(s["id"], s["name"])} for s in row["sources"]]
         skills = peers[row["tunnel"], row["scored_on"]]
         ranked = row["skill"] is not None
         row["rank"] = 1 + sum(other > row["skill"] for other in skills) if ranked else None

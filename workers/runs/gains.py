@@ -5,12 +5,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from projects import jobs, sharing
 from projects.accounts import access
-from projects.drive import site
 from projects.errors import Refusal
 from projects.logs.store import POSITION
 from projects.models import Gain, Job, Project, Role, Task, Tunnel, User
 from projects.progress import Progress
-from workers.ml.knowledge_file import Source
 from workers.runs import sources
 from workers.runs.reading import first_rows
 
@@ -30,7 +28,7 @@ def start(by: User) -> list[Job]:
 
 
 def measure(job: Job, progress: Progress) -> str:
-    from workers.torque.transfer.knowledge import gains
+    from workers.torque.transfer.gain import points, share_saved
 
     tunnel = job.require_tunnel()
     if not tunnel.row_count:
@@ -41,9 +39,10 @@ def measure(job: Job, progress: Progress) -> str:
     found = []
     for done, knowledge in enumerate(offered):
         progress(done / len(offered), f"Trying {knowledge}")
-        source = Source(knowledge.name, bytes(knowledge.data))
-        [gain] = gains(rows, tunnel.kinds, site.specification(tunnel), [source])
-        found.append(Gain(knowledge=knowledge, tunnel=tunnel, gain=gain))
+        found.append(gain := Gain(knowledge=knowledge, tunnel=tunnel))
+        if point := points(rows, tunnel.kinds, sources.given(tunnel, [knowledge])[0])[0]:
+            gain.gain = share_saved(point["without"], point["with"])
+            gain.saved = point["without"] - point["with"]
     tunnel.gains.all().delete()
     Gain.objects.bulk_create(found)
     return f"Sources tried: {len(found)}."
@@ -54,6 +53,5 @@ def measured(user: User) -> QuerySet[Gain]:
     target = Project.objects.filter(pk=OuterRef(OuterRef("tunnel__project")))
     reached = sharing.within_reach(target).filter(pk=OuterRef("knowledge"))
     allowed = Gain.objects.filter(Exists(reached))
-    return (
-        access.visible(allowed, user).select_related("knowledge", "tunnel").defer("knowledge__data")
-    )
+    related = access.visible(allowed, user).select_related("knowledge__project", "tunnel__project")
+    return related.defer("knowledge__data")

@@ -18,7 +18,6 @@ from projects.progress import Progress
 from workers.ground import study
 from workers.ground.settings import MODELS, Settings
 from workers.ground.wording import sentence
-from workers.ml.knowledge_file import Source
 from workers.ml.packing import pack, unpack
 from workers.runs import results, sources
 
@@ -61,7 +60,7 @@ def tune(job: Job, progress: Progress) -> str | None:
 
 
 def _plan(run: Run, progress: Progress) -> None:
-    tunnel, knowledge = run.tunnel, sources.of(run)
+    tunnel, (files, given) = run.tunnel, sources.given(run.tunnel, sources.of(run))
     seen: list[tuple[float, int]] = []
     ending = np.empty(0)
 
@@ -79,11 +78,10 @@ def _plan(run: Run, progress: Progress) -> None:
         *Ground(tunnel).labellers,
         site.specification(tunnel),
         Settings(**run.settings),
-        [Source(each.name, bytes(each.data)) for each in knowledge],
+        files,
         progress,
     )
     span = results.span_of(tunnel, sum(rows for _, rows in seen), seen[0][0], ending)
-    given = sources.provenance(knowledge)
     StudyPlan.objects.create(run=run, span=span, sources=given, data=pack(plan))
     parts = [
         jobs.enqueue(tunnel, Job.Kind.TUNE, None, parent=run.job, model=m) for m in plan.models

@@ -42,6 +42,8 @@ class Serving:
     knowledge_suffix: str
     # After a large import a model learns from this many boring rows, until its refit is done.
     rows_to_catch_up: int
+    # The part of a file of knowledge that leaves its project unless the owner gives it whole.
+    least_knowledge: Callable[[bytes], bytes] = bytes
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,10 @@ class TaskType:
 
     settings: dict[str, Setting]
     work: Callable[[], Work]
-    # None for a task that leaves no model and takes no sources.
+    # None for a task that leaves no model.
     serving: Callable[[], Serving] | None = None
+    # The task whose knowledge it can start from, if that is not its own.
+    sources_of: str | None = None
     needs_rows: bool = True
     # One that neither ends soon nor gives way must not take a worker's spare place.
     lengthy: bool = False
@@ -75,9 +79,9 @@ def _torque_study_work() -> Work:
 
 def _torque_serving() -> Serving:
     from workers.torque.live import LiveModel
-    from workers.torque.transfer.knowledge import check
+    from workers.torque.transfer.knowledge import check, law_alone
 
-    return Serving(LiveModel.load, check, "w0", rows_to_catch_up=2_000)
+    return Serving(LiveModel.load, check, "w0", rows_to_catch_up=2_000, least_knowledge=law_alone)
 
 
 def _ground_work() -> Work:
@@ -109,6 +113,7 @@ TASKS: dict[str, TaskType] = {
     Task.TORQUE_STUDY: TaskType(
         {name: _TORQUE[name] for name in ("inputs", "batch_rows", "seed")},
         _torque_study_work,
+        sources_of=Task.TORQUE,
         lengthy=True,
         tab="torque",
         worded=torque_wording.worded_study,
@@ -119,6 +124,11 @@ TASKS: dict[str, TaskType] = {
 def choices(with_models: bool = False) -> list[tuple[str, str]]:
     chosen = (name for name, task in TASKS.items() if task.serving or not with_models)
     return [(str(name), Run.label_of(name)) for name in chosen]
+
+
+def sources_of(task: str) -> str | None:
+    """The task whose knowledge a run of this one can start from."""
+    return TASKS[task].sources_of or (task if TASKS[task].serving else None)
 
 
 def serving(task: str) -> Serving:

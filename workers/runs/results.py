@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
-from projects import sharing, sql
+from projects import sql
 from projects.columns import Columns, Floats
 from projects.models import Result, Run, Tunnel
 from workers.ml.packing import pack, unpack
@@ -83,9 +83,8 @@ def save(
         state=model.state_bytes() if model else b"",
     )
     if portable:
-        tunnel, description = run.tunnel, sources.describe(run.task, portable)
-        fields = {"source": tunnel, "run": run, "description": description}
-        sharing.keep(tunnel.project_id, run.task, tunnel.name, portable, **fields)
+        tunnel = run.tunnel
+        sources.keep(tunnel.project_id, run.task, tunnel.name, portable, source=tunnel, run=run)
     if model:
         live.offer(result)
 

@@ -9,25 +9,30 @@ from django.db.models import Q, QuerySet
 from projects import audit, sharing
 from projects.errors import Refusal
 from projects.models import Knowledge, Project, Run, Tunnel, User
+from workers.ml.knowledge_file import Source
 from workers.runs import registry
 
 MOST_SOURCES = 20
 MOST_BYTES = 20 * 2**20
 
 
+def usable(tunnel: Tunnel, task: str) -> QuerySet[Knowledge]:
+    return sharing.usable(pk=tunnel.project_id).filter(task=registry.sources_of(task))
+
+
 def offered(tunnel: Tunnel, task: str) -> QuerySet[Knowledge]:
     """What a run of this tunnel is offered. Its own has seen its test rows, and is left out."""
     own = tunnel.knowledge.values("sha256")
-    return sharing.usable(pk=tunnel.project_id).filter(task=task).exclude(sha256__in=own)
+    return usable(tunnel, task).exclude(sha256__in=own)
 
 
 def of(run: Run) -> list[Knowledge]:
     if run.sources is None:
         return list(sharing.latest(offered(run.tunnel, run.task)).defer(None)[:MOST_SOURCES])
-    usable = sharing.usable(pk=run.tunnel.project_id).filter(task=run.task).defer(None)
+    allowed = usable(run.tunnel, run.task).defer(None)
     tunnels, files = run.sources["tunnels"], run.sources["knowledge"]
-    newest = sharing.latest(usable).filter(source__in=tunnels).values("pk")
-    found = list(usable.filter(Q(pk__in=newest) | Q(pk__in=files)))
+    newest = sharing.latest(allowed).filter(source__in=tunnels).values("pk")
+    found = list(allowed.filter(Q(pk__in=newest) | Q(pk__in=files)))
     if {*tunnels} - {k.source_id for k in found} or {*files} - {k.pk for k in found}:
         raise Refusal(
             "A source cannot be used: its own run failed or left nothing to carry over, or it was "
@@ -36,28 +41,49 @@ def of(run: Run) -> list[Knowledge]:
     return found
 
 
-def provenance(knowledge: list[Knowledge]) -> list[dict[str, Any]]:
-    return [
-        {"id": k.pk, "name": k.name, "project": k.project_id, "project_name": k.project.name}
-        for k in knowledge
-    ]
+def given(tunnel: Tunnel, knowledge: list[Knowledge]) -> tuple[list[Source], list[dict[str, Any]]]:
+    """As much of each as this tunnel's project may use, and the record of that for a result."""
+    wholly, files, record = sharing.given_whole(tunnel.project_id), [], []
+    for each in knowledge:
+        whole = each.project_id == tunnel.project_id or each.pk in wholly
+        files.append(Source(each.name, _data(each, whole), imported=each.run_id is None))
+        record.append(
+            {
+                "id": each.pk,
+                "name": each.name,
+                "project": each.project_id,
+                "project_name": each.project.name,
+                "whole": whole and each.is_whole,
+            }
+        )
+    return files, record
 
 
-def describe(task: str, data: bytes) -> dict[str, Any]:
-    return dict(registry.serving(task).check_knowledge(data))
+def keep(project_id: int, task: str, name: str, data: bytes, **fields: Any) -> Knowledge:
+    serving = registry.serving(task)
+    description, least = dict(serving.check_knowledge(data)), serving.least_knowledge(data)
+    return sharing.keep(project_id, task, name, data, least, description=description, **fields)
 
 
 @transaction.atomic
 def import_file(project: Project, task: str, file: UploadedFile, by: User) -> Knowledge:
     if (file.size or 0) > MOST_BYTES:
         raise Refusal(f"A file of knowledge may have {MOST_BYTES >> 20} MB. This one is larger.")
-    data = file.read()
     name = (file.name or "Imported").rsplit(".", 1)[0]
-    knowledge = sharing.keep(project.pk, task, name, data, description=describe(task, data))
+    knowledge = keep(project.pk, task, name, file.read())
     audit.record(project.pk, by, f"Imported the {knowledge.noun} “{knowledge}”")
     return knowledge
 
 
-def export_file(knowledge: Knowledge, by: User) -> tuple[str, bytes]:
-    audit.record(knowledge.project_id, by, f"Exported the {knowledge.noun} “{knowledge}”")
-    return f"{knowledge}.{registry.serving(knowledge.task).knowledge_suffix}", bytes(knowledge.data)
+def export_file(knowledge: Knowledge, by: User, whole: bool = False) -> tuple[str, bytes]:
+    if whole:
+        sharing.check_may_leave_whole(knowledge)
+    what = f"Exported the {knowledge.noun} “{knowledge}”{' with its whole model' * whole}"
+    audit.record(knowledge.project_id, by, what)
+    suffix = registry.serving(knowledge.task).knowledge_suffix
+    return f"{knowledge}.{suffix}", _data(knowledge, whole)
+
+
+def _data(knowledge: Knowledge, whole: bool) -> bytes:
+    data = bytes(knowledge.data)
+    return data if whole else registry.serving(knowledge.task).least_knowledge(data)

@@ -4,13 +4,14 @@ from typing import Any
 
 from django.db import transaction
 
-from projects import jobs, sharing
+from projects import jobs
 from projects.errors import Refusal
 from projects.logs import store
 from projects.models import Job, Run, Tunnel, User
 from projects.progress import Progress
 from workers.runs import registry
 from workers.runs.registry import TASKS
+from workers.runs.sources import usable as usable_by
 
 MOST_WAITING = 20
 _NO_ROWS = "{} has no rows yet. Upload a log first."
@@ -62,7 +63,7 @@ def refit(run: Run, chosen_in: int) -> Run:
     """
     named = {}
     if run.sources is not None:
-        usable = sharing.usable(pk=run.tunnel.project_id).filter(task=run.task)
+        usable = usable_by(run.tunnel, run.task)
         tunnels = usable.filter(source__in=run.sources["tunnels"]).values_list("source", flat=True)
         files = usable.filter(pk__in=run.sources["knowledge"]).values_list("pk", flat=True)
         named = {"sources": sorted(set(tunnels)), "knowledge": list(files)}
@@ -96,10 +97,11 @@ def _prepare_sources(
     tunnel: Tunnel, task: str, by: User | None, sources: list[int], knowledge: list[int]
 ) -> list[Job]:
     """The runs to wait for. A source in this project that has learnt nothing yet gets one."""
-    usable = sharing.usable(pk=tunnel.project_id).filter(task=task)
+    usable = usable_by(tunnel, task)
     if tunnel.pk in sources or usable.filter(pk__in=knowledge, source=tunnel).exists():
         raise Refusal("A tunnel cannot be its own source.")
-    if not TASKS[task].serving and (sources or knowledge):
+    learnt_by = registry.sources_of(task) or ""
+    if not learnt_by and (sources or knowledge):
         raise Refusal(f"A {Run.label_of(task).lower()} run takes no sources.")
     if missing := set(knowledge) - set(usable.values_list("pk", flat=True)):
         raise Refusal(f"Knowledge {min(missing)} is not one that this project may use.")
@@ -111,6 +113,6 @@ def _prepare_sources(
                 f"Tunnel {pk} is not a source that this project may use. A tunnel of another "
                 "project becomes one when that project's owner shares what it has learnt."
             )
-        under_way = source.runs.filter(task=task, job__status__in=Job.OPEN).first()
-        awaited.append((under_way or start_run(source, task, by, sources=[])).job)
+        under_way = source.runs.filter(task=learnt_by, job__status__in=Job.OPEN).first()
+        awaited.append((under_way or start_run(source, learnt_by, by, sources=[])).job)
     return awaited

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from projects.columns import Columns, take
+from projects.columns import Columns, column, take
 from projects.drive import site
 from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Run
 from projects.progress import Progress
 from projects.reading.channels import PLACES
-from workers.ml.knowledge_file import Source
 from workers.runs import results, sources
 from workers.runs.reading import latest_rows
 from workers.torque import run as science
@@ -24,9 +23,8 @@ _LIBRARIES = ["scipy", "scikit-learn", "lightgbm"]
 def fit(run: Run, progress: Progress) -> str:
     tunnel, settings = run.tunnel, Settings(**run.settings)
     rows, places, span = _read(run, progress)
-    knowledge = sources.of(run) if settings.method == "default" else []
-    given = [Source(each.name, bytes(each.data)) for each in knowledge]
-    outcome = science.run(rows, tunnel.kinds, settings, progress, site.specification(tunnel), given)
+    files, given = sources.given(tunnel, sources.of(run))
+    outcome = science.run(rows, tunnel.kinds, settings, progress, site.specification(tunnel), files)
     scored = outcome.series | take(places, outcome.series["row"].astype(int))
     question = np.r_[settings.batch_rows, scored[POSITION], scored["measured"]].tobytes()
     verdict = _verdict(outcome.report["scores"], question)
@@ -38,8 +36,8 @@ def fit(run: Run, progress: Progress) -> str:
         _LIBRARIES,
         {"torque": scored, "modes": _mode_shares(outcome.modes, places)},
         outcome.model,
-        sources.provenance(knowledge),
-        outcome.w0,
+        given,
+        outcome.knowledge,
     )
     return _message("Mean error", verdict)
 
@@ -49,9 +47,10 @@ def study(run: Run, progress: Progress) -> str:
 
     rows, _, span = _read(run, progress)
     settings = Settings(**run.settings)
-    report = study(rows, run.tunnel.kinds, settings, progress)
+    files, given = sources.given(run.tunnel, sources.of(run))
+    report = study(rows, run.tunnel.kinds, settings, progress, files)
     verdict = _verdict(report["scores"], repr((span, settings.batch_rows)).encode())
-    results.save(run, span, verdict, report, [*_LIBRARIES, "optuna", "jax"])
+    results.save(run, span, verdict, report, [*_LIBRARIES, "optuna", "jax"], given=given)
     return _message(f"{verdict.method} did best, with a mean error of", verdict)
 
 
@@ -81,7 +80,7 @@ def _message(opening: str, verdict: results.Verdict) -> str:
 
 def _mode_shares(modes: Columns, places: Columns) -> Columns:
     """The share of each working mode in equal numbers of rows along the history."""
-    rows = modes["row"].astype(int)
+    rows = column(modes, "row").astype(int)
     if not len(rows):
         return {}
     buckets = min(_MODE_BUCKETS, len(rows) // 5 + 1)

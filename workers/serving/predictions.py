@@ -91,17 +91,28 @@ def forecast_if_any(tunnel: Tunnel) -> Forecast | None:
 
 
 def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
+    response = _source_response(tunnel)
     with store.snapshot(tunnel):
         if not tunnel.row_count:
             return None
-        return _what_if(tunnel, (tunnel.edition, tunnel.revision, repr(site.specification(tunnel))))
+        version = tunnel.edition, tunnel.revision, repr(site.specification(tunnel))
+        return _what_if(tunnel, version, response)
+
+
+def _source_response(tunnel: Tunnel) -> tuple[float, ...]:
+    """The what-if exponents that the live model took from a source, if it took any."""
+    with suppress(Refusal):
+        return tuple(live.model_of(tunnel, Task.TORQUE)[1].fitted.response or ())
+    return ()
 
 
 @lru_cache(maxsize=32)
-def _what_if(tunnel: Tunnel, version: Hashable) -> whatif.WhatIf | None:
+def _what_if(
+    tunnel: Tunnel, version: Hashable, response: tuple[float, ...]
+) -> whatif.WhatIf | None:
     """Fitted once for each `version` of the tunnel's rows and machine."""
     rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], whatif.ROWS_WANTED)
-    return whatif.what_if(rows, site.specification(tunnel))
+    return whatif.what_if(rows, site.specification(tunnel), response)
 
 
 def ground(tunnel: Tunnel, records: Records) -> Classes:

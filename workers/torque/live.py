@@ -10,15 +10,25 @@ from workers.ml.intervals import Calibration
 from workers.ml.packing import pack, storable, unpack_model
 from workers.torque.data.rows import Rows, advancing, prepare, usable
 from workers.torque.departures import DepartureDetector, DetectorState
-from workers.torque.ensemble import model  # noqa: F401  (it declares what a blob may hold)
 from workers.torque.estimator import Estimator, Tick, quiet
 from workers.torque.forecast.model import Forecaster, ForecastState
 from workers.torque.replay import batches
 from workers.torque.report import Departure, RunningError
 from workers.torque.scores import coverage, mae
+from workers.torque.transfer import blend, carried  # noqa: F401  (they declare what a blob holds)
 
 RECENT_ROWS = 500
 SERIES = ("measured", "predicted", "low", "high", "last_value")
+_FORECAST = ("rows", "seconds", "torque", "low", "high", "over_limit")
+
+
+@storable("Opening")
+@dataclass(frozen=True)
+class Opening:
+    """What a model that has seen no row of its tunnel needs for the first ones."""
+
+    margin: float  # half the interval, before any torque is known
+    forecast_error_size: float
 
 
 @storable("Fitted", detector="watcher")
@@ -31,20 +41,22 @@ class Fitted:
     batch_rows: int
     estimator: Estimator
     forecaster: Forecaster
-    detector: DepartureDetector
+    detector: DepartureDetector | None  # None without a history, which sets what is normal
     growth: Floats  # of error, by rows since the last known one
     stopped: Floats  # torque, low and high of a row that is not boring
+    response: list[float] | None = None  # the what-if exponents of a source
+    opening: Opening | None = None
 
 
 @storable("State", forecast_state="outlook", detector_state="watch")
 @dataclass(frozen=True)
 class State:
-    """What observed rows change."""
+    """What observed rows change. The models' own states are None until there has been a row."""
 
     estimator: Any
     calibration: Calibration
-    forecast_state: ForecastState
-    detector_state: DetectorState
+    forecast_state: ForecastState | None
+    detector_state: DetectorState | None
     last_inputs: Floats
     last_torque: float
     recent: Columns
@@ -81,17 +93,23 @@ class LiveModel:
         last_torque = old.last_torque
         batch_series, verified = [], []
         for batch, predicted in batches(estimator, rows, fitted.batch_rows, tick):
-            low, high = self._interval(calibration, predicted)
+            low, high = self._interval(calibration, predicted, opening=forecast_state is None)
             last_value, last_torque = np.full(len(batch), last_torque), float(batch.y[-1])
             batch_series.append(
                 dict(zip(SERIES, (batch.y, predicted, low, high, last_value), strict=True))
             )
+            if forecast_state is None:
+                assert fitted.opening is not None
+                forecast_state = fitted.forecaster.start(batch, fitted.opening.forecast_error_size)
+                continue
             calibration = calibration.after(batch.y - predicted, self._spread(predicted))
             forecast_state, due = fitted.forecaster.advance(forecast_state, batch)
             verified.append(due)
         series = concatenate(batch_series)
-        detector_state, ended = fitted.detector.advance(old.detector_state, rows)
-        departures = ended + fitted.detector.ongoing(detector_state, len(rows) - 1)
+        detector_state, departures = old.detector_state, []
+        if fitted.detector and detector_state:
+            detector_state, ended = fitted.detector.advance(detector_state, rows)
+            departures = ended + fitted.detector.ongoing(detector_state, len(rows) - 1)
         # These are only shown, so single precision will do, and the state is written often.
         shown: dict[str, Any] = {name: values.astype(np.float32) for name, values in series.items()}
         recent = concatenate([part for part in (old.recent, shown | {"time": rows.time}) if part])
@@ -113,7 +131,8 @@ class LiveModel:
         if chosen.any():
             rows = prepare(columns, chosen, self.fitted.inputs, self.state.last_inputs)
             predicted = np.maximum(self._estimator().predict(rows.X, rows.time), 0)
-            interval = self._interval(self.state.calibration, predicted)
+            opening = self.state.forecast_state is None
+            interval = self._interval(self.state.calibration, predicted, opening)
             answer[chosen] = np.column_stack([predicted, *interval])
         return dict(zip(("torque", "low", "high"), answer.T, strict=True))
 
@@ -122,6 +141,8 @@ class LiveModel:
 
         The last is the chance that torque is above the limit at that moment.
         """
+        if self.state.forecast_state is None:
+            return {name: np.empty(0) for name in _FORECAST}
         return self.fitted.forecaster.forecast(self.state.forecast_state, limit)
 
     def recent(self) -> Columns:
@@ -131,6 +152,8 @@ class LiveModel:
     def departure(self) -> dict[str, float] | None:
         """Mean `measured` and `expected` torque over the `rows` of a departure that is going on."""
         detector_state = self.state.detector_state
+        if self.fitted.detector is None or detector_state is None:
+            return None
         for now in self.fitted.detector.ongoing(detector_state, 0):
             return {
                 "measured": now["measured"],
@@ -169,6 +192,10 @@ class LiveModel:
     def _spread(self, predicted: Floats) -> Floats:
         return self.fitted.growth.take(np.arange(len(predicted)), mode="clip")
 
-    def _interval(self, calibration: Calibration, predicted: Floats) -> tuple[Floats, Floats]:
+    def _interval(
+        self, calibration: Calibration, predicted: Floats, opening: bool
+    ) -> tuple[Floats, Floats]:
         half = calibration.half_width(self._spread(predicted))
+        if opening and self.fitted.opening:
+            half = np.maximum(half, self.fitted.opening.margin)
         return np.maximum(predicted - half, 0), predicted + half

@@ -7,6 +7,9 @@ from typing import Any, TypedDict
 
 from workers.ml.messages import Message
 
+# The start of a drive, over which the gain from sources is told, is up to this many known rows.
+EARLY_ROWS = 100
+
 
 class Score(TypedDict):
     method: str
@@ -14,6 +17,7 @@ class Score(TypedDict):
     mae: float
     rmse: float
     mape: float  # per cent
+    worst: float  # the largest error
 
 
 class LeftOut(TypedDict):
@@ -73,11 +77,13 @@ CurvePoint = TypedDict(
 
 
 class Transfer(TypedDict):
-    """What other tunnels' w0 did for this one."""
+    """What other tunnels' knowledge did for this one."""
 
-    sources: list[RankedSource]  # best first
+    sources: list[RankedSource]  # those that were used first
     helped: bool
     gain: float  # share of MAE saved over the first rows of the drive; negative if lost
+    saved: float  # the same in kN·m
+    gone_by: int | None  # the rows known at which the gain was first found gone, if it was
     curve: list[CurvePoint]  # MAE over the rows that follow so many known ones
 
 
@@ -89,7 +95,7 @@ class Report(TypedDict):
     left_out: list[LeftOut]
     parameters: dict[str, Any]
     scores: list[Score]
-    coverage: float  # share of test rows inside the 90 % interval, 0-1
+    coverage: float | None  # share of test rows inside the 90 % interval, 0-1
     modes: list[Mode]
     forecast: list[Horizon]
     departures: list[Departure]

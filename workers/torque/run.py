@@ -1,30 +1,28 @@
 """A torque run: learn from a tunnel's history, replay its latest rows, and report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats
+from projects.columns import Columns
 from projects.drive.indices import Specification
 from projects.errors import Refusal
 from projects.progress import Progress
-from workers.ml.intervals import Calibration, error_growth
 from workers.ml.knowledge_file import Source
+from workers.torque import assembly, export
 from workers.torque.data.dataset import Dataset, boring_places
-from workers.torque.data.rows import Rows, advancing, readings, working_gauges
-from workers.torque.departures import DepartureDetector
+from workers.torque.data.rows import readings
 from workers.torque.ensemble.model import Ensemble
-from workers.torque.estimator import Estimator, stage
+from workers.torque.estimator import Estimator, Tick, quiet, stage
 from workers.torque.forecast.model import Forecaster
-from workers.torque.live import Fitted, LiveModel, State
-from workers.torque.replay import holdout_errors, replay
-from workers.torque.report import Departure, Mode, Report
+from workers.torque.live import SERIES, LiveModel, Replayed
+from workers.torque.replay import replay
+from workers.torque.report import Departure, Mode, Report, Score, Transfer
 from workers.torque.scores import coverage, score
 from workers.torque.settings import METHODS, Settings
-from workers.torque.transfer import knowledge
-from workers.torque.transfer.ranking import with_sources
+from workers.torque.transfer import choice, gain, knowledge
 from workers.torque.trls_svr.model import OnlineLsSvr, TrlsSvr
 
 FEWEST_ROWS = 30
@@ -37,7 +35,7 @@ class Outcome:
     series: Columns  # per scored row: row, measured, predicted, low, high, last_value
     modes: Columns  # along the history: row, mode
     model: LiveModel
-    w0: bytes | None  # what other tunnels can start from; None without a portable channel
+    knowledge: bytes | None  # what other tunnels can start from; None without a portable channel
 
 
 def rows_wanted(n_columns: int) -> int:
@@ -55,8 +53,9 @@ def run(
 ) -> Outcome:
     if settings.method not in METHODS:
         raise Refusal(f"There is no method {settings.method!r}. Choose {' or '.join(METHODS)}.")
-    gauges, places = working_gauges(columns), boring_places(columns)
-    offered = knowledge.read(sources) if settings.method == "default" else []
+    places, offered = boring_places(columns), knowledge.read(sources)
+    if offered and (borrowed := _without_history(columns, kinds, settings, places, offered)):
+        return borrowed
     split = _history_rows(len(places), settings, bool(offered))
     if np.ptp(readings(columns, "torque")[places[:split]]) == 0:
         raise Refusal("Torque never changes in this log. Check which column is mapped to torque.")
@@ -66,66 +65,91 @@ def run(
     paper = TrlsSvr(batch_rows=batch_rows, seed=settings.seed)
     paper.fit(history.X, history.y, tick=stage(progress, 0, 0.3, "Finding the working modes"))
     rivals: dict[str, Estimator] = {}
-    estimator: Estimator
-    transfer = None
+    own: Ensemble | TrlsSvr = paper
     if settings.method == "default":
-        estimator = Ensemble(kinds=dataset.kinds, batch_rows=batch_rows, seed=settings.seed)
-        estimator.fit(
-            history.X, history.y, history.time, stage(progress, 0.3, 0.5, "Learning the drive")
-        )
-        errors, rivals["trls-svr"] = estimator.errors_, paper
-        if offered:
-            estimator, ranked = with_sources(estimator, history, machine, offered)
-            tick = stage(progress, 0.5, 0.6, "Trying other tunnels' knowledge")
-            transfer = knowledge.assess(columns, kinds, settings, machine, offered, ranked, tick)
-    else:
-        estimator, errors = paper, _holdout_errors(paper, history)
-    forecaster, forecast_state = Forecaster.fit(
+        own = Ensemble(kinds=dataset.kinds, batch_rows=batch_rows, seed=settings.seed)
+        own.fit(history.X, history.y, history.time, stage(progress, 0.3, 0.5, "Learning the drive"))
+        rivals["trls-svr"] = paper
+    errors = own.errors_ if isinstance(own, Ensemble) else own.holdout_errors(history)
+    chosen, transfer = choice.choose(own, dataset, offered), None
+    if offered:
+        tick = stage(progress, 0.5, 0.6, "Trying other tunnels' knowledge")
+        transfer = gain.assess(columns, kinds, settings, offered, chosen.sources, tick)
+    forecast = Forecaster.fit(
         history, dataset.kinds, settings.seed, stage(progress, 0.6, 0.8, "Learning to forecast")
     )
-    detector, detector_state = DepartureDetector.fit(history, dataset.kinds)
-    growth = error_growth(errors, batch_rows)
-    calibration = Calibration.of(errors, growth[np.arange(len(errors)) % batch_rows], batch_rows)
-    stopped = _stopped_torque(columns, gauges)
-    model = LiveModel(
-        Fitted(
-            dataset.inputs, gauges, batch_rows, estimator, forecaster, detector, growth, stopped
-        ),
-        State(
-            estimator.state_,
-            calibration,
-            forecast_state,
-            detector_state,
-            history.X[-1],
-            history.y[-1],
-            {},
-        ),
+    model = assembly.with_history(chosen, errors, forecast, batch_rows)
+    replayed = _replay(model, chosen.dataset, stage(progress, 0.8, 1, "Replaying the latest rows"))
+
+    rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
+    scores = [score(name, test.y, replay(each, test, batch_rows)) for name, each in rivals.items()]
+    report = _report(settings, chosen, model, replayed, scores, transfer)
+    report["modes"] = _describe_modes(columns, places[:split], paper.labels_)
+    return Outcome(
+        report,
+        {"row": places[split:].astype(float), **replayed.series},
+        {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0},
+        model,
+        export.knowledge(dataset, own, paper, forecast, machine),
     )
 
-    replayed = model.replay(test, stage(progress, 0.8, 1, "Replaying the latest rows"))
-    series = replayed.series
-    scores = [score(settings.method, test.y, series["predicted"])]
-    rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
-    for name, rival in rivals.items():
-        scores.append(score(name, test.y, replay(rival, test, batch_rows)))
-    scores.append(score("last-value", test.y, series["last_value"]))
-    report = Report(
+
+def _without_history(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    places: NDArray[np.intp],
+    offered: choice.Sources,
+) -> Outcome | None:
+    """With too few rows to learn from, a source's model is scored on all that there are."""
+    scored = settings.test_rows or 0
+    if len(places) >= max(FEWEST_ROWS_WITH_SOURCES, scored + gain.FEWEST_KNOWN_ROWS):
+        return None
+    dataset = Dataset.of(columns, kinds, places, 0, settings.inputs)
+    chosen = choice.without_history(dataset, offered, settings.method, settings.batch_rows)
+    if chosen is None:
+        return None
+    model = assembly.without_history(chosen, settings.batch_rows)
+    replayed = _replay(model, chosen.dataset)
+    report = _report(settings, chosen, model, replayed, [], gain.transfer(chosen.sources, []))
+    return Outcome(report, {"row": places.astype(float), **replayed.series}, {}, model, None)
+
+
+def _replay(model: LiveModel, dataset: Dataset, tick: Tick = quiet) -> Replayed:
+    if len(test := dataset.rows[dataset.known :]):
+        return model.replay(test, tick)
+    return Replayed({name: np.empty(0) for name in SERIES}, {}, [])
+
+
+def _report(
+    settings: Settings,
+    chosen: choice.Choice,
+    model: LiveModel,
+    replayed: Replayed,
+    rivals: list[Score],
+    transfer: Transfer | None,
+) -> Report:
+    dataset, series = chosen.dataset, replayed.series
+    measured, places = series["measured"], dataset.places[dataset.known :]
+    scores, covered = [], None
+    if len(places):
+        own = score(settings.method, measured, series["predicted"])
+        scores = [own, *rivals, score("last-value", measured, series["last_value"])]
+        covered = coverage(measured, series["low"], series["high"])
+    return Report(
         method=settings.method,
-        history_rows=len(history),
-        test_rows=len(test),
+        history_rows=dataset.known,
+        test_rows=len(places),
         inputs=dataset.inputs,
         left_out=dataset.left_out,
-        parameters=estimator.describe(),
+        parameters=chosen.estimator.describe(),
         scores=scores,
-        coverage=coverage(test.y, series["low"], series["high"]),
-        modes=_describe_modes(columns, places[:split], paper.labels_),
-        forecast=forecaster.scores(replayed.forecasts),
-        departures=[_placed(departure, places[split:]) for departure in replayed.departures],
+        coverage=covered,
+        modes=[],
+        forecast=model.fitted.forecaster.scores(replayed.forecasts),
+        departures=[_placed(departure, places) for departure in replayed.departures],
         transfer=transfer,
     )
-    modes = {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0}
-    w0 = knowledge.export(dataset, forecaster.state_space.feature_map.sampling, machine)
-    return Outcome(report, {"row": places[split:].astype(float), **series}, modes, model, w0)
 
 
 def _history_rows(boring: int, settings: Settings, with_sources: bool) -> int:
@@ -135,25 +159,12 @@ def _history_rows(boring: int, settings: Settings, with_sources: bool) -> int:
             "Upload more of the drive."
         )
     history = boring - (settings.test_rows or min(boring // 5, 3000))
-    if history < knowledge.FEWEST_KNOWN_ROWS:
+    if history < gain.FEWEST_KNOWN_ROWS:
         raise Refusal(
             f"Scoring {settings.test_rows:,} of {boring:,} boring rows leaves too few to learn "
             "from. Score fewer rows."
         )
     return history
-
-
-def _holdout_errors(paper: TrlsSvr, history: Rows) -> Floats:
-    """The errors of a like model on the end of the history, which it has not learnt from."""
-    held = min(len(history) // 3, 1000)
-    single_mode = replace(paper, kernel_gamma=paper.kernel_gamma_, modes=1)
-    return holdout_errors(single_mode, history, held, paper.batch_rows)
-
-
-def _stopped_torque(columns: Columns, gauges: list[str]) -> Floats:
-    idle = readings(columns, "torque")[~advancing(columns, gauges)]
-    idle = idle[~np.isnan(idle)]
-    return np.quantile(idle, [0.5, 0.05, 0.95]) if len(idle) else np.zeros(3)
 
 
 def _placed(departure: Departure, places: NDArray[np.intp]) -> Departure:

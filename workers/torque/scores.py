@@ -1,4 +1,4 @@
-"""The paper's four scores, equations 19-22."""
+"""The paper's four scores, equations 19-22, and the worst error."""
 
 import numpy as np
 
@@ -24,4 +24,5 @@ def score(method: str, measured: Floats, predicted: Floats) -> Score:
         mae=mae(measured, predicted),
         rmse=mse**0.5,
         mape=float(100 * np.mean(np.abs(errors / measured))),
+        worst=float(np.abs(errors).max()),
     )

@@ -10,6 +10,7 @@ Within those bounds torque rises with advance speed and never with rpm, and ener
 never rises with advance speed, whatever the log seems to say.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -27,7 +28,9 @@ FEWEST_SCORED = 20
 # A smaller move (as a log ratio) is the machine's own scatter.
 PENETRATION_STEP, RPM_STEP, THRUST_STEP = 0.15, 0.05, 0.1
 # A disc's rolling force grows about as this power of penetration. A short log stays near it.
-USUAL_EXPONENT, USUAL_WEIGHT = 0.6, 1.0
+USUAL_RESPONSE, USUAL_WEIGHT = (0.6, 0.0), 1.0
+# It stays nearer to the response that a source found on the same machine.
+SOURCE_WEIGHT = 10.0
 REMEMBERED_CHANGES = 250
 PAIRS_PER_TRIAL = 8
 
@@ -78,20 +81,47 @@ class Changes(NamedTuple):
         return Changes(*(values[chosen] for values in self))
 
 
-def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
-    """None if the log lacks torque, rpm or advance, or shows too little boring."""
-    segments = segments_of(columns)
+class _Record(NamedTuple):
+    """Each pair of segments in the same ground, and the response as learnt from them in turn."""
+
+    before: NDArray[np.intp]
+    after: NDArray[np.intp]
+    changes: Changes
+    moved: Mask
+    training: Mask
+    fits: Floats
+
+    @classmethod
+    def of(cls, segments: Segments, idle: float, source: Sequence[float] | None) -> _Record:
+        before, after = pairs(segments)
+        changes = _changes(segments, before, segments.rpm[after], segments.speed[after])
+        moved = (np.abs(changes.penetration) > PENETRATION_STEP) | (np.abs(changes.rpm) > RPM_STEP)
+        # When the operator slows the machine, thrust falls. If it rose, the ground did the slowing.
+        push = np.log(segments.thrust[after] / segments.thrust[before])
+        training = moved & ~(push * np.sign(changes.penetration) < -THRUST_STEP)
+        fits = _fit(changes.at(training), segments.torque[after][training], idle, source)
+        return cls(before, after, changes, moved, training, fits)
+
+
+def response(columns: Columns, machine: Specification) -> Floats:
+    """The exponents (a, b) at the end of these rows."""
+    if (segments := segments_of(columns)) is None:
+        return np.array(USUAL_RESPONSE)
+    return _Record.of(segments, _idle_torque(machine), None).fits[-1]
+
+
+def what_if(
+    columns: Columns, machine: Specification, source: Sequence[float] | None = None
+) -> WhatIf | None:
+    """None if the log lacks torque, rpm or advance, or shows too little boring.
+
+    `source` is the `response` of another drive of this machine.
+    """
+    segments, idle = segments_of(columns), _idle_torque(machine)
     if segments is None:
         return None
-    idle = machine.idle_torque if machine.idle_torque > 0 else 0.0
-    before, after = pairs(segments)
-    changes = _changes(segments, before, segments.rpm[after], segments.speed[after])
+    before, after, changes, moved, training, fits = _Record.of(segments, idle, source)
     measured = segments.torque[after]
-    moved = (np.abs(changes.penetration) > PENETRATION_STEP) | (np.abs(changes.rpm) > RPM_STEP)
-    # When the operator slows the machine, thrust falls. If it rose, the ground did the slowing.
-    push = np.log(segments.thrust[after] / segments.thrust[before])
-    training = moved & ~(push * np.sign(changes.penetration) < -THRUST_STEP)
-    fits = _fit(changes.at(training), measured[training], idle)
 
     # Each pair is predicted from the pairs that had ended by the time it began.
     exponents = fits[np.searchsorted(after[training], before, side="right")]
@@ -111,11 +141,15 @@ def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
     planned = _changes(segments, now, rpm, speed)
     torque = _respond(planned, fits[-1, 0], fits[-1, 1], idle)
     spread = np.exp(_margin(errors[from_steady], sizes[from_steady], planned.size))
-    power = torque * rpm * 2 * np.pi / 60
     # A speed that was reached only in other ground is no guide, so the move must be a known size.
     reach = np.quantile(np.append(np.abs(changes.penetration[moved]), 0), 0.95)
     supported = _visited(segments, now, rpms, speeds)
     supported &= np.abs(planned.penetration) <= max(reach, 2 * PENETRATION_STEP)
+    # The law knows of no stall, so it is not followed past the most that the drive has shown.
+    highest = segments.torque.max()
+    supported &= torque <= highest
+    torque = np.minimum(torque, highest)
+    power = torque * rpm * 2 * np.pi / 60
     supported[
         np.abs(speeds - segments.speed[now]).argmin(), np.abs(rpms - segments.rpm[now]).argmin()
     ] = True
@@ -142,6 +176,10 @@ def what_if(columns: Columns, machine: Specification) -> WhatIf | None:
     )
 
 
+def _idle_torque(machine: Specification) -> float:
+    return machine.idle_torque if machine.idle_torque > 0 else 0.0
+
+
 def _changes(segments: Segments, start: Any, rpm: Floats, speed: Floats) -> Changes:
     turning = np.log(rpm / segments.rpm[start])
     return Changes(np.log(speed / segments.speed[start]) - turning, turning, segments.torque[start])
@@ -153,13 +191,14 @@ def _respond(changes: Changes, a: Any, b: Any, idle: float) -> Floats:
     return M0 + (changes.torque - M0) * np.exp(a * changes.penetration + b * changes.rpm)
 
 
-def _fit(changes: Changes, measured: Floats, idle: float) -> Floats:
+def _fit(changes: Changes, measured: Floats, idle: float, source: Sequence[float] | None) -> Floats:
     """Row i holds the (a, b) of least absolute error over the first i changes, newest foremost."""
     candidates = [(a / 20, b) for a in range(2, 21) for b in (0, 0.1, 0.2, 0.3) if b <= a / 20]
     a, b = np.array(candidates).T
     estimates = _respond(changes.at(np.s_[:, None]), a, b, idle)
     losses = np.abs(np.log(estimates / measured[:, None]))
-    prior = USUAL_WEIGHT * ((a - USUAL_EXPONENT) ** 2 + b**2)
+    usual, weight = (source, SOURCE_WEIGHT) if source else (USUAL_RESPONSE, USUAL_WEIGHT)
+    prior = weight * ((a - usual[0]) ** 2 + (b - usual[1]) ** 2)
     total, best = np.zeros(len(a)), [prior.argmin()]
     for loss in losses:
         total = total * (1 - 1 / REMEMBERED_CHANGES) + loss

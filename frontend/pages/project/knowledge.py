@@ -1,5 +1,7 @@
 """What a project's tunnels have learnt, and who else may use it."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.db.models import Q
@@ -12,6 +14,17 @@ from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Knowledge, Project, Role, Share, Task
 from workers.runs import sources
+
+REVEALS = {
+    "law": (
+        "It shows by how many per cent torque moves with thrust, advance speed and rpm, your "
+        "machine's diameter, and the log's rate and length. It saves little."
+    ),
+    "whole": (
+        "It also shows your sensors' names, their usual levels and ranges and how they move "
+        "together, your usual torque, and how it responds. It saves most on the same machine."
+    ),
+}
 
 
 class ImportForm(forms.Form):
@@ -30,6 +43,16 @@ class ShareForm(forms.Form):
         label="Or another project's sharing code",
         required=False,
         help_text="Its members find this on their Knowledge page.",
+    )
+    whole = forms.ChoiceField(
+        label="What to share",
+        required=False,
+        initial="",
+        choices=[
+            ("", f"The law alone. {REVEALS['law']}"),
+            ("yes", f"The whole model. {REVEALS['whole']}"),
+        ],
+        widget=forms.RadioSelect,
     )
 
 
@@ -51,9 +74,12 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         "knowledge",
         own=own.defer("data").select_related("source").prefetch_related("shares"),
         received=usable.exclude(project=project),
+        given_whole=sharing.given_whole(pk),
         withdrawn=lost.select_related("knowledge").defer("knowledge__data"),
         deleted=deletion.deleted(Knowledge, user).filter(project=project).defer("data"),
         form=form,
+        reveals=REVEALS,
+        fewest_rows=sharing.FEWEST_ROWS_TO_LEAVE_WHOLE,
     )
 
 
@@ -62,10 +88,14 @@ def share(request: HttpRequest, pk: int) -> HttpResponse:
     knowledge = access.fetch(Knowledge.objects.defer("data"), user, pk, Role.OWNER)
     offer(form, "project", access.visible(Project.objects.exclude(pk=knowledge.project_id), user))
 
-    def give(named: dict[str, Project]) -> Share:
+    if not sharing.may_leave_whole(knowledge):
+        del form.fields["whole"]
+
+    def give(named: dict[str, Any]) -> Share:
         if bool(named["project"]) == bool(named["code"]):
             raise Refusal("Choose a project or give a code, but not both.")
-        return sharing.share(knowledge, form.cleaned_data["code"] or named["project"].code, user)
+        code = named["code"] or named["project"].code
+        return sharing.share(knowledge, code, user, bool(named.get("whole")))
 
     if given := submit(form, give):
         messages.success(request, f"{given.recipient} can now start from “{knowledge}”.")

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.torque.drives import KINDS, drive, rows_of
+from benchmarks.data import DATA
+from benchmarks.series import hardrock
+from tests.torque.drives import KINDS, drive, rows_of, run_on
 from workers.torque.data.rows import Rows
 from workers.torque.ensemble.model import Ensemble
 from workers.torque.estimator import LastValue
@@ -85,3 +87,27 @@ def test_a_sensor_that_dies_costs_little(fitted):
     dead = TEST.X.copy()
     dead[50:, KINDS.index("thrust")] = 0
     assert error(fitted, Rows(dead, TEST.y, TEST.time)) < error(fit(LastValue()))
+
+
+def test_a_new_setting_of_a_channel_that_was_held_steady_sends_no_estimate_far():
+    """At a steady setting rpm dips a little under load, and a restart is far below that setting."""
+    columns = drive(900)
+    load = (columns["torque"] - columns["torque"].mean()) / columns["torque"].std()
+    columns["rpm"] = 7 - 0.01 * load + 0.003 * np.random.default_rng(0).normal(size=900)
+    columns["rpm"][805:] -= 1.3
+    columns["advance_speed"] = columns["rpm"] * columns["penetration"]
+    columns["time"][805:] += 86_400
+    rows = rows_of(columns)
+    models = (fit(each, rows[:800]) for each in (Ensemble(kinds=KINDS), LastValue()))
+    own, naive = (np.abs(replay(each, rows[800:], 10) - rows.y[800:]).max() for each in models)
+    assert own < 1.5 * naive
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="the public drives are not here")
+def test_a_real_restart_at_another_rpm_sends_no_estimate_far():
+    log = hardrock()
+    fourth = np.flatnonzero(np.diff(log.columns["time"]) > 86_400)[2] + 1
+    rows = log[fourth - 2500 : fourth + 402]
+    own, *_, naive = run_on(rows.columns, rows.kinds).report["scores"]
+    assert own["rmse"] < naive["rmse"]
+    assert own["worst"] < 1.5 * naive["worst"]

@@ -5,7 +5,8 @@ import pytest
 
 from projects.columns import take
 from projects.errors import Refusal
-from tests.torque.drives import drive
+from tests.torque.drives import drive, run_on
+from workers.ml.knowledge_file import Source
 from workers.torque.data.rows import Rows
 from workers.torque.replay import replay
 from workers.torque.settings import Settings
@@ -39,15 +40,22 @@ def news():
 
 @pytest.fixture(scope="module")
 def report(news):
-    return study_of(log(), lambda *told: news.append(told))
+    columns, source = log(), Source("First drive", run_on(drive(600, 1)).knowledge)
+    kinds = {name: name for name in columns}
+    return study(columns, kinds, Settings(), lambda *told: news.append(told), [source])
 
 
 def maes(report):
     return {each["method"]: each["mae"] for each in report["scores"]}
 
 
+def test_the_paper_s_step_from_another_tunnel_s_w0_beats_the_last_value(report):
+    assert report["source"] == "First drive"
+    assert maes(report)["trls-svr-source"] < 0.7 * maes(report)["last-value"]
+
+
 def test_every_method_is_scored_and_the_best_comes_first(report):
-    assert maes(report).keys() == TUNED | {"trls-svr", "last-value", "default"}
+    assert maes(report).keys() == TUNED | {"trls-svr", "trls-svr-source", "last-value", "default"}
     assert list(maes(report).values()) == sorted(maes(report).values())
     assert report["tuned"].keys() == TUNED
     assert json.loads(json.dumps(report, allow_nan=False)) == report

@@ -5,7 +5,8 @@ import json
 from hypothesis import strategies as st
 
 from workers.torque.ensemble.power_law import CHANNELS, SHAPE
-from workers.torque.transfer.w0 import FORMAT, KIND, LARGEST_WEIGHT, MOST_VIEWS
+from workers.torque.transfer.knowledge import KIND, MOST_VIEWS
+from workers.torque.transfer.law import LARGEST_WEIGHT
 
 
 def _exactly(part, count):
@@ -22,7 +23,7 @@ _view = st.fixed_dictionaries(
 _valid = st.fixed_dictionaries(
     {
         "kind": st.just(KIND),
-        "format": st.just(FORMAT),
+        "format": st.just(1),
         "channels": st.builds(list, st.just(CHANNELS)),
         "rows": st.integers(1, 10**12),
         "step_seconds": st.none() | st.floats(1e-6, 1e9),
@@ -46,20 +47,27 @@ def _encode(value):
     return json.dumps(value).encode()
 
 
-@st.composite
-def _with_a_part_changed(draw):
-    whole = holder = draw(_valid)
+def change_a_part(draw, holder):
     while True:
         key = draw(
             st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder)))
         )
-        if not isinstance(holder[key], dict | list) or draw(st.integers(0, 3)) == 0:
+        if (
+            not holder[key]
+            or not isinstance(holder[key], dict | list)
+            or not draw(st.integers(0, 5))
+        ):
             break
         holder = holder[key]
     if draw(st.integers(0, 3)):
-        holder[key] = draw(_anything)
+        holder[key] = draw(_anything | st.sampled_from([0, 1, 1e-12, 99, -99, 1e17]))
     else:
         del holder[key]
+
+
+@st.composite
+def _with_a_part_changed(draw):
+    change_a_part(draw, whole := draw(_valid))
     return _encode(whole)
 
 

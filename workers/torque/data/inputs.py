@@ -29,6 +29,8 @@ BARRED_KINDS = {
     **dict.fromkeys(("specific_energy", "tpi", "torque_index"), "computed"),
     **dict.fromkeys(("time", "ring", "chainage", "counter"), "position"),
 }
+# The reasons that do not keep a source's model from reading a column.
+HARMLESS = ("weak", "constant", "too_few_rows")
 
 
 def choose_inputs(

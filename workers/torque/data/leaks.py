@@ -57,7 +57,7 @@ def joint_leak(known: list[Floats], torque: Floats, others: list[Floats], bar: f
     ]
     kept, limit = np.arange(len(others)), np.arctanh(bar)
     while trials and len(kept):
-        fits = [_joint_fit(scatter, kept, *rest) for scatter, *rest in trials]
+        fits = [_joint_fit(scatter, kept, rows, allowed) for scatter, rows, allowed in trials]
         fisher_z, shares = max(fits, key=lambda fit: fit[0])
         if fisher_z <= limit:
             break

@@ -12,6 +12,7 @@ from projects.drive.boring import boring
 
 # The channels that govern torque on any machine.
 MAIN_KINDS = ("thrust", "advance_speed", "rpm", "penetration", "contact_force")
+GAUGES = ("thrust", "advance_speed", "penetration")
 # PLCs write the largest float they have for a failed sensor. No real reading comes near this.
 LARGEST_READING = 1e15
 # Torque is false at this many times that of its neighbours, or of what is high for the drive.
@@ -41,6 +42,8 @@ class Rows:
 
     def without_false_readings(self) -> Rows:
         """A lone one takes its neighbours' value, and several in a row are cut to the ceiling."""
+        if not len(self):
+            return self
         around = np.median(sliding_window_view(np.pad(self.y, 2, "reflect"), 5), axis=1)
         y = np.where(self.y > _SPIKE * np.maximum(around, np.median(self.y)), around, self.y)
         return Rows(self.X, np.minimum(y, torque_ceiling(y)), self.time)
@@ -66,8 +69,7 @@ def readings(columns: Columns, name: str) -> Floats:
 
 def working_gauges(columns: Columns) -> list[str]:
     """The channels that can tell boring from a stop. One stuck at zero would stop every row."""
-    names = ("thrust", "advance_speed", "penetration")
-    return [name for name in names if np.any(readings(columns, name) > 0)]
+    return [name for name in GAUGES if np.any(readings(columns, name) > 0)]
 
 
 def advancing(columns: Columns, gauges: list[str]) -> Mask:

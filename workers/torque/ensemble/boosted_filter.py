@@ -27,12 +27,13 @@ VALIDATION_ROWS = 1000
 _SETTLING_ROWS = 10
 # The share of its latest slope that torque is taken to keep.
 _MOMENTUM = 0.8
+_STEEPEST = 3.0  # in usual errors a row
 
 
-@storable("OwnModel", state_space="follower", tree_inputs="watched")
+@storable("BoostedFilter")
 @dataclass(frozen=True)
 class BoostedFilter:
-    """Gives four estimates: with trees, by the filter alone, the last value, and that extended."""
+    """Gives three estimates: by the filter and its trees, the last value, and that extended."""
 
     state_space: StateSpaceModel
     tree_inputs: NDArray[np.intp]  # the inputs that the trees see
@@ -86,8 +87,10 @@ class BoostedFilter:
     def _estimates(self, filtered: Filtered, features: Features, rows: Any, aged: Floats) -> Floats:
         by_filter, columns = self._by_filter(filtered, features, rows, aged)
         boosted = by_filter + self.trees.predict(columns) * columns[:, -1]
-        extended = filtered.last + _MOMENTUM * filtered.slope * aged[:, SLOPE]
-        return self.state_space.torque(np.array([boosted, by_filter, filtered.last, extended]))
+        # A leap, as from one ring to the next, is no slope.
+        slope = np.clip(filtered.slope, *np.outer([-_STEEPEST, _STEEPEST], filtered.size))
+        extended = filtered.last + _MOMENTUM * slope * aged[:, SLOPE]
+        return self.state_space.torque(np.array([boosted, filtered.last, extended]))
 
     def _by_filter(
         self, filtered: Filtered, features: Features, rows: Any, aged: Floats

@@ -19,7 +19,7 @@ _AGE_OF_A_BREAK = 200.0
 _AGE_OF_A_LOST_ANGLE = 1e4
 _LONG_SINCE_A_BREAK = 1000.0
 # Changes are summed over about this many rows: the ordinary ones, and the sudden ones.
-_ORDINARY_SPANS = (1, 2, 4, 10, 40)
+ORDINARY_SPANS = (1, 2, 4, 10, 40)
 _SUDDEN_SPANS = (1, 4, 30)
 # Torque lags behind the main channels, so their running means over these spans are features too.
 _MEAN_SPANS = np.array([[3.0], [10.0]])
@@ -27,6 +27,9 @@ _MEAN_SPANS = np.array([[3.0], [10.0]])
 _OTHER_CHANGE = 0.2
 _OTHER_LEVEL = 0.03
 _PRODUCT = 0.15
+# The least spread of a channel, as a share of its level. One that is held steady would otherwise be
+# measured by its noise, and its next setting would lie hundreds of spreads away.
+_LEAST_SPREADS = dict.fromkeys(MAIN_KINDS, 0.02) | {"rpm": 0.05}
 
 
 def soft_clip(values: Floats, limit: float) -> Floats:
@@ -107,11 +110,12 @@ class FeatureMap:
         X = np.clip(X, 2 * low - high, 2 * high - low)
         steps = np.abs(np.diff(X, axis=0, prepend=X[:1]))
         step_scale = np.quantile(steps, 0.9, axis=0) + 0.5 * steps.mean(axis=0) + floor
-        scales = sampling, main, rpm, centre, X.std(axis=0) + floor, step_scale
-        rough = cls(*scales, np.ones((len(_ORDINARY_SPANS), X.shape[1])))
+        least = [_LEAST_SPREADS.get(kind, 0) for kind in kinds] * np.abs(centre)
+        scales = sampling, main, rpm, centre, np.maximum(X.std(axis=0) + floor, least), step_scale
+        rough = cls(*scales, np.ones((len(ORDINARY_SPANS), X.shape[1])))
         ordinary, _, _ = rough._split(np.diff(X, axis=0, prepend=X[:1]), np.zeros(len(X), bool))
         sums = decaying_sums(
-            ordinary, np.array(_ORDINARY_SPANS)[:, None], rough.start(X[0]).ordinary
+            ordinary, np.array(ORDINARY_SPANS)[:, None], rough.start(X[0]).ordinary
         )
         return cls(*scales, sums.std(axis=0) + 0.1)
 
@@ -140,7 +144,7 @@ class FeatureMap:
         gaps, turns, phase = self.sampling.angles(time, rpm, feature_state.phase)
         ordinary, sudden, jumps = self._split(np.diff(with_previous, axis=0), gaps)
         ordinary = decaying_sums(
-            ordinary, np.array(_ORDINARY_SPANS)[:, None], feature_state.ordinary
+            ordinary, np.array(ORDINARY_SPANS)[:, None], feature_state.ordinary
         )
         sudden = decaying_sums(sudden, np.array(_SUDDEN_SPANS)[:, None], feature_state.sudden)
         turns_per_row = (

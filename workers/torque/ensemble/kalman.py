@@ -17,6 +17,7 @@ from workers.torque.ensemble.features import LEVEL, RIPPLE, SLOPE
 
 # Spans in rows. The level's states come first in a filter, in this order.
 SPANS = {LEVEL: (1.5, 6.0, 40.0, 1500.0), RIPPLE: (25.0, 150.0), SLOPE: (60.0, 1500.0)}
+MOST_STATES = 80
 # An error of over four standard deviations is mostly a step in this state, and partly noise.
 _OUTLIER = 16.0
 # Errors are reported up to this many variances, so one false reading is soon forgotten.

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from projects.columns import Floats
 from workers.torque.ensemble.features import LEVEL, RIPPLE, SLOPE, mean_step
-from workers.torque.ensemble.kalman import SPANS, KalmanFilter
+from workers.torque.ensemble.kalman import MOST_STATES, SPANS, KalmanFilter
 from workers.torque.estimator import Tick, quiet
 
 WINDOW_ROWS = 128
@@ -24,7 +24,6 @@ WINDOWS_FOR_VARIANCES = 40
 ROUNDS = 4
 # Each round moves the variances further from their first guess, and a short history would overfit.
 _ROWS_PER_ROUND = 250
-MOST_STATES = 80
 # The first guess at each variance counts as this many observations of it.
 _PRIOR_WEIGHT = 0.1
 # First guesses, as shares of the variance of one row's change in z.

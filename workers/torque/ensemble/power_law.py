@@ -1,4 +1,4 @@
-"""The space in which w0 travels between tunnels: torque as a power law of three channels.
+"""Torque as a power law of three channels, which is what any two machines have in common.
 
 Logarithms free it of units and of the machine's size: a weight says by how many per cent torque
 moves when thrust, advance speed or rpm moves by one. The features are fixed in advance, so the
@@ -7,7 +7,8 @@ weights of any two tunnels mean the same and can be pooled.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from projects.columns import Floats
 from workers.ml.packing import storable
-from workers.torque.data.rows import Rows
+from workers.torque.data.rows import Rows, stamps
 from workers.torque.data.sampling import HARMONICS, Phase, Sampling, ripple
 from workers.torque.ensemble.features import (
     LEVEL,
@@ -27,18 +28,21 @@ from workers.torque.ensemble.features import (
     soft_clip,
 )
 from workers.torque.ensemble.kalman import SPANS, KalmanFilter, Posterior
+from workers.torque.estimator import Estimator
 
 CHANNELS = ("thrust", "advance_speed", "rpm")
 # A law has a weight on each channel's level, and on its changes over each of these spans.
 CHANGE_SPANS = (1.0, 2.5, 8.0, 40.0)
 SHAPE = (1 + len(CHANGE_SPANS), len(CHANNELS))
 FIRST_WEIGHT = 1 + 2 * HARMONICS  # its column in the design, after the constant and the ripple
+# The variance of a level's weight about zero, and about the weight that another tunnel found.
+BLANK_VARIANCE, SOURCED_VARIANCE = 0.6, 0.04
 _FILTERED_HARMONICS = 6
 _WIDEST_RATIO = 50.0
 _AGE_OF_A_GAP = 30.0
 
 
-@storable("LogTrail")
+@storable("LogFeatureState")
 @dataclass(frozen=True)
 class LogFeatureState:
     logs: Floats
@@ -52,7 +56,7 @@ class LogFeatures(NamedTuple):
     feature_state: LogFeatureState  # after the last row
 
 
-@storable("LogSignals", sampling="clock")
+@storable("LogFeatureMap")
 @dataclass(frozen=True)
 class LogFeatureMap:
     sampling: Sampling
@@ -82,10 +86,10 @@ class LogFeatureMap:
 
     def start(self, first: Floats) -> LogFeatureState:
         changes = np.zeros((len(CHANGE_SPANS), len(CHANNELS)))
-        return LogFeatureState(self._logs(first[None])[0], changes, Phase())
+        return LogFeatureState(self.logs(first[None])[0], changes, Phase())
 
     def transform(self, X: Floats, time: Floats, feature_state: LogFeatureState) -> LogFeatures:
-        logs = self._logs(X)
+        logs = self.logs(X)
         steps = soft_clip(logs - np.vstack([feature_state.logs, logs[:-1]]), 0.3)
         changes = decaying_sums(steps, np.array(CHANGE_SPANS)[:, None], feature_state.changes)
         rpm = None if self.rpm is None else X[:, self.rpm]
@@ -96,70 +100,100 @@ class LogFeatureMap:
             design, ageing(gaps, gaps, _AGE_OF_A_GAP), LogFeatureState(logs[-1], changes[-1], phase)
         )
 
-    def _logs(self, X: Floats) -> Floats:
+    def logs(self, X: Floats) -> Floats:
         ratios = np.clip(X[:, self.places] / self.typical, 1 / _WIDEST_RATIO, _WIDEST_RATIO)
         return soft_clip(np.log(ratios) @ self.powers, 3)
 
 
-@storable("Law", kalman="tracker")
+@storable("LawState")
 @dataclass(frozen=True)
-class PowerLaw:
+class LawState:
+    feature_state: LogFeatureState
+    posterior: Posterior
+
+
+@storable("PowerLaw")
+@dataclass(eq=False, kw_only=True)
+class PowerLaw(Estimator):
     """A filter that starts from given weights and needs no fitting, only the tunnel's scale."""
 
+    feature_map: LogFeatureMap
     typical: float  # torque
-    kalman: KalmanFilter
+    log_step: float  # the mean change in its logarithm from row to row
+    weights: Floats
+    variance: float
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats, variance: float) -> Self:
-        """`variance` is that of a level's weight about the given one."""
-        step = 1.5 * mean_step(np.log(y)) ** 2 + 1e-8
-        order = np.arange(1, _FILTERED_HARMONICS + 1)
-        effects = FIRST_WEIGHT + np.arange(math.prod(SHAPE)).reshape(SHAPE)
-        groups: list[tuple[Any, int, Any, Any]] = [
-            (0, LEVEL, SPANS[LEVEL], step * np.array([0.1, 0.15, 0.3, 20])),
-            (order, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
-            (order + HARMONICS, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
-            (effects[0], SLOPE, SPANS[SLOPE][0], variance / 20),
-            (effects[0], SLOPE, SPANS[SLOPE][-1], variance),
-            (effects[1:].ravel(), SLOPE, SPANS[SLOPE][-1], variance / 5),
-        ]
-        states = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
-        w0 = np.append(np.zeros(FIRST_WEIGHT), weights)
-        return cls(float(np.median(y)), KalmanFilter(w0, 0.1 * step, *map(np.concatenate, states)))
+    def of(cls, rows: Rows, kinds: Sequence[str], sampling: Sampling) -> Self:
+        """One that starts from nothing, at the scale of these rows."""
+        return cls(
+            feature_map=LogFeatureMap.of(rows.X, kinds, sampling),
+            typical=float(np.median(rows.y)),
+            log_step=mean_step(np.log(rows.y)),
+            weights=np.zeros(SHAPE),
+            variance=BLANK_VARIANCE,
+        )
 
-    def update(
-        self, posterior: Posterior, features: LogFeatures, y: Floats
-    ) -> tuple[Posterior, Floats]:
-        """The posterior after these rows, and its mean after each."""
-        return self.kalman.update(
-            posterior, features.design, features.ageing, np.log(y / self.typical)
-        )[:2]
+    def start(self, first: Floats) -> LawState:
+        """Before the row with these inputs."""
+        return LawState(self.feature_map.start(first), self._kalman.prior())
 
-    def torque(self, means: Floats, design: Floats, aged: Floats) -> Floats:
-        z = self.kalman.components(means, design, aged).sum(axis=1)
+    def backtest(self, rows: Rows, ahead: NDArray[np.intp]) -> tuple[LawState, Floats]:
+        """The state after these rows, and the errors of the last, each from so many rows back."""
+        start, scored = self.start(rows.X[0]), np.arange(len(rows) - len(ahead), len(rows))
+        features = self.feature_map.transform(rows.X, rows.time, start.feature_state)
+        state, means = self._update(start, features, rows.y)
+        ages, last = np.cumsum(features.ageing, axis=0), np.maximum(scored - ahead, 0)
+        estimates = self._torque(means[last], features.design[scored], ages[scored] - ages[last])
+        return state, rows.y[scored] - estimates
+
+    def predict(self, X: Floats, time: Floats | None = None) -> Floats:
+        return self._estimate(X, time)[0]
+
+    def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
+        self.step(X, y, time)
+        return self
+
+    def step(self, X: Floats, y: Floats, time: Floats | None = None) -> Floats:
+        predicted, features = self._estimate(X, time)
+        self.state_ = self._update(self.state_, features, y)[0]
+        return predicted
+
+    @property
+    def _kalman(self) -> KalmanFilter:
+        w0 = np.append(np.zeros(FIRST_WEIGHT), self.weights)
+        return replace(_filter(self.log_step, self.variance), w0=w0)
+
+    def _estimate(self, X: Floats, time: Floats | None) -> tuple[Floats, LogFeatures]:
+        state = self.state_
+        features = self.feature_map.transform(X, stamps(time, len(X)), state.feature_state)
+        aged = features.ageing.cumsum(axis=0)
+        return self._torque(state.posterior.mean, features.design, aged), features
+
+    def _update(self, state: LawState, features: LogFeatures, y: Floats) -> tuple[LawState, Floats]:
+        """The state after these rows, and the posterior's mean after each."""
+        posterior, means, _ = self._kalman.update(
+            state.posterior, features.design, features.ageing, np.log(y / self.typical)
+        )
+        return LawState(features.feature_state, posterior), means
+
+    def _torque(self, means: Floats, design: Floats, aged: Floats) -> Floats:
+        z = self._kalman.components(means, design, aged).sum(axis=1)
         return self.typical * np.exp(np.clip(z, -10, 10))
 
 
-@dataclass(frozen=True)
-class Backtest:
-    """The end of a history, on which laws are tried before they are trusted."""
-
-    rows: Rows
-    features: LogFeatures
-    scored: NDArray[np.intp]
-    last: NDArray[np.intp]  # the last known row, for each that is scored
-
-    @classmethod
-    def of(cls, rows: Rows, feature_map: LogFeatureMap, ahead: NDArray[np.intp]) -> Self:
-        """The last rows are estimated, each from so many rows back."""
-        scored = np.arange(len(rows) - len(ahead), len(rows))
-        features = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0]))
-        return cls(rows, features, scored, np.maximum(scored - ahead, 0))
-
-    def evaluate(self, law: PowerLaw) -> tuple[Posterior, Floats]:
-        """The law's posterior at the end of the history, and the size of its errors."""
-        posterior, means = law.update(law.kalman.prior(), self.features, self.rows.y)
-        ages = np.cumsum(self.features.ageing, axis=0)
-        aged = ages[self.scored] - ages[self.last]
-        estimates = law.torque(means[self.last], self.features.design[self.scored], aged)
-        return posterior, np.abs(estimates - self.rows.y[self.scored])
+@lru_cache(maxsize=256)
+def _filter(log_step: float, variance: float) -> KalmanFilter:
+    """A law's filter, but for its weights."""
+    step, order = 1.5 * log_step**2 + 1e-8, np.arange(1, _FILTERED_HARMONICS + 1)
+    effects = FIRST_WEIGHT + np.arange(math.prod(SHAPE)).reshape(SHAPE)
+    groups: list[tuple[Any, int, Any, Any]] = [
+        (0, LEVEL, SPANS[LEVEL], step * np.array([0.1, 0.15, 0.3, 20])),
+        (order, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
+        (order + HARMONICS, RIPPLE, SPANS[RIPPLE][-1], 0.1 * step / order),
+        (effects[0], SLOPE, SPANS[SLOPE][0], variance / 20),
+        (effects[0], SLOPE, SPANS[SLOPE][-1], variance),
+        (effects[1:].ravel(), SLOPE, SPANS[SLOPE][-1], variance / 5),
+    ]
+    states = zip(*(np.broadcast_arrays(*group) for group in groups), strict=True)
+    return KalmanFilter(np.empty(0), 0.1 * step, *map(np.concatenate, states))

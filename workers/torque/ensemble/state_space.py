@@ -85,6 +85,11 @@ class FilterState:
     running: Floats
     filtered: Filtered = UNFITTED  # after the last row
 
+    @property
+    def error_size(self) -> float:
+        """The one-step error in z, over the last few hundred rows."""
+        return float(self.running[-1] / _SPANS[-1])
+
 
 @storable("Follower", feature_map="signals", kalman="tracker")
 @dataclass(frozen=True)
@@ -113,16 +118,22 @@ class StateSpaceModel:
         root = np.sqrt(rows.y)
         centre, spread = float(root.mean()), float(root.std() + 1e-3 * root.mean())
         z, feature_map = (root - centre) / spread, FeatureMap.of(rows.X, kinds, sampling)
-        feature_state = feature_map.start(rows.X[0])
-        features = feature_map.transform(rows.X, rows.time, feature_state)
+        features = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0]))
         design = features.design[:, : 1 + feature_map.ripple_columns if angle_only else None]
         kalman = fit_filter(design, features.ageing, z, feature_map.ripple_columns, tick)
         state_space = cls(feature_map, torque_ceiling(rows.y), centre, spread, kalman)
-        size = mean_step(z[:100])
-        running = _SPANS * np.repeat([z[0], 0, size], [3, 3, 2])
-        start = FilterState(feature_state, kalman.prior(), np.full(_LAGS[-1], z[0]), running)
-        filter_state, filtered = state_space.update(start, features, z)
+        filter_state, filtered = state_space.start(rows, mean_step(z[:100]), features)
         return state_space, filter_state, features, filtered
+
+    def start(
+        self, rows: Rows, error_size: float, features: Features | None = None
+    ) -> tuple[FilterState, Filtered]:
+        """Filter a drive's first rows. `error_size` is a guess at the one-step error in z."""
+        z, feature_state = self.z(rows.y), self.feature_map.start(rows.X[0])
+        features = features or self.feature_map.transform(rows.X, rows.time, feature_state)
+        running = _SPANS * np.repeat([z[0], 0, error_size], [3, 3, 2])
+        before = FilterState(feature_state, self.kalman.prior(), np.full(_LAGS[-1], z[0]), running)
+        return self.update(before, features, z)
 
     def z(self, torque: Floats) -> Floats:
         return (np.sqrt(np.minimum(torque, self.ceiling)) - self.centre) / self.spread

@@ -28,7 +28,7 @@ from workers.torque.scores import coverage, mae
 
 NEXT_ROWS = 10
 LONGER_SECONDS = (30, 60, 120, 300)
-_FURTHEST_ROWS = 3000
+FURTHEST_ROWS = 3000
 _QUANTILES = 101
 _CORRECTIONS = 6
 # How far a hit or a miss moves the logarithm of a horizon's interval.
@@ -108,10 +108,12 @@ class Forecaster:
             widened = errors * (1 + _WIDENING / max(trials[place], FEWEST_TRIALS))
             quantiles.append(np.quantile(widened, np.linspace(0, 1, _QUANTILES)))
         forecaster = dataclasses.replace(bare, trees=trees, quantiles=np.array(quantiles))
-        state = ForecastState(
-            filter_state, OnlineRidge.start(_CORRECTIONS), np.ones(len(horizons)), {}
-        )
-        return forecaster, forecaster._issue(state, rows.y[-1])
+        return forecaster, forecaster._first_issue(filter_state, rows.y[-1])
+
+    def start(self, first: Rows, error_size: float) -> ForecastState:
+        """The state after the first rows of another drive. `error_size` is the filter's, in z."""
+        filter_state, _ = self.state_space.start(first.only(self.inputs), error_size)
+        return self._first_issue(filter_state, first.y[-1])
 
     @property
     def seconds(self) -> Floats:
@@ -161,7 +163,7 @@ class Forecaster:
     def scores(self, verified: Columns) -> list[Horizon]:
         """Of the horizons at which some forecast has fallen due."""
         horizons = []
-        for place in np.unique(verified["horizon"]).astype(int):
+        for place in np.unique(verified.get("horizon", [])).astype(int):
             due, seconds = take(verified, verified["horizon"] == place), self.seconds[place]
             horizons.append(
                 Horizon(
@@ -173,6 +175,10 @@ class Forecaster:
                 )
             )
         return horizons
+
+    def _first_issue(self, filter_state: FilterState, last_value: float) -> ForecastState:
+        ridge, widths = OnlineRidge.start(_CORRECTIONS), np.ones(len(self.horizons))
+        return self._issue(ForecastState(filter_state, ridge, widths, {}), last_value)
 
     def _issue(self, state: ForecastState, last_value: float) -> ForecastState:
         count = len(self.horizons)
@@ -224,5 +230,5 @@ def _shrunk(z: Floats, filtered: Filtered, model_weight: Floats | float) -> Floa
 def _horizons(step: float, rows: int) -> NDArray[np.intp]:
     """The next rows, and the longer times that this much history can teach."""
     longer = np.round(np.array(LONGER_SECONDS) / step)
-    taught = longer[(longer > NEXT_ROWS) & (longer <= min(rows / FEWEST_TRIALS, _FURTHEST_ROWS))]
+    taught = longer[(longer > NEXT_ROWS) & (longer <= min(rows / FEWEST_TRIALS, FURTHEST_ROWS))]
     return np.union1d(np.arange(1, min(NEXT_ROWS, rows // 2) + 1), taught).astype(np.intp)

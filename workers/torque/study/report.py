@@ -39,3 +39,4 @@ class Study(TypedDict):
     tuned: dict[str, dict[str, float]]  # by a score's `method`
     sweeps: list[Sweep]
     inputs: list[str]
+    source: str | None  # the name of the one whose w0 was scored

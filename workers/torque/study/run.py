@@ -2,11 +2,14 @@
 
 import copy
 import dataclasses
+from collections.abc import Sequence
 from statistics import fmean
 
 from projects.columns import Columns, take
 from projects.errors import Refusal
 from projects.progress import Progress
+from workers.ml.knowledge_file import Source
+from workers.torque.data.dataset import Dataset
 from workers.torque.estimator import LastValue, Tick, portion, stage
 from workers.torque.replay import replay
 from workers.torque.report import Score
@@ -17,6 +20,7 @@ from workers.torque.study.report import Section, Study
 from workers.torque.study.sections import Split, cut
 from workers.torque.study.sweeps import SWEPT, sweep
 from workers.torque.study.tuning import Parameters, estimates, tunable, tune
+from workers.torque.transfer import choice, knowledge
 from workers.torque.trls_svr.model import TrlsSvr
 
 
@@ -25,6 +29,7 @@ def study(
     kinds: dict[str, str],
     settings: Settings,
     progress: Progress,
+    sources: Sequence[Source] = (),
 ) -> Study:
     """Of `settings`, the inputs, batch and seed count. `progress` may raise to cancel."""
     progress(0, "Choosing the sections")
@@ -33,6 +38,7 @@ def study(
     tuned = tune(splits[0].history, settings, stage(progress, 0, 0.25, "Tuning on the history"))
 
     sections, papers = [], []
+    lender = _lender(columns, kinds, settings, splits[0], knowledge.read(sources))
     for done, split in enumerate(splits):
         scoring = stage(progress, 0.25, 0.7, f"Scoring section {done + 1} of {len(splits)}")
         tick = portion(scoring, done / len(splits), (done + 1) / len(splits))
@@ -40,6 +46,7 @@ def study(
         papers.append(paper.fit(split.history.X, split.history.y, tick=portion(tick, 0, 0.2)))
         scores = _compare(split, paper, tuned, portion(tick, 0.2, 0.6))
         scores += _default(columns, kinds, settings, inputs, split, portion(tick, 0.6, 1))
+        scores += _from_source(columns, kinds, settings, split, lender)
         sections.append(
             Section(
                 first_row=int(split.places[0]),
@@ -67,6 +74,7 @@ def study(
         tuned=tuned,
         sweeps=sweeps,
         inputs=inputs,
+        source=lender[0][0] if lender else None,
     )
 
 
@@ -104,6 +112,51 @@ def _default(
     return [score("default", split.test.y, outcome.series["predicted"])]
 
 
+def _lender(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    first: Split,
+    sources: choice.Sources,
+) -> choice.Sources:
+    """The source whose w0 does best on the first history, or none if no source has one to suit."""
+    best = _trials(columns, kinds, settings, first, sources)[1][:1] if sources else []
+    return [sources[trial.index] for trial in best]
+
+
+def _from_source(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    split: Split,
+    lender: choice.Sources,
+) -> list[Score]:
+    """The paper's transfer step from another tunnel's w0. Of this one it has only fresh rows."""
+    if not lender:
+        return []
+    dataset, found = _trials(columns, kinds, settings, split, lender)
+    for trial in found:
+        dataset = dataset.including(trial.model.alignment.shared)
+        predicted = replay(
+            trial.model.among(dataset.inputs), dataset.split()[1], settings.batch_rows
+        )
+        return [score("trls-svr-source", split.test.y, predicted)]
+    return []
+
+
+def _trials(
+    columns: Columns,
+    kinds: dict[str, str],
+    settings: Settings,
+    split: Split,
+    sources: choice.Sources,
+) -> tuple[Dataset, list[choice.Trial]]:
+    dataset = Dataset.of(columns, kinds, split.places, len(split.history), settings.inputs)
+    return dataset, choice.trials(
+        dataset, sources, lambda whole: whole.trls_svr(settings.batch_rows)
+    )
+
+
 def _means(sections: list[Section]) -> dict[str, Score]:
     """For each method that was scored in every section."""
     by_method: dict[str, list[Score]] = {}
@@ -117,6 +170,7 @@ def _means(sections: list[Section]) -> dict[str, Score]:
             mae=fmean(each["mae"] for each in scores),
             rmse=fmean(each["rmse"] for each in scores),
             mape=fmean(each["mape"] for each in scores),
+            worst=max(each["worst"] for each in scores),
         )
         for method, scores in by_method.items()
         if len(scores) == len(sections)

@@ -12,7 +12,7 @@ from projects.columns import Floats
 from workers.ml.packing import storable
 from workers.torque.data.rows import Rows
 from workers.torque.estimator import UNFITTED, Estimator, Tick, portion, quiet
-from workers.torque.replay import replay
+from workers.torque.replay import holdout_errors, replay
 from workers.torque.scores import mae
 from workers.torque.trls_svr.common_knowledge import Moments, common_knowledge
 from workers.torque.trls_svr.fresh_model import fresh_estimate
@@ -55,8 +55,12 @@ class OnlineLsSvr(Estimator):
         self.kernel_gamma_ = self.kernel_gamma or self._tune(X, y, portion(tick, 0, 0.4))
         self.inputs_, self.torque_ = MinMax.of(X), MinMax.of(y)
         self._learn_history(self.inputs_.scale(X), self.torque_.scale(y), portion(tick, 0.4, 1))
-        self.state_ = FreshRows(X[:0], y[:0], y[:0], 0.0)
-        return self.partial_fit(X, y)
+        self.state_ = self.start(X, y)
+        return self
+
+    def start(self, X: Floats, y: Floats) -> FreshRows:
+        """The state after these rows alone."""
+        return self.at(FreshRows(X[:0], y[:0], y[:0], 0.0)).partial_fit(X, y).state_
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
         X = self.inputs_.scale(X)
@@ -131,15 +135,26 @@ class TrlsSvr(OnlineLsSvr):
     landmarks_: Floats = UNFITTED
     coefficients_: Floats = UNFITTED
 
-    def fit_knowledge(self, X: Floats, y: Floats, labels: NDArray[Any]) -> None:
-        """Find w0 from scaled rows and their modes, and keep it as weights on the landmarks."""
-        features = Nystroem.of(X, self.landmarks, self.kernel_gamma_, self.seed)
+    def fit_knowledge(
+        self, X: Floats, y: Floats, labels: NDArray[Any], landmarks: Floats | None = None
+    ) -> None:
+        """Find w0 from scaled rows and their modes, and keep it as weights on the landmarks.
+
+        Unless they are given, the landmarks are some of the rows.
+        """
+        among = X if landmarks is None else landmarks
+        features = Nystroem.of(among, self.landmarks, self.kernel_gamma_, self.seed)
         modes = [
             Moments.of(X[labels == mode], y[labels == mode], features.transform)
             for mode in np.unique(labels)
         ]
         w0 = common_knowledge(modes, self.gamma, self.eta, self.lam)
         self.landmarks_, self.coefficients_ = features.landmarks, features.whitening @ w0
+
+    def holdout_errors(self, history: Rows) -> Floats:
+        """The errors of a like model on the end of the history, which it has not learnt from."""
+        held = min(len(history) // 3, 1000)
+        return holdout_errors(self._trial(self.kernel_gamma_), history, held, self.batch_rows)
 
     def _learn_history(self, X: Floats, y: Floats, tick: Tick) -> None:
         clusters = SvrFcm(
