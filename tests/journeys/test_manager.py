@@ -62,6 +62,10 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     check(page)
 
     follow(page, "Alerts")
+    see(page, "The ground was unusually weak")
+    page.get_by_label("Note").fill("Soil, as designed")
+    page.keyboard.press("Enter")
+    see(page, "No alert needs attention")
     follow(page, "Limits")
     page.get_by_label("Alert above").fill("5000")
     press(page, "Add the limit")
