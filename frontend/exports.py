@@ -53,6 +53,16 @@ def totals(columns: Mapping[str, Any], tunnel: Tunnel) -> pl.DataFrame:
     return frame(columns, tunnel, ("start_time", "end_time"), counts)
 
 
+def titled(table: pl.DataFrame, titles: Mapping[str, str]) -> pl.DataFrame:
+    """With headers for people. Excel's tables tell no two apart by their letter case."""
+    names: dict[str, str] = {}
+    for name in table.columns:
+        title = titles.get(name) or name.replace("_", " ").capitalize()
+        taken = title.lower() in map(str.lower, names.values())
+        names[name] = f"{title} [{len(names) + 1}]" if taken else title
+    return table.rename(names)
+
+
 def stops(pieces: list[Piece], tree: Tree, tunnel: Tunnel) -> pl.DataFrame:
     """A row for each stop, or for each part of one that has several causes."""
     causes = [piece.cause for piece in pieces if piece.cause]

@@ -3,13 +3,20 @@
 import logging
 from collections.abc import Callable
 
-from django.core.exceptions import RequestDataTooBig
+from django.conf import settings
+from django.core.exceptions import (
+    DisallowedHost,
+    RequestDataTooBig,
+    TooManyFieldsSent,
+    TooManyFilesSent,
+)
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+from django_htmx.http import HttpResponseClientRefresh
 
 from frontend import bodies
-from projects.errors import Busy, NotReady, Refusal
+from projects.errors import Busy, NotReady, OverQuota, Refusal
 from projects.faults import DISK_FULL, check_room, is_disk_full, panics_as_errors
 
 POLICY = "; ".join(
@@ -40,6 +47,9 @@ class Guards:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         with panics_as_errors():
             response = self._refuse_by_size(request) or self.respond(request)
+        # A part of a page is only ever redirected to sign in, which takes the whole window.
+        if response.status_code == 302 and "HX-Request" in request.headers:
+            response = HttpResponseClientRefresh()
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers.setdefault("Cache-Control", "private, no-cache")
         return response
@@ -51,6 +61,8 @@ class Guards:
         if isinstance(error, OperationalError | InterfaceError):
             logger.error("The database failed: %s", error)
             return failure(request, 503, "busy", "The database did not answer. Try again shortly.")
+        if isinstance(error, OverQuota):
+            return failure(request, 507, "quota", str(error))
         if isinstance(error, Busy):
             return failure(request, 503, "busy", str(error))
         if isinstance(error, NotReady):
@@ -87,7 +99,18 @@ def failure(request: HttpRequest, status: int, code: str, detail: str) -> HttpRe
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, RequestDataTooBig):
         return _too_large(request)
-    detail = "The request is malformed, has too many files or fields, or names the wrong host."
+    match exception:
+        case TooManyFilesSent():
+            most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+            detail = (
+                f"One upload may have {most} files. Put them in a zip, or send fewer at a time."
+            )
+        case TooManyFieldsSent():
+            detail = "The form has too many fields. Send fewer at a time."
+        case DisallowedHost():
+            detail = "This server does not go by that name. Its operator sets ALLOWED_HOSTS."
+        case _:
+            detail = "The request cannot be read. Send it again."
     return failure(request, 400, "invalid", detail)
 
 

@@ -13,6 +13,10 @@ class NotReady(Refusal):
     """The request is sound, but something else has to be done first."""
 
 
+class OverQuota(Refusal):
+    """The same request will work once the project has room."""
+
+
 def check_format(what: str, stored: int, known: int) -> None:
     if stored > known:
         raise NotReady(

@@ -89,6 +89,11 @@ class ColumnsSerializer(serializers.Serializer):
     )
 
 
+class RingFileSerializer(ColumnsSerializer):
+    sort = serializers.CharField(default="ring", help_text="A column. After a minus, falling.")
+    titles = serializers.BooleanField(default=False, help_text="Headers in words, with units.")
+
+
 class RingSerializer(serializers.Serializer):
     def get_fields(self) -> dict[str, serializers.Field]:
         whole = (*rings.COUNTS, "series")
@@ -203,9 +208,14 @@ class Files(Guarded):
 
     def rings(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per ring, with means over its boring rows."""
-        tunnel, asked = self.get_object(), self.sent(ColumnsSerializer, request.query_params)
+        tunnel, asked = self.get_object(), self.sent(RingFileSerializer, request.query_params)
         columns = rings.with_columns(tunnel, asked.get("column", ()))
-        return exports.download([exports.totals(columns, tunnel)], f"{tunnel} rings", kind)
+        if (name := asked["sort"].removeprefix("-")) not in columns:
+            raise Refusal(f"The table of rings has no column called {name} to sort by.")
+        table = exports.totals(columns, tunnel)[rings.order(columns, asked["sort"])]
+        if asked["titles"]:
+            table = exports.titled(table, rings.titles(tunnel))
+        return exports.download([table], f"{tunnel} rings", kind)
 
     def cycles(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per boring cycle, each with the stop that follows it."""

@@ -18,6 +18,8 @@ from projects.reports import portfolio, time_use
 from projects.reports.days import Days
 from projects.reports.progress import Period
 
+_TITLES = {"energy": "Energy (kWh)", "energy_per_metre": "Energy (kWh/m)"}
+
 
 class DaysSerializer(serializers.Serializer):
     first = serializers.DateField(required=False, help_text="A working day. Left out, the first.")
@@ -118,6 +120,7 @@ def _stops(days: Days) -> pl.DataFrame:
 
 def _workbook(sheets: dict[str, pl.DataFrame], name: str) -> StreamingHttpResponse:
     meanings = pl.DataFrame(list(time_use.DEFINITIONS.items()), ["Figure", "Meaning"], orient="row")
+    sheets = {name: exports.titled(table, _TITLES) for name, table in sheets.items()}
     content = exports.workbook(sheets | {"Definitions": meanings})
     return exports.attachment([content], f"{name}.xlsx", exports.TYPES["xlsx"])
 

@@ -96,7 +96,7 @@ urlpatterns = [
         name="docs",
     ),
     *files("tunnels/ID/rows", rows.Files, "rows", "csv parquet", rows.RangeSerializer),
-    *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet", rows.ColumnsSerializer),
+    *files("tunnels/ID/rings", rows.Files, "rings", "csv xlsx parquet", rows.RingFileSerializer),
     *files("tunnels/ID/episodes", alerts.LimitCalls, "episodes_file", "csv parquet"),
     *files("tunnels/ID/cycles", rows.Files, "cycles", "csv parquet"),
     *files("tunnels/ID/stops", stops.StopCalls, "stops_file", "csv xlsx", stops.DaysSerializer),

@@ -17,6 +17,7 @@ from frontend.guards import failure
 from frontend.pages.base import button, offer, posted, submit, user_of
 from projects import accounts
 from projects.accounts import access
+from projects.errors import Refusal
 from projects.mail import outbox
 from projects.models import Mail, Project
 
@@ -71,6 +72,11 @@ def tokens(request: HttpRequest) -> HttpResponse:
     offer(form, "project", projects)
 
     def issue(typed: dict[str, Any]) -> str:
+        # Each showing of the form has its own CSRF token, and a reload sends the same one again.
+        shown = request.POST.get("csrfmiddlewaretoken")
+        if shown and shown == request.session.get("token_form"):
+            raise Refusal("That token has been made, and cannot be shown again.")
+        request.session["token_form"] = shown
         days = typed.pop("days")
         return accounts.issue_token(
             user, expires_at=days and timezone.now() + timedelta(days), **typed

@@ -37,6 +37,7 @@ PROJECT_TABS = {
     "knowledge": "Knowledge",
     "activity": "Activity",
 }
+_NO_LONGER_OFFERED = "That is not among the choices, and may have been removed. Choose again."
 
 
 def user_of(request: HttpRequest) -> User:
@@ -94,6 +95,8 @@ def needed(request: HttpRequest, to_change: Role = Role.EDITOR) -> Role:
 
 def submit[T](form: forms.BaseForm, act: Callable[[dict[str, Any]], T]) -> T | None:
     """Act on a valid form. A refusal is shown on the form, with all that was typed."""
+    for field in form.fields.values():
+        field.error_messages["invalid_choice"] = _NO_LONGER_OFFERED
     if form.is_valid():
         try:
             return act(form.cleaned_data)

@@ -1,6 +1,5 @@
 """The figures that pages fetch once they are shown."""
 
-import math
 from collections.abc import Callable
 
 from django import forms
@@ -14,11 +13,13 @@ from frontend.pages.base import asked, tunnel_of, user_of
 from frontend.pages.runs.compare import chosen_results
 from frontend.pages.tunnel import ring_sheet
 from frontend.pages.tunnel.periods import PeriodForm
+from frontend.pages.tunnel.places import typed_range
 from frontend.pages.tunnel.stops import chosen_days
 from projects.accounts import access
 from projects.columns import as_records, take
 from projects.errors import Refusal
 from projects.models import Result, Task, Tunnel
+from projects.reports.explorer import axes
 from projects.reports.progress import Progress
 
 
@@ -97,19 +98,10 @@ def _drawn(name: str, charts: dict[str, Callable[[], Chart]]) -> HttpResponse:
 
 
 def _channels(request: HttpRequest, tunnel: Tunnel) -> Chart:
-    def edge(key: str, otherwise: float) -> float:
-        """Plotly gives a time on the site's clock."""
-        text = request.GET.get(key, "")
-        try:
-            return float(text) if math.isfinite(float(text)) else otherwise
-        except ValueError:
-            return tunnel.moment(text) if text else otherwise
-
-    start, end = edge("start", -math.inf), edge("end", math.inf)
+    axis = request.GET.get("axis") or axes(tunnel)[0]
+    start, end = typed_range(tunnel, axis, *(request.GET.get(key, "") for key in ("start", "end")))
     names = list(dict.fromkeys(request.GET.getlist("channel")))
-    return explorer.channels(
-        tunnel, names, request.GET.get("axis"), min(start, end), max(start, end)
-    )
+    return explorer.channels(tunnel, names, axis, start, end)
 
 
 def _ring(request: HttpRequest, tunnel: Tunnel) -> Chart:

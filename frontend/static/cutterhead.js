@@ -50,6 +50,7 @@ function listen(figure, plot) {
 // The explorer keeps its range in the address, and fetches finer rows for it.
 function view(figure, start, end) {
   const form = document.getElementById("view");
+  form.reset();
   form.elements.start.value = start;
   form.elements.end.value = end;
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value !== ""));
@@ -85,8 +86,15 @@ document.addEventListener("DOMContentLoaded", () => {
 });
 
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.sure;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (form.dataset.sent || (form.dataset.sure && !confirm(form.dataset.sure))) event.preventDefault();
+  else if (form.method === "post") form.dataset.sent = "yes";
+});
+
+// A form is sent once, however often it is clicked, until it is changed or its page is shown again.
+document.addEventListener("input", ({ target }) => delete target.form?.dataset.sent);
+addEventListener("pageshow", () => {
+  for (const form of document.forms) delete form.dataset.sent;
 });
 
 document.addEventListener("change", ({ target }) => {

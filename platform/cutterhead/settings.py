@@ -99,6 +99,7 @@ DATABASES = {
 DATABASES["default"].setdefault("OPTIONS", {})["prepare_threshold"] = 5
 # A folder on the disk that holds the database, if this machine can see one.
 DATABASE_DISK = env.str("CUTTERHEAD_DATABASE_DISK", default="")
+PROJECT_QUOTA = env.float("CUTTERHEAD_PROJECT_GB", default=50) * 1e9
 CACHES = {
     # Sign-in attempts are counted in PostgreSQL, so that a restart of the broker forgives none.
     "default": {

@@ -100,7 +100,7 @@ class Schedule:
         self, start: float, end: float, weekdays: str, ranges: tuple[tuple[date, date], ...]
     ) -> Breaks:
         first, last = (np.datetime64(self.calendar.day_of(moment)) for moment in (start, end))
-        days = np.arange(first, last + 2)
+        days = np.arange(first, last + np.timedelta64(2, "D"))
         off = ~np.is_busday(days, [str(day) in weekdays for day in range(1, 8)])
         for opens, closes in ranges:
             off |= (days >= np.datetime64(opens)) & (days <= np.datetime64(closes))

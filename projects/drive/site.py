@@ -1,10 +1,16 @@
 """A tunnel's record, in the terms that the science takes."""
 
+from projects import sql
 from projects.drive.account import Site
 from projects.drive.calendar import Calendar, Schedule
 from projects.drive.indices import Specification
 from projects.drive.jumps import Verdict
-from projects.models import CalendarPeriod, Correction, Machine, Order, Tunnel
+from projects.models import CalendarPeriod, Machine, Order, Tunnel
+
+_VERDICTS = """
+    SELECT start, "end", kind = 'bored' FROM projects_correction WHERE tunnel_id = %s AND axis = %s
+    AND deleted_at IS NULL AND kind IN ('renumbered', 'bored') ORDER BY id
+"""
 
 
 def specification(tunnel: Tunnel) -> Specification:
@@ -17,12 +23,9 @@ def calendar(tunnel: Tunnel) -> Calendar:
 
 def of(tunnel: Tunnel) -> Site:
     sign = -1 if tunnel.order == Order.FALLING_CHAINAGE else 1
-    kinds = (Correction.Kind.RENUMBERED, Correction.Kind.BORED)
-    words = tunnel.corrections.filter(kind__in=kinds, axis=tunnel.axis)
     verdicts = [
-        Verdict(min(ends), max(ends), word.kind == Correction.Kind.BORED)
-        for word in words
-        for ends in [(sign * word.start, sign * word.end)]
+        Verdict(min(sign * start, sign * end), max(sign * start, sign * end), bored)
+        for start, end, bored in sql.execute(_VERDICTS, [tunnel.pk, tunnel.axis])
     ]
     grips = bool(tunnel.machine and tunnel.machine.type == Machine.Type.GRIPPER)
     return Site(

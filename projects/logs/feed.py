@@ -10,7 +10,7 @@ from projects import jobs
 from projects.columns import column
 from projects.errors import Refusal
 from projects.faults import check_room
-from projects.logs import intake, originals, store, uploads
+from projects.logs import intake, originals, quota, store, uploads
 from projects.logs.pieces import Pieces
 from projects.logs.report import Report, Tally, combined
 from projects.logs.writer import Writer
@@ -72,6 +72,7 @@ def store_rows(
 ) -> Report:
     """Rows that are stored already are left as they are, so a batch can safely be sent again."""
     check_room()
+    quota.check(tunnel.project_id, posted=True)
     store.lock_briefly(tunnel, wait_seconds=20)
     last = latest_log(tunnel)
     own = _own_answers(last)

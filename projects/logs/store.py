@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import accumulate, groupby
 from operator import itemgetter
 from typing import NamedTuple
@@ -29,6 +30,7 @@ EVERYTHING = (-math.inf, math.inf)
 _CELLS_A_READ = 2_000_000
 _BUSY = "A file is being imported into this tunnel, or its logs read again. Try again shortly."
 _waiting_for_jobs = threading.Semaphore(2)
+_in_snapshot: ContextVar[Tunnel | None] = ContextVar("in_snapshot", default=None)
 
 _NEXT_CHUNKS = """
     WITH next AS (
@@ -93,12 +95,20 @@ def lock_briefly(tunnel: Tunnel, wait_seconds: float) -> None:
 @contextmanager
 def snapshot(tunnel: Tunnel) -> Iterator[None]:
     """Read the tunnel and its rows as they are now, whatever an import or a mend commits later."""
+    if _in_snapshot.get() is tunnel:
+        yield
+        return
     outermost = not connection.in_atomic_block
     with transaction.atomic():
         if outermost:
             connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         tunnel.refresh_from_db()
-        yield
+        former = _in_snapshot.get()
+        _in_snapshot.set(tunnel)
+        try:
+            yield
+        finally:
+            _in_snapshot.set(former)
 
 
 def scan(

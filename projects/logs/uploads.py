@@ -8,7 +8,7 @@ from django.db import transaction
 
 from projects import audit, jobs
 from projects.errors import Refusal
-from projects.logs import originals
+from projects.logs import originals, quota
 from projects.models import Job, Log, Tunnel, User
 from projects.reading.channels import CHANNELS
 from projects.reading.limits import check_size
@@ -116,6 +116,7 @@ def keep(
         created_by=by,
     )
     originals.save(log, file)
+    quota.check(tunnel.project_id)
     return log
 
 

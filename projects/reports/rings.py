@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from projects.columns import Columns
+from projects.columns import Columns, length
 from projects.drive import summaries
+from projects.drive.indices import DEFINITIONS
 from projects.errors import Refusal
 from projects.formulas.columns import Formulas
 from projects.logs import store
@@ -22,6 +24,44 @@ FIGURES = (
 # A ring's `series` is 1, and one more after each reset of the counter.
 OF_RINGS = (*FIGURES, "series")
 OF_CYCLES = ("cycle", *(name for name in FIGURES if name != "cycles"))
+
+
+TITLES = {
+    "ring": "Ring",
+    "start_time": "Started",
+    "end_time": "Ended",
+    "start_chainage": "From chainage (m)",
+    "end_chainage": "Chainage (m)",
+    "metres": "Advance (m)",
+    "boring_hours": "Boring (h)",
+    "stopped_hours": "Stopped (h)",
+    "torque_mean": "Torque (kN·m)",
+    "torque_max": "Peak torque (kN·m)",
+    "thrust_mean": "Thrust (kN)",
+    "rpm_mean": "Speed (rpm)",
+    "advance_speed_mean": "Advance speed (mm/min)",
+    "penetration_mean": "Penetration (mm/rev)",
+    "contact_force_mean": "Contact force (kN)",
+    "chamber_pressure_mean": "Chamber pressure (bar)",
+    "energy": "Energy (kWh)",
+    "energy_per_metre": "Energy (kWh/m)",
+    **{
+        name: f"{label} ({unit})".removesuffix(" ()")
+        for name, (label, unit, _) in DEFINITIONS.items()
+    },
+}
+
+
+def titles(tunnel: Tunnel) -> dict[str, str]:
+    """Of the table's own columns, and of those that the tunnel has chosen for it."""
+    return {f"{n}_{f}": f"{tunnel.title(n)}, {Figure(f).label}" for n, f in chosen(tunnel)} | TITLES
+
+
+def order(table: Columns, sort: str) -> NDArray[np.intp]:
+    """By a column, falling if its name follows a minus. Rings keep their order through a reset."""
+    name = sort.removeprefix("-")
+    by = np.arange(length(table)) if name == "ring" else table[name]
+    return np.argsort(by if name == sort else -by, kind="stable")
 
 
 def rings(tunnel: Tunnel, names: tuple[str, ...] = OF_RINGS) -> Columns:

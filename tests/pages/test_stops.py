@@ -154,7 +154,7 @@ def test_all_of_it_downloads_as_excel(api, viewer, night):
     book = openpyxl.load_workbook(io.BytesIO(body(answer)))
     headers, *rows = book["By ground"].values
     found = [dict(zip(headers, row, strict=True)) for row in rows]
-    assert [(row["name"], round(row["utilisation"], 6)) for row in found] == [
+    assert [(row["Name"], round(row["Utilisation"], 6)) for row in found] == [
         ("II", 0.5),
         ("Not mapped", 0.25),
     ]

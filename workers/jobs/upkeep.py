@@ -51,10 +51,13 @@ def tend(tunnel: Tunnel) -> bool:
     with transaction.atomic():
         store.lock_briefly(tunnel, wait_seconds=0.1)
         feed.compact(tunnel)
-        summary = summaries.update(tunnel)
-        deadline = time.monotonic() + _SECONDS_A_TURN
-        if done := notices.update(tunnel, deadline) and outline.update(tunnel, summary, deadline):
-            Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
+        with store.snapshot(tunnel):
+            summary = summaries.update(tunnel)
+            deadline = time.monotonic() + _SECONDS_A_TURN
+            if done := notices.update(tunnel, deadline) and outline.update(
+                tunnel, summary, deadline
+            ):
+                Summary.objects.filter(tunnel=tunnel).update(watched_revision=tunnel.revision)
     progress.keep_standing(tunnel)
     live.follow(tunnel)
     watch.check(tunnel, summary)

@@ -22,7 +22,8 @@ def explore(request: HttpRequest, pk: int) -> HttpResponse:
     names, axes = explorer.channels(tunnel), explorer.axes(tunnel)
     chosen = [name for name in request.GET.getlist("channel") if name in names]
     chosen = chosen or [name for name in _AT_FIRST if name in names] or names[:2]
-    chosen = list(dict.fromkeys(chosen))[: explorer.MOST_CHANNELS]
+    chosen = list(dict.fromkeys(chosen))
+    chosen, dropped = chosen[: explorer.MOST_CHANNELS], chosen[explorer.MOST_CHANNELS :]
     first = [
         name
         for name in names
@@ -36,6 +37,7 @@ def explore(request: HttpRequest, pk: int) -> HttpResponse:
         first=first,
         rest=[name for name in names if name not in first],
         chosen=chosen,
+        dropped=[tunnel.label(name) for name in dropped],
         axes=axes,
         axis=request.GET["axis"] if request.GET.get("axis") in axes else axes[0],
         most=explorer.MOST_CHANNELS,

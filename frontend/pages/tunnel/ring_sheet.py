@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from frontend.pages.base import asked, show, tunnel_of
-from frontend.pages.tunnel.rings import COLUMNS, titles
+from frontend.pages.tunnel.rings import shown
 from projects.columns import Columns, as_records, take
 from projects.drive import site, usable
 from projects.drive.indices import DEFINITIONS
@@ -67,11 +67,12 @@ def sheet(request: HttpRequest, pk: int, ring: str) -> HttpResponse:
         known = [each[name] for each in before if each[name] is not None]
         return fmean(known) if known else None
 
-    plain = {n: t for n, t in COLUMNS.items() if n not in ("ring", "start_time", "end_chainage")}
-    shown = {name: (title, "") for name, title in (plain | titles(tunnel)).items()} | {
-        name: (f"{label} ({unit})" if unit else label, formula)
-        for name, (label, unit, formula) in DEFINITIONS.items()
-    }
+    titles = shown(tunnel) | {name: rings.TITLES[name] for name in DEFINITIONS}
+    figures = [
+        (title, DEFINITIONS[name][2] if name in DEFINITIONS else "", found[name], usual(name))
+        for name, title in titles.items()
+        if name not in ("ring", "start_time", "end_chainage") and found[name] is not None
+    ]
     sentences = None
     if live := tunnel.live_models.filter(task=Task.GROUND).defer("state").first():
         with suppress(Refusal):
@@ -82,7 +83,7 @@ def sheet(request: HttpRequest, pk: int, ring: str) -> HttpResponse:
         tunnel,
         "rings",
         ring=found,
-        figures=[(*shown[n], found[n], usual(n)) for n in shown if found[n] is not None],
+        figures=figures,
         previous=before[-1:],
         following=as_records(take(table, slice(at + 1, at + 2))),
         chosen=channels(request, tunnel),

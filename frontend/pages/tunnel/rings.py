@@ -18,24 +18,14 @@ from frontend.pages.base import (
 )
 from projects import changes
 from projects.alerts.limits import Watch
-from projects.columns import as_records, length, take
+from projects.columns import as_records, take
 from projects.models import Figure, Tunnel
 from projects.reports import explorer, rings, steering
 
-COLUMNS = {
-    "ring": "Ring",
-    "start_time": "Started",
-    "end_chainage": "Chainage (m)",
-    "metres": "Advance (m)",
-    "boring_hours": "Boring (h)",
-    "torque_mean": "Torque (kN·m)",
-    "torque_max": "Peak torque (kN·m)",
-    "thrust_mean": "Thrust (kN)",
-    "rpm_mean": "Speed (rpm)",
-    "advance_speed_mean": "Advance speed (mm/min)",
-    "penetration_mean": "Penetration (mm/rev)",
-    "energy": "Energy (kWh)",
-}
+COLUMNS = (
+    *("ring", "start_time", "end_chainage", "metres", "boring_hours", "torque_mean", "torque_max"),
+    *("thrust_mean", "rpm_mean", "advance_speed_mean", "penetration_mean", "energy"),
+)
 _DECIMALS = dict.fromkeys(
     ("end_chainage", "advance_speed_mean", "penetration_mean"), 1
 ) | dict.fromkeys(("metres", "boring_hours", "rpm_mean"), 2)
@@ -46,12 +36,10 @@ class ColumnForm(forms.Form):
     figure = forms.ChoiceField(choices=Figure.choices)
 
 
-def titles(tunnel: Tunnel) -> dict[str, str]:
-    """Of the columns that the tunnel has chosen for its table."""
-    return {
-        f"{name}_{figure}": f"{tunnel.title(name)}, {Figure(figure).label}"
-        for name, figure in rings.chosen(tunnel)
-    }
+def shown(tunnel: Tunnel) -> dict[str, str]:
+    """The title of each column on the page."""
+    titles, chosen = rings.titles(tunnel), map("_".join, rings.chosen(tunnel))
+    return {name: titles[name] for name in (*COLUMNS, *chosen)}
 
 
 def listing(request: HttpRequest, pk: int) -> HttpResponse:
@@ -67,14 +55,11 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
     if submit(form, toggle):
         return redirect("rings", pk)
     table = rings.with_columns(tunnel)
-    columns = {name: title for name, title in COLUMNS.items() if not np.isnan(table[name]).all()}
-    columns |= titles(tunnel)
+    titles = shown(tunnel)
+    columns = {n: titles[n] for n in titles if n not in COLUMNS or not np.isnan(table[n]).all()}
     sort = request.GET.get("sort", "")
     sort = sort if sort.removeprefix("-") in columns else "-ring"
-    # The table is in order of ring already, through any reset of the counter.
-    name = sort.removeprefix("-")
-    by = np.arange(length(table)) if name == "ring" else table[name]
-    page = paged(request, np.argsort(-by if sort[0] == "-" else by, kind="stable"))
+    page = paged(request, rings.order(table, sort))
     rows = [
         (ring, [_cell(tunnel, name, ring[name]) for name in list(columns)[1:]])
         for ring in as_records(take(table, np.asarray(page.object_list)))
@@ -89,7 +74,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         rows=rows,
         sort=sort,
         form=form,
-        chosen=zip(rings.chosen(tunnel), titles(tunnel).values(), strict=False),
+        chosen=[(pair, titles["_".join(pair)]) for pair in rings.chosen(tunnel)],
         limited=bool(Watch(tunnel).limits),
         steered=bool(steering.columns(tunnel)),
     )
