@@ -4,6 +4,7 @@ Keeping them only saves time. A reader makes any that are out of date for itself
 for an import, and never gets an old figure.
 """
 
+import json
 import math
 from collections.abc import Iterator
 from functools import lru_cache
@@ -21,13 +22,19 @@ from projects.drive.screening import Reason
 from projects.drive.stretches import FIGURES
 from projects.logs import store
 from projects.logs.store import POSITION, Span
-from projects.models import Chunk, Summary, Tunnel
+from projects.models import Summary, Tunnel
 from projects.reading.channels import LOADS
 
 _CONTEXT = cycles.CONTEXT + screening.CONTEXT
 _ROWS_AT_A_TIME = 50_000
 _CHUNKS = """
     SELECT id, first, last, rows, summarised FROM projects_chunk WHERE tunnel_id = %s ORDER BY last
+"""
+# Most neighbours come out as they were, and PostgreSQL does not write a large value that is kept.
+_KEEP = """
+    UPDATE projects_chunk SET summarised = true, set_aside = %(aside)s::jsonb,
+    stretches = CASE WHEN stretches = %(stretches)b THEN stretches ELSE %(stretches)b END,
+    scan_keys = '{}', scans = '{}' WHERE id = %(id)s
 """
 
 
@@ -96,13 +103,8 @@ def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:
     rulings = usable.Screen(tunnel).rulings
     summary, _ = Summary.objects.get_or_create(tunnel=tunnel)
     for pk, made in _remade(tunnel, emptied):
-        Chunk.objects.filter(pk=pk).update(
-            stretches=made.stretches,
-            set_aside=made.set_aside or None,
-            summarised=True,
-            scan_keys=[],
-            scans=[],
-        )
+        aside = json.dumps(made.set_aside) if made.set_aside else None
+        sql.execute(_KEEP, {"id": pk, "stretches": made.stretches, "aside": aside})
     summary.basis, summary.rulings = _basis(tunnel), rulings
     summary.save(update_fields=["basis", "rulings"])
     tunnel.summary = summary

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+import numpy as np
+
 from projects import sql
 from projects.columns import Columns, concatenate, length, take
 from projects.errors import Refusal
 from projects.logs import store
 from projects.logs.store import POSITION
-from projects.models import Chunk, Tunnel
+from projects.models import Chunk, Order, Tunnel
 
 CELLS_A_CHUNK = 2_000_000
 MAX_ROWS_A_CHUNK = 65_536
+# Rows that lie over a minute apart are hardly summed up, so their chunks are kept short.
+_SPARSE_SECONDS, _SPARSE_ROWS = 60, 1_000
 MAX_ROWS_AT_ONE_POSITION = 500_000
 _LISTING = """
     SELECT first, last, rows, positions, id FROM projects_chunk WHERE tunnel_id = %s ORDER BY last
@@ -75,13 +79,13 @@ class Pieces:
 
     def loose_ends(self) -> int:
         """How many chunks compaction would save."""
-        return sum(self._small(one) and self._small(two) for one, two in pairwise(self.all))
+        return sum(self.small(one) and self.small(two) for one, two in pairwise(self.all))
 
     def save(self, compact: bool, more_to_come: bool = False) -> None:
         """Store the waiting rows. `compact` joins them, and each other, with small neighbours."""
 
         def open_to_change(piece: Piece) -> bool:
-            return piece.columns is not None or (compact and self._small(piece))
+            return piece.columns is not None or (compact and self.small(piece))
 
         runs = [list(run) for changing, run in groupby(self.all, open_to_change) if changing]
         for run in runs:
@@ -101,8 +105,12 @@ class Pieces:
             Chunk.objects.filter(pk__in=self.dropped).delete()
             self.dropped = []
 
-    def _small(self, piece: Piece) -> bool:
-        return piece.rows < self.full // 2
+    def small(self, piece: Piece) -> bool:
+        return piece.rows < self._full_at((piece.last - piece.first) / piece.rows) // 2
+
+    def _full_at(self, step: float) -> int:
+        sparse = self.tunnel.order == Order.TIME and step > _SPARSE_SECONDS
+        return min(self.full, _SPARSE_ROWS) if sparse else self.full
 
     def _insert(self, piece: Piece) -> None:
         self.all.insert(bisect_left(self.all, piece.first, key=lambda other: other.first), piece)
@@ -110,7 +118,9 @@ class Pieces:
     def _split(self, columns: Columns) -> Iterator[Columns]:
         position, start = columns[POSITION], 0
         while start < len(position):
-            last = position[min(start + self.full, len(position)) - 1]
+            steps = np.diff(position[start : start + _SPARSE_ROWS])
+            full = self._full_at(float(np.median(steps)) if len(steps) else 0)
+            last = position[min(start + full, len(position)) - 1]
             end = int(position.searchsorted(last, "right"))
             check_crowding(end - int(position.searchsorted(last)))
             yield take(columns, slice(start, end))

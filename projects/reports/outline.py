@@ -102,7 +102,7 @@ def update(tunnel: Tunnel, summary: Summary, deadline: float) -> bool:
     if tunnel.formula_units and not _add_formulas(tunnel, summary, deadline):
         return False
     pieces = Pieces(tunnel)
-    last = max((piece.last for piece in pieces.all if piece.rows >= pieces.full // 2), default=None)
+    last = max((piece.last for piece in pieces.all if not pieces.small(piece)), default=None)
     if last is None or after(load(tunnel, summary, [])) > last:
         return True
     parts = [load(tunnel, summary, names := tunnel.every_column)]

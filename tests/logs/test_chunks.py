@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from projects.columns import concatenate
+from projects.columns import concatenate, take
 from projects.logs import codec, feed, store
+from tests.alerts.test_episodes import steady
 from tests.logs.rows import drive, text_of
 
 WHOLE = drive(300)
@@ -49,3 +50,12 @@ def test_a_scan_outlasts_a_compaction(tunnel, monkeypatch):
     feed.compact(tunnel)
     assert tunnel.chunks.count() == 1
     assert concatenate([first, *blocks])["ring"].tolist() == list(range(1, 9))
+
+
+def test_a_sparse_log_has_short_chunks_which_a_later_file_leaves_alone(tunnel, upload):
+    rows = steady(3100, 840)
+    upload(tunnel, text_of(take(rows, slice(3000))))
+    before = set(tunnel.chunks.values_list("pk", "rows"))
+    upload(tunnel, text_of(take(rows, slice(3000, None))))
+    assert {count for _, count in before} == {1000}
+    assert before < set(tunnel.chunks.values_list("pk", "rows"))
