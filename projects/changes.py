@@ -5,7 +5,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Model
 
-from projects import audit, checks, jobs, retirement
+from projects import audit, checks, jobs, retirement, second_bore
 from projects.models import (
     Correction,
     Formula,
@@ -49,6 +49,8 @@ def _follow_up(record: Model, changed: list[str], by: User) -> None:
     if isinstance(record, GroundInterval):
         retirement.labels_changed(record.tunnel, record.added_at)
     elif isinstance(record, Tunnel):
+        if "chainage_offset" in changed:
+            second_bore.take_profile(record)
         if "ground_scheme" in changed:
             retirement.labels_changed(record, record.created_at)
         if record.clock.keys() & changed and (record.rows_clock or record.logs.exists()):

@@ -65,6 +65,13 @@ def _days(*days: date | None) -> None:
 def _tunnel(tunnel: Tunnel) -> None:
     if tunnel.machine and tunnel.machine.project_id != tunnel.project_id:
         raise Refusal("The machine belongs to another project.")
+    if tunnel.like and tunnel.like.project_id != tunnel.project_id:
+        raise Refusal(
+            "A tunnel can only be like one of its own project. To start from another project's, "
+            "have its owner share the whole model."
+        )
+    if tunnel.chainage_offset is not None and not tunnel.like and not tunnel.pk:
+        raise Refusal("A chainage offset is from the tunnel that this one is like. Name that too.")
     start, finish = tunnel.planned_start, tunnel.planned_finish
     if start and finish and finish < start:
         raise Refusal("The planned finish is before the planned start.")

@@ -47,7 +47,15 @@ NEEDS = {
     },
     "editor": {
         f"GET {name}"
-        for name in ("tunnel-settings", "add-tunnel", "add-machine", "machine", "preview", "cause")
+        for name in (
+            "tunnel-settings",
+            "add-tunnel",
+            "add-machine",
+            "machine",
+            "preview",
+            "cause",
+            "add-like",
+        )
     },
     "owner": {
         *(

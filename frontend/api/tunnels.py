@@ -1,5 +1,7 @@
 """A tunnel's record. Its other calls come from the modules that this one draws on."""
 
+from typing import Any
+
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -17,6 +19,7 @@ from frontend.api.stops import StopCalls
 from projects.models import Machine, Project, Role, Tunnel
 from projects.models.tunnels import on_quarter
 from projects.reading.labels.classes import SCHEMES
+from workers.runs import like
 
 
 @extend_schema_field({"type": "string", "pattern": "^([01][0-9]|2[0-3]):(00|15|30|45)(:00)?$"})
@@ -28,6 +31,13 @@ class TunnelSerializer(Record):
     day_starts = WallClockField(required=False, validators=[on_quarter])
     project = Reachable(Project, Role.EDITOR)
     machine = Reachable(Machine, Role.VIEWER, required=False, allow_null=True)
+    like = Reachable(
+        Tunnel,
+        Role.VIEWER,
+        required=False,
+        allow_null=True,
+        help_text="A tunnel of the same project, whose files, limits and models a new one takes.",
+    )
     ground_scheme = serializers.ChoiceField(
         list(SCHEMES), required=False, allow_blank=True, help_text="Blank: told from the labels."
     )
@@ -46,6 +56,16 @@ class TunnelSerializer(Record):
             "labels_edition",
             "rows_clock",
         ]
+
+    def create(self, validated_data: dict[str, Any]) -> Tunnel:
+        if validated_data.get("like"):
+            return like.add(self.context["request"].user, **validated_data)
+        return super().create(validated_data)
+
+    def update(self, instance: Tunnel, validated_data: dict[str, Any]) -> Tunnel:
+        if validated_data.pop("like", instance.like) != instance.like:
+            raise serializers.ValidationError({"like": "This cannot be changed."})
+        return super().update(instance, validated_data)
 
 
 class Tunnels(

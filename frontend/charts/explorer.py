@@ -1,14 +1,16 @@
 """Channels along the drive, one panel each."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import plotly.graph_objects as go
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Chart
-from frontend.charts.template import ALARM, BLUE, ORANGE, SERIES
+from frontend.charts.template import ALARM, BLUE, GREY, ORANGE, SERIES
+from projects import second_bore
 from projects.alerts.limits import Limit, Watch
 from projects.columns import Floats
 from projects.errors import Refusal
@@ -25,10 +27,35 @@ def channels(
     axis: str | None,
     start: float = -math.inf,
     end: float = math.inf,
+    overlay: bool = False,
 ) -> Chart:
+    """`overlay` adds the first bore, where this is a second one and is drawn by chainage."""
     limits = _limits(tunnel, names)
     places = [name for name in LABELLED_BY if limits and name in tunnel.columns]
-    return _panels(tunnel, names, explorer.view(tunnel, names, axis, start, end, places), limits)
+    view = explorer.view(tunnel, names, axis, start, end, places)
+    beside = _first_bore(tunnel, names, start, end) if overlay and view.axis == "chainage" else []
+    return _panels(tunnel, names, view, limits, beside)
+
+
+def _first_bore(tunnel: Tunnel, names: list[str], start: float, end: float) -> list[go.Scatter]:
+    first, offset = second_bore.first_bore(tunnel), tunnel.chainage_offset or 0
+    if first is None or "chainage" not in first.columns:
+        return []
+    shared = [name for name in names if name in first.every_column]
+    view = explorer.view(first, shared, "chainage", start - offset, end - offset)
+    x = f.along(tunnel, "chainage", view.x.repeat(2) + offset)[0]
+    return [
+        f.line(
+            first.name,
+            np.c_[view.low[name], view.high[name]].ravel(),
+            GREY,
+            1,
+            x=x,
+            yaxis=f.panel(names.index(name)),
+            opacity=0.6,
+        )
+        for name in shared
+    ]
 
 
 def of_ring(tunnel: Tunnel, names: list[str], ring: Mapping[str, Any]) -> Chart:
@@ -52,7 +79,13 @@ def _bands(limits: list[Limit], view: explorer.View) -> Iterator[tuple[str, Floa
         yield from ((level, bound) for bound in (above, below) if not np.isnan(bound).all())
 
 
-def _panels(tunnel: Tunnel, names: list[str], view: explorer.View, limits: list[Limit]) -> Chart:
+def _panels(
+    tunnel: Tunnel,
+    names: list[str],
+    view: explorer.View,
+    limits: list[Limit],
+    beside: Sequence[go.Scatter] = (),
+) -> Chart:
     if not len(view.x) or not names:
         raise Refusal("There are no rows in this range." if names else "Choose a channel.")
     rows = int(view.rows.sum())
@@ -81,10 +114,11 @@ def _panels(tunnel: Tunnel, names: list[str], view: explorer.View, limits: list[
     thinned = "each one is drawn" if raw else "drawn by the least and greatest of each piece"
     xaxis |= {"anchor": f.panel(len(names) - 1), "showspikes": True, "spikemode": "across"}
     return f.chart(
-        traces,
+        [*beside, *traces],
         x=places,
         caption=f"{rows:,} rows; {thinned}."
-        + " Dashed lines are limits." * (len(traces) > len(names)),
+        + " Dashed lines are limits." * (len(traces) > len(names))
+        + " Grey is the first bore, moved by the chainage offset." * bool(beside),
         xaxis=xaxis,
         showlegend=False,
         hoversubplots="axis",

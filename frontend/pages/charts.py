@@ -101,7 +101,7 @@ def _channels(request: HttpRequest, tunnel: Tunnel) -> Chart:
     axis = request.GET.get("axis") or axes(tunnel)[0]
     start, end = typed_range(tunnel, axis, *(request.GET.get(key, "") for key in ("start", "end")))
     names = list(dict.fromkeys(request.GET.getlist("channel")))
-    return explorer.channels(tunnel, names, axis, start, end)
+    return explorer.channels(tunnel, names, axis, start, end, "overlay" in request.GET)
 
 
 def _ring(request: HttpRequest, tunnel: Tunnel) -> Chart:

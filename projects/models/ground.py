@@ -24,6 +24,7 @@ class GroundInterval(Removable):
     start = models.FloatField()
     end = models.FloatField()
     spelling = models.CharField(max_length=100)
+    from_first_bore = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -42,6 +42,24 @@ class Tunnel(models.Model):
     machine = models.ForeignKey(
         "projects.Machine", models.SET_NULL, null=True, blank=True, related_name="tunnels"
     )
+    like = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The tunnel that it took its machine, mapping, limits and first models from.",
+    )
+    chainage_offset = models.FloatField(
+        "chainage offset from the first bore (m)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(-10_000_000), MaxValueValidator(10_000_000)],
+        help_text=(
+            "For a second bore: its chainage less that of the tunnel it is like, at one place. "
+            "The ground mapped there becomes the design profile here."
+        ),
+    )
     time_zone = models.CharField(
         max_length=64,
         default="UTC",

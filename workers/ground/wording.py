@@ -21,6 +21,10 @@ _SENTENCES = {
         "This tunnel has too few labels for a model of its own, so the classes come from another "
         "tunnel's classifier, untested here. Every prediction is marked unsure."
     ),
+    "borrowed": (
+        "The classes come from the model of {tunnel}, untested here, until this tunnel has enough "
+        "mapped ground for its own. Every prediction is marked unsure."
+    ),
     "rule_weighed": (
         "Machine data is weighed with the last mapped class and any design profile. In validation, "
         f"beside repeating that class, it was {_RULE_SCORES}."

@@ -55,8 +55,10 @@ def to_the_face(run: Run) -> Columns:
 
 def explanation(run: Run, axis: str | None = None, place: float | None = None) -> list[str]:
     """For the sample nearest to a chainage, ring or row, or else for the latest."""
-    if run.task != Task.GROUND or results.of(run) is None:
+    if run.task != Task.GROUND or (result := results.of(run)) is None:
         raise NotReady("Only a ground run that has succeeded can explain its predictions.")
+    if not result.span["rows"]:
+        raise NotReady("This model is another tunnel's. Only a study of this one can explain.")
     explainer = _explainer(run, run.tunnel.revision if run.live_models.exists() else None)
     if place is None:
         return explainer.sentences(length(explainer.series) - 1)

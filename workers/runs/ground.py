@@ -19,7 +19,7 @@ from workers.ground import study
 from workers.ground.settings import MODELS, Settings
 from workers.ground.wording import sentence
 from workers.ml.packing import pack, unpack
-from workers.runs import results, sources
+from workers.runs import borrowed_ground, results, sources
 
 _PLANNED, _TUNED = 0.05, 0.9
 # After this long, a part gives way to a whole job or another project's that is waiting.
@@ -31,6 +31,8 @@ class _GiveWay(BaseException):
 
 
 def conduct(run: Run, progress: Progress) -> str | None:
+    if borrowed := borrowed_ground.save(run):
+        return borrowed
     if stored := StudyPlan.objects.defer("data").filter(run=run).first():
         return _finish(run, stored, lambda done, text: progress(_TUNED + (1 - _TUNED) * done, text))
     _plan(run, lambda done, text: progress(_PLANNED * done, text))

@@ -69,7 +69,8 @@ def save(
 ) -> None:
     result = Result.objects.create(
         run=run,
-        span=span or {"edition": run.tunnel.edition, "rows": 0},
+        span=span
+        or {"edition": run.tunnel.edition, "labels_edition": run.tunnel.labels_edition, "rows": 0},
         versions={name: version(name) for name in ["cutterhead", "numpy", *libraries]},
         report=report,
         sources=given or [],

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
-from projects import audit, sharing
+from projects import audit, like, sharing
 from projects.errors import Refusal
 from projects.models import Knowledge, Project, Run, Tunnel, User
 from workers.ml.knowledge_file import Source
@@ -28,7 +28,11 @@ def offered(tunnel: Tunnel, task: str) -> QuerySet[Knowledge]:
 
 def of(run: Run) -> list[Knowledge]:
     if run.sources is None:
-        return list(sharing.latest(offered(run.tunnel, run.task)).defer(None)[:MOST_SOURCES])
+        # The tunnel that this one is like is never crowded out by newer ones.
+        lender = like.lender(run.tunnel)
+        lent = Case(When(source=lender.pk if lender else 0, then=0), default=1)
+        latest = sharing.latest(offered(run.tunnel, run.task)).order_by(lent, "-pk")
+        return list(latest.defer(None)[:MOST_SOURCES])
     allowed = usable(run.tunnel, run.task).defer(None)
     tunnels, files = run.sources["tunnels"], run.sources["knowledge"]
     newest = sharing.latest(allowed).filter(source__in=tunnels).values("pk")

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from projects import jobs
+from projects import jobs, like
 from projects.errors import Refusal
 from projects.logs import store
 from projects.models import Job, Run, Tunnel, User
@@ -35,7 +35,7 @@ def start_run(
     """
     waiting = tunnel.jobs.filter(status__in=Job.OPEN)
     imports = waiting.filter(queue=jobs.SHORT, due_at=None).exclude(kind=Job.Kind.REFIT)
-    if TASKS[task].needs_rows and not imports.exists() and not _row_count(tunnel):
+    if _needs_rows(tunnel, task) and not imports.exists() and not _row_count(tunnel):
         raise Refusal(_NO_ROWS.format(tunnel))
     if waiting.filter(kind=Job.Kind.RUN).count() >= MOST_WAITING:
         raise Refusal(f"{tunnel} has {MOST_WAITING} runs waiting. Let some finish, or cancel them.")
@@ -74,7 +74,7 @@ def refit(run: Run, chosen_in: int) -> Run:
 
 def perform(job: Job, progress: Progress) -> str | None:
     run = job.run
-    if TASKS[run.task].needs_rows and not run.tunnel.row_count:
+    if _needs_rows(run.tunnel, run.task) and not run.tunnel.row_count:
         raise Refusal(_NO_ROWS.format(run.tunnel))
     try:
         return TASKS[run.task].work().run(run, progress)
@@ -86,6 +86,11 @@ def perform_part(job: Job, progress: Progress) -> str | None:
     part = TASKS[Run.objects.get(job=job.parent_id).task].work().part
     assert part is not None
     return part(job, progress)
+
+
+def _needs_rows(tunnel: Tunnel, task: str) -> bool:
+    """A tunnel that is like another can borrow its models."""
+    return TASKS[task].needs_rows and not (TASKS[task].serving and like.lender(tunnel))
 
 
 def _row_count(tunnel: Tunnel) -> int:

@@ -8,7 +8,7 @@ from projects.logs import store
 from projects.logs.store import POSITION
 from projects.models import Run
 from projects.progress import Progress
-from projects.reading.channels import PLACES
+from projects.reading.channels import PLACES, kind_of
 from workers.runs import results, sources
 from workers.runs.reading import latest_rows
 from workers.torque import run as science
@@ -24,10 +24,12 @@ def fit(run: Run, progress: Progress) -> str:
     tunnel, settings = run.tunnel, Settings(**run.settings)
     rows, places, span = _read(run, progress)
     files, given = sources.given(tunnel, sources.of(run))
-    outcome = science.run(rows, tunnel.kinds, settings, progress, site.specification(tunnel), files)
+    outcome = science.run(rows, _kinds(rows), settings, progress, site.specification(tunnel), files)
     scored = outcome.series | take(places, outcome.series["row"].astype(int))
     question = np.r_[settings.batch_rows, scored[POSITION], scored["measured"]].tobytes()
-    verdict = _verdict(outcome.report["scores"], question)
+    verdict = results.Verdict(METHOD_LABELS[settings.method], None, None, None, question)
+    if scores := outcome.report["scores"]:
+        verdict = _verdict(scores, question)
     results.save(
         run,
         span,
@@ -39,6 +41,8 @@ def fit(run: Run, progress: Progress) -> str:
         given,
         outcome.knowledge,
     )
+    if verdict.score is None:
+        return "Started from another tunnel's model, which is scored as rows arrive."
     return _message("Mean error", verdict)
 
 
@@ -54,7 +58,9 @@ def study(run: Run, progress: Progress) -> str:
     return _message(f"{verdict.method} did best, with a mean error of", verdict)
 
 
-def _read(run: Run, progress: Progress) -> tuple[Columns, Columns, results.Span]:
+def _read(run: Run, progress: Progress) -> tuple[Columns, Columns, results.Span | None]:
+    if not run.tunnel.row_count:  # its mapping tells which columns are to come
+        return {name: np.empty(0) for name in run.tunnel.headers}, {POSITION: np.empty(0)}, None
     progress(0, "Reading the drive")
     names = run.tunnel.columns
     rows, span = latest_rows(run.tunnel, names, science.rows_wanted(len(names)))
@@ -62,6 +68,10 @@ def _read(run: Run, progress: Progress) -> tuple[Columns, Columns, results.Span]
     places = {name: rows[name] for name in (POSITION, *PLACES) if name in rows}
     del rows[POSITION]
     return rows, places, span
+
+
+def _kinds(rows: Columns) -> dict[str, str]:
+    return {name: kind for name in rows if (kind := kind_of(name))}
 
 
 def _verdict(scores: list[Score], question: bytes) -> results.Verdict:

@@ -151,7 +151,9 @@ def offer(result: Result) -> None:
     run, job = result.run, result.run.job
     chosen_in = job.arguments.get("chosen_in") or job.pk
     _lock(result)
-    present = run.tunnel.live_models.filter(task=run.task).values_list("chosen_in", "run").first()
+    # A model that was borrowed before the tunnel had rows does not count as its first.
+    own = run.tunnel.live_models.filter(task=run.task).exclude(run__result__span__rows=0)
+    present = own.values_list("chosen_in", "run").first()
     if present and (not job.arguments.get("go_live") or (chosen_in, run.pk) < present):
         return
     if outdated(result):
@@ -210,7 +212,10 @@ def _lock(result: Result) -> None:
 
 def _install(result: Result, chosen_in: int) -> None:
     run = result.run
-    start = {"position": result.span["last"], "rows_at_position": result.span["rows_at_last"]}
+    start = {
+        "position": result.span.get("last", -np.inf),
+        "rows_at_position": result.span.get("rows_at_last", 0),
+    }
     fresh = {"revision": 0, "rows_since_fit": 0, "follows_after": -1, "behind_since": None}
     LiveModel.objects.update_or_create(
         tunnel=run.tunnel,

@@ -18,6 +18,7 @@ from workers.serving import live
 _FEWEST_NEW_ROWS, _ROWS_BEFORE_JUDGING = 100, 1_000
 # Samples, and a share of those learnt from.
 _FEWEST_NEW_LABELS, _SHARE_OF_NEW_LABELS, _MOST_NEW_SAMPLES = 20, 0.1, 1_000
+_LABELS_TO_REPLACE_A_LENDER = 100
 _PAUSE_AFTER_FAILURE = timedelta(hours=6)
 
 
@@ -36,7 +37,8 @@ def start_due(tunnel: Tunnel) -> None:
     ):
         judged = task == Task.TORQUE and new_rows >= _ROWS_BEFORE_JUDGING
         due = new_rows >= max(rows, _FEWEST_NEW_ROWS) or (judged and _is_behind(tunnel, skill or 0))
-        due = due or (task == Task.GROUND and _has_more_to_learn(tunnel))
+        if task == Task.GROUND:
+            due = (due and rows > 0) or _has_more_to_learn(tunnel)
         if due and not _must_wait(tunnel, task):
             refit(Run.objects.get(pk=run), chosen_in)
 
@@ -61,6 +63,8 @@ def _has_more_to_learn(tunnel: Tunnel) -> bool:
     started = Run.objects.values_list("created_at", flat=True).get(pk=run)
     relabelled = any(interval.created_at > started for interval in labels.intervals)
     new = np.count_nonzero(((mapped >= 0) & ~learnt)[0 if relabelled else length(studied) :])
+    if not length(studied):  # the model is another tunnel's
+        return bool(new >= _LABELS_TO_REPLACE_A_LENDER and np.ptp(mapped[mapped >= 0]))
     wanted = max(_FEWEST_NEW_LABELS, _SHARE_OF_NEW_LABELS * learnt.sum())
     return bool(new >= wanted or len(mapped) - length(studied) >= _MOST_NEW_SAMPLES)
 

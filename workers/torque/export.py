@@ -18,7 +18,7 @@ from workers.torque.forecast.model import Forecaster, ForecastState
 from workers.torque.transfer.alignment import Summary, significant
 from workers.torque.transfer.knowledge import Knowledge
 from workers.torque.transfer.law import Law
-from workers.torque.transfer.whole import QUANTILES, PaperW0, WholeModel, first_estimate
+from workers.torque.transfer.whole import QUANTILES, PaperW0, WholeModel
 from workers.torque.trls_svr.model import TrlsSvr
 
 _LOAD_ROWS = 10
@@ -53,8 +53,7 @@ def _whole_model(
     summary, state_space = Summary.of(history), own.boosted_.state_space
     exponent = growth_exponent(own.errors_, own.batch_rows)
     calibration = Calibration.by_batch(own.errors_, exponent, own.batch_rows)
-    first_errors = np.abs(first_estimate(state_space, summary, history) - history.y)
-    return WholeModel(
+    whole = WholeModel(
         inputs=dataset.inputs,
         summary=summary,
         boosted=replace(own.boosted_, state_space=_rounded(state_space)),
@@ -66,12 +65,14 @@ def _whole_model(
         growth_exponent=exponent,
         error_scale=calibration.slow,
         error_quantiles=np.quantile(calibration.scores, (np.arange(QUANTILES) + 0.5) / QUANTILES),
-        first_margin=float(np.quantile(first_errors, COVERAGE)),
+        first_margin=0,
         forecaster=replace(forecaster, state_space=_rounded(forecaster.state_space)),
         forecast_error_size=forecast_state.filter_state.error_size,
         response=whatif.response(take(dataset.columns, slice(-whatif.ROWS_WANTED, None)), machine),
         paper=PaperW0.of(paper, history, summary),
     )
+    first_errors = np.abs(whole.first_estimate(history) - history.y)
+    return replace(whole, first_margin=float(np.quantile(first_errors, COVERAGE)))
 
 
 def _error_ratio(torque: Floats, errors: Floats, batch_rows: int) -> float:

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_safe
 
 from frontend.pages.base import needed, posted, show, submit, tunnel_of, user_of
-from projects import changes
+from projects import changes, second_bore
 from projects.models import Level, Threshold
 from projects.reports import explorer, steering
 
@@ -20,6 +20,7 @@ _AT_FIRST = ("torque", "thrust", "advance_speed")
 def explore(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk)
     names, axes = explorer.channels(tunnel), explorer.axes(tunnel)
+    axis = "chainage" if "overlay" in request.GET else request.GET.get("axis")
     chosen = [name for name in request.GET.getlist("channel") if name in names]
     chosen = chosen or [name for name in _AT_FIRST if name in names] or names[:2]
     chosen = list(dict.fromkeys(chosen))
@@ -39,7 +40,8 @@ def explore(request: HttpRequest, pk: int) -> HttpResponse:
         chosen=chosen,
         dropped=[tunnel.label(name) for name in dropped],
         axes=axes,
-        axis=request.GET["axis"] if request.GET.get("axis") in axes else axes[0],
+        axis=axis if axis in axes else axes[0],
+        first_bore="chainage" in axes and second_bore.first_bore(tunnel),
         most=explorer.MOST_CHANNELS,
     )
 

@@ -8,12 +8,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from frontend.pages.base import needed, paged, posted, show, submit, tunnel_of, user_of
+from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
 from frontend.pages.tunnel.places import typed_place
-from projects import changes, deletion
+from projects import changes, deletion, like, second_bore
 from projects.ground import Ground
 from projects.logs import uploads
-from projects.models import GroundInterval, Job, Tunnel
+from projects.models import GroundInterval, Job, Role, Tunnel
 from projects.reading.labels.classes import SCHEMES
 
 
@@ -64,6 +64,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         tunnel,
         "ground",
         ground=ground,
+        first_bore=second_bore.first_bore(tunnel),
         page=page,
         rows=[(interval, ground.class_of(interval.spelling)) for interval in page],
         conflicts=list(islice(ground.conflicts(), 20)),
@@ -71,6 +72,12 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         typed=typed,
         deleted=deletion.deleted(GroundInterval, user).filter(tunnel=tunnel),
     )
+
+
+@button
+def renew_profile(request: HttpRequest, pk: int) -> None:
+    count = like.renew_profile(tunnel_of(request, pk, Role.EDITOR), user_of(request))
+    messages.success(request, f"Intervals taken from the first bore: {count:,}.")
 
 
 def _interval(tunnel: Tunnel, sent: dict[str, Any]) -> GroundInterval:

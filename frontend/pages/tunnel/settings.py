@@ -19,6 +19,7 @@ from projects import changes
 from projects.accounts import access
 from projects.models import Project, Role, Tunnel
 from projects.reading.labels.classes import SCHEMES
+from workers.runs import like
 
 
 class NewTunnelForm(forms.ModelForm):
@@ -55,6 +56,7 @@ class TunnelForm(NewTunnelForm):
                 "ring_length",
                 "lining_diameter",
                 "start_chainage",
+                "chainage_offset",
                 "first_ring",
                 "planned_start",
                 "planned_finish",
@@ -67,6 +69,22 @@ class TunnelForm(NewTunnelForm):
             "planned_finish": DayInput,
             "day_starts": forms.TimeInput({"type": "time"}, "%H:%M"),
         }
+
+
+class LikeForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    second_bore = forms.BooleanField(
+        label="It is a second bore, beside that one",
+        required=False,
+        help_text="The ground mapped there becomes its design profile.",
+    )
+    offset = forms.FloatField(
+        label="Chainage offset (m)",
+        required=False,
+        min_value=-10_000_000,
+        max_value=10_000_000,
+        help_text="Its chainage less the first bore's, at the same place. If empty, 0.",
+    )
 
 
 def add(request: HttpRequest, pk: int) -> HttpResponse:
@@ -86,6 +104,35 @@ def add(request: HttpRequest, pk: int) -> HttpResponse:
         "project",
         form=form,
         title="Add a tunnel",
+        lead=sibling
+        and "To start from another tunnel, use “New tunnel like this one” in its Settings.",
+        action="Add the tunnel",
+    )
+
+
+def add_like(request: HttpRequest, pk: int) -> HttpResponse:
+    first, form = tunnel_of(request, pk, Role.EDITOR), LikeForm(**posted(request))
+
+    def make(typed: dict[str, Any]) -> Tunnel:
+        offset = (typed["offset"] or 0) if typed["second_bore"] else None
+        fields = {"project": first.project, "name": typed["name"], "chainage_offset": offset}
+        return like.add(user_of(request), like=first, **fields)
+
+    if tunnel := submit(form, make):
+        return redirect("logs", tunnel.pk)
+    lead = (
+        f"It takes the machine, column mapping, tag names, formulas and limits of {first}, and "
+        "predicts with its torque and ground models from the first row. No rows are copied."
+    )
+    title = f"New tunnel like {first}"
+    return show(
+        request,
+        "form.html",
+        first.project,
+        "project",
+        form=form,
+        title=title,
+        lead=lead,
         action="Add the tunnel",
     )
 
@@ -93,6 +140,8 @@ def add(request: HttpRequest, pk: int) -> HttpResponse:
 def tunnel_settings(request: HttpRequest, pk: int) -> HttpResponse:
     tunnel = tunnel_of(request, pk, Role.EDITOR)
     form = TunnelForm(tunnel.project, instance=Tunnel.objects.get(pk=pk), **posted(request))
+    if not tunnel.like_id:
+        del form.fields["chainage_offset"]
     if submit(form, lambda typed: changes.change(tunnel, user_of(request), **typed)):
         return redirect(tunnel)
     return show(

@@ -12,8 +12,8 @@ from workers.torque.data.rows import Rows
 from workers.torque.ensemble.losses import Losses
 from workers.torque.ensemble.model import Ensemble
 from workers.torque.estimator import Estimator
-from workers.torque.transfer.alignment import Alignment, Summary
-from workers.torque.transfer.whole import first_estimate
+from workers.torque.transfer.alignment import Alignment
+from workers.torque.transfer.whole import WholeModel
 from workers.torque.trls_svr.model import TrlsSvr
 
 # The source's record of its members' errors counts as this many rows of the new tunnel.
@@ -28,18 +28,16 @@ class Carried(Estimator):
     model: Ensemble | TrlsSvr
     alignment: Alignment
     places: NDArray[np.intp]  # of the shared columns, among the inputs that it is given
-    summary: Summary
-    error_size: float
-    usual_errors: Floats
+    # Only the first rows need it, so a model that has seen them is stored without.
+    whole: WholeModel | None
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
         rows = self._aligned(X, np.ones(len(X)), time)
         if self.state_ is not None:
             predicted = self.model.at(self.state_).predict(rows.X, rows.time)
-        elif isinstance(self.model, Ensemble):
-            predicted = first_estimate(self.model.boosted_.state_space, self.summary, rows)
         else:
-            predicted = np.full(len(X), self.summary.median[-1])
+            assert self.whole is not None
+            predicted = self.whole.first_estimate(rows)
         return predicted / self.alignment.torque_factor
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
@@ -61,7 +59,8 @@ class Carried(Estimator):
     def among(self, inputs: list[str]) -> Self:
         """The same, for rows with these inputs."""
         places = [inputs.index(name) for name in self.alignment.shared]
-        return replace(self, places=np.array(places, np.intp))
+        whole = self.whole if self.state_ is None else None
+        return replace(self, places=np.array(places, np.intp), whole=whole)
 
     def _aligned(self, X: Floats, y: Floats, time: Floats | None) -> Rows:
         return self.alignment.rows(Rows.of(X, y, time).only(self.places))
@@ -69,5 +68,6 @@ class Carried(Estimator):
     def _start(self, first: Rows) -> Any:
         if isinstance(self.model, TrlsSvr):
             return self.model.start(first.X, first.y)
-        record = Losses(self.usual_errors * _RECORD_ROWS, _RECORD_ROWS)
-        return self.model.start(first, self.error_size, record)
+        assert self.whole is not None
+        record = Losses(self.whole.usual_errors * _RECORD_ROWS, _RECORD_ROWS)
+        return self.model.start(first, self.whole.error_size, record)

@@ -169,9 +169,7 @@ def trials(
                 model=model,
                 alignment=Alignment.of(whole.inputs, whole.summary, shared, known),
                 places=np.arange(len(shared)),
-                summary=whole.summary,
-                error_size=whole.error_size,
-                usual_errors=whole.usual_errors,
+                whole=whole,
             )
             with np.errstate(all="ignore"):
                 errors = _backtest(carried, known)

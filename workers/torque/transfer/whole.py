@@ -13,7 +13,7 @@ from workers.torque.data.sampling import Sampling
 from workers.torque.ensemble.boosted_filter import BoostedFilter
 from workers.torque.ensemble.model import KERNEL_GAMMA, Ensemble
 from workers.torque.ensemble.power_law import BLANK_VARIANCE, SHAPE, LogFeatureMap, PowerLaw
-from workers.torque.ensemble.state_space import MOST_ROWS, StateSpaceModel
+from workers.torque.ensemble.state_space import MOST_ROWS
 from workers.torque.forecast.model import Forecaster
 from workers.torque.transfer.alignment import Summary
 from workers.torque.trls_svr.kernel import MinMax
@@ -85,6 +85,16 @@ class WholeModel:
         """Whether its inputs told it much there, and torque rose with the load as it should."""
         return self.error_ratio < _CLEARLY and self.load_correlation > 0
 
+    def first_estimate(self, rows: Rows) -> Floats:
+        """For rows that come before any torque is known: by the inputs, if they tell much."""
+        if not self.has_a_good_record:
+            return np.full(len(rows), self.summary.median[-1])
+        state_space = self.boosted.state_space
+        feature_map = state_space.feature_map
+        design = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0])).design
+        torque = state_space.torque(design @ state_space.kalman.w0)
+        return np.clip(torque, self.summary.low[-1], self.summary.high[-1])
+
     def has_rate_of(self, sampling: Sampling) -> bool:
         """True also where either rate is unknown."""
         return not abs(sampling.step / self.sampling.step - 1) > _SAME_RATE
@@ -136,14 +146,6 @@ class WholeModel:
         # The oldest scores are forgotten first, so they must not be in order of size.
         scores = np.random.default_rng(0).permutation(self.error_quantiles)
         return Calibration(scale, scale, COVERAGE, scores)
-
-
-def first_estimate(state_space: StateSpaceModel, summary: Summary, rows: Rows) -> Floats:
-    """Torque from the inputs alone, for rows that come before any torque is known."""
-    feature_map = state_space.feature_map
-    design = feature_map.transform(rows.X, rows.time, feature_map.start(rows.X[0])).design
-    torque = state_space.torque(design @ state_space.kalman.w0)
-    return np.clip(torque, summary.low[-1], summary.high[-1])
 
 
 def _scales(summary: Summary) -> tuple[MinMax, MinMax]:

@@ -21,7 +21,7 @@ from workers.torque.ensemble.model import MEMBERS
 from workers.torque.ensemble.state_space import StateSpaceModel
 from workers.torque.forecast.model import FURTHEST_ROWS, Forecaster
 from workers.torque.transfer.alignment import Summary
-from workers.torque.transfer.whole import QUANTILES, PaperW0, WholeModel, first_estimate
+from workers.torque.transfer.whole import QUANTILES, PaperW0, WholeModel
 
 _HUGE, _TINY = 1e18, 1e-12
 _INPUTS = Dimension("inputs", MOST_INPUTS)
@@ -112,7 +112,7 @@ def _working(**parts: Any) -> WholeModel:
             ensemble.state_ = ensemble.start(rows, whole.error_size, Losses(whole.usual_errors, 1))
             forecast_state = whole.forecaster.start(rows, whole.forecast_error_size)
             answers = [
-                first_estimate(whole.boosted.state_space, summary, rows),
+                whole.first_estimate(rows),
                 ensemble.step(rows.X, rows.y),
                 paper.at(paper.start(rows.X, rows.y)).predict(rows.X),
                 whole.forecaster.advance(forecast_state, rows)[0].pending["high"],
