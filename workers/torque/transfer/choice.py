@@ -29,7 +29,7 @@ type Sources = Sequence[tuple[str, Knowledge]]
 _MOST_BATCHES = 30
 _FIRST_ROWS = 10  # a carried model starts on these, and is scored on the rest
 # Against the tunnel's own model: the odds, the first credit and the allowance. See `blend`.
-_LAW, _UNPROVEN, _PROVEN = (0.3, 2.0, 0.5), (3.0, 1.5, 0.5), (3.0, 100.0, 100.0)
+_LAW, _UNPROVEN, _PROVEN = (0.3, 1.0, 0.3), (3.0, 1.5, 0.5), (3.0, 100.0, 100.0)
 # With this much history, the own model's errors may seem half of what they are.
 _FLATTERED_ROWS = 50
 # A machine is the same if no more than this share of the source's sensors are missing or rescaled.
@@ -91,7 +91,7 @@ def choose(own: Ensemble | TrlsSvr, dataset: Dataset, sources: Sources) -> Choic
 
 
 def _for_default(own: Ensemble, dataset: Dataset, sources: Sources) -> Choice:
-    """It is blended with the best model of the same machine, or else with the mean of the laws."""
+    """It is blended with the best model of the same machine, or else with the median of the laws."""
     sampling = own.boosted_.state_space.feature_map.sampling
     found = trials(dataset, sources, lambda whole: whole.ensemble(sampling, own.batch_rows))
     suited = [each for each in found if each.same_machine and each.whole.has_learnt]
@@ -112,7 +112,7 @@ def _for_default(own: Ensemble, dataset: Dataset, sources: Sources) -> Choice:
         terms = _PROVEN if taken.is_proven(sampling) and theirs <= at_most else _UNPROVEN
         ours = np.clip(theirs, ours, at_most)
     elif laws:
-        (borrowed, errors), used, terms = _mean_law(own, dataset, [*laws.values()]), [*laws], _LAW
+        (borrowed, errors), used, terms = _median_law(own, dataset, [*laws.values()]), [*laws], _LAW
         theirs = Losses.of(np.abs(errors)[None]).usual[0]
     else:
         return Choice(own, dataset, _ranked(sources, {}, None, own))
@@ -187,8 +187,8 @@ def _backtest(carried: Carried, known: Rows) -> Floats:
     return rest.y - replay(carried, rest, carried.model.batch_rows)
 
 
-def _mean_law(own: Ensemble, dataset: Dataset, laws: list[Floats]) -> tuple[PowerLaw, Floats]:
-    law = replace(own.law_, weights=np.mean(laws, axis=0), variance=SOURCED_VARIANCE)
+def _median_law(own: Ensemble, dataset: Dataset, laws: list[Floats]) -> tuple[PowerLaw, Floats]:
+    law = replace(own.law_, weights=np.median(laws, axis=0), variance=SOURCED_VARIANCE)
     ahead = (np.arange(len(own.errors_)) % own.batch_rows + 1)[-BACKTEST_ROWS:]
     law.state_, errors = law.backtest(dataset.latest(dataset.inputs, 2 * BACKTEST_ROWS), ahead)
     return law, errors
