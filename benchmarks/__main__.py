@@ -33,6 +33,8 @@ TIMING = [
     "load",
     "isolation",
     "faults",
+    "feed",
+    "reading",
     "conformance",
 ]
 RESULTS = Path(__file__).parents[1] / "docs" / "results.md"

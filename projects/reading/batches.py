@@ -90,8 +90,8 @@ class Converter:
             columns, lines = {name: values[keep] for name, values in columns.items()}, lines[keep]
             measured.values = {column.index: columns[str(column.name)] for column in numeric}
             ground = ground and [label for label, kept in zip(ground, keep, strict=True) if kept]
-            measured.spoilt = {index: rows[keep] for index, rows in measured.spoilt.items()}
-        spoilt = {index: int(np.count_nonzero(rows)) for index, rows in measured.spoilt.items()}
+        measured.failed = {index: rows[keep] for index, rows in measured.spoilt.items()}
+        spoilt = {index: int(np.count_nonzero(rows)) for index, rows in measured.failed.items()}
         unreadable = {str(self.columns[index].name): n for index, n in spoilt.items() if n}
         batch = Batch(columns, lines, ground, rejected, unreadable, open_end=open_end)
         batch.learnt = learnt(self.numbers, self.times)

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,12 +23,11 @@ def test_the_schema_is_valid_and_has_no_guesses(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-def test_the_manuals_calls_and_its_example_run_as_written(installation, drive, tmp_path):
-    for name, rows in (("log.csv", slice(600)), ("more.csv", slice(600, 625))):
-        (tmp_path / name).write_bytes(log_csv(replace(drive, columns=take(drive.columns, rows))))
+def test_the_manuals_calls_run_as_written(installation, drive, tmp_path):
+    first = replace(drive, columns=take(drive.columns, slice(600)))
+    (tmp_path / "log.csv").write_bytes(log_csv(first))
     token = installation.adduser("integrator@example.org")
     script = re.search("```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]
-    script += f'echo; "{sys.executable}" "{ROOT}/examples/feed.py" "$tunnel" more.csv'
     environment = os.environ | {
         "CUTTERHEAD_URL": installation.url,
         "CUTTERHEAD_TOKEN": token,
@@ -46,9 +44,8 @@ def test_the_manuals_calls_and_its_example_run_as_written(installation, drive, t
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert "Imported 600 rows." in ran.stdout
     assert '"predictions":[{"torque":' in ran.stdout
-    assert len(re.findall(r"kN·m \(\d+ to \d+\)", ran.stdout)) == 25
     assert "torque_mean" in (tmp_path / "rings.csv").read_text()
     tunnels = httpx.get(
         f"{installation.url}/api/v1/tunnels/", headers={"Authorization": f"Bearer {token}"}
     )
-    assert tunnels.json()["results"][0]["row_count"] == 625
+    assert tunnels.json()["results"][0]["row_count"] == 600

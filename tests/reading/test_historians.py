@@ -86,6 +86,12 @@ SHAPES = {
         }
     ),
     "a time per tag": as_csv(side_by_side(["Timestamp", "{}"])),
+    "each time after its values": as_csv(
+        side_by_side(["{}", "Time"], lambda n, tag: [values(n)[tag], at(n)])
+    ),
+    "a tag in another case": lines(
+        "Tag,Time,Value", lambda tag, t, v: [tag.upper() if t > at(9) else tag, t, v]
+    ),
     "WinCC's trends": as_csv(side_by_side(["{} Time", "{} ValueY"]), ";"),
     "the tag above its times": as_xlsx(Log=side_by_side(["{}", "Value"])),
     "a date and a clock per tag": as_csv(
@@ -163,7 +169,8 @@ def test_logging_on_change_loses_nothing(seed, shape):
     random = np.random.default_rng(seed)
     changes = random.random((60, 4)) < [0.05, 1, 0.3, 0.1]
     changes[0] = True
-    whole = [40, 2000, 9000, 30] + (changes * random.integers(1, 9, changes.shape)).cumsum(axis=0)
+    whole = (changes * random.integers(1, 9, changes.shape)).cumsum(axis=0)
+    whole += [40, 2000, 9000, 30]
     if shape == "lines":
         table = [
             ["Tag", "Time", "Value"],

@@ -39,6 +39,19 @@ def check_time(columns: list[Column], layout: Layout) -> None:
             raise question({column.index: doubt}, columns, advice)
 
 
+def check_other_times(columns: list[Column], layout: Layout) -> None:
+    """Questions a second column of times under the same header, unless it repeats the first."""
+    for column in (c for c in columns if c.kind == "time" and c.origin == RECOGNISED):
+        for twin in (c for c in columns if c.header.startswith(f"{column.header} (repeat ")):
+            if twin.kind == IGNORE and layout.column(twin.index) != layout.column(column.index):
+                doubt = (
+                    f"Several columns are headed “{column.header}” and hold different times, but "
+                    "it is not clear which values go with each."
+                )
+                advice = "Put each before its values, or confirm that the first holds for all."
+                raise question({column.index: doubt}, columns, advice)
+
+
 def check_is_log(columns: list[Column], layout: Layout, is_sheet: bool) -> None:
     """Questions a short table in which no column is known to be a measurement."""
     kinds = {column.kind for column in columns} - {None, IGNORE, "counter"}

@@ -152,9 +152,8 @@ def _is_station(column: Column, layout: Layout) -> bool:
     """Whether the column has stations such as 12+90.00, and no unit for them."""
     if column.kind != "chainage" or column.unit:
         return False
-    return bool(cells := layout.column(column.index)) and all(
-        map(in_hundreds, cells[:: len(cells) // 20 + 1])
-    )
+    some = layout.column(column.index)[:20]
+    return 2 * sum(map(in_hundreds, some)) > len(some)
 
 
 def check_stations(columns: list[Column], layout: Layout) -> None:

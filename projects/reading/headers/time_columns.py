@@ -5,7 +5,7 @@ The parts are "date" (which may be a whole stamp), "clock", "digits" (a clock su
 """
 
 from projects.reading.channels import TABLE
-from projects.reading.files.grid import Layout, text
+from projects.reading.files.grid import Cell, Layout, text
 from projects.reading.headers.column import RECOGNISED, Column
 from projects.reading.headers.layout import is_text
 from projects.reading.headers.names import plain_key, take_apart
@@ -92,7 +92,10 @@ def _pass_over(column: Column, shape: str | None, chosen: Column | None, layout:
     elif any(map(is_text, cells)) and column.rank < 3:
         column.unmap(f"“{column.header}” holds “{text(cells[0])}”, which is no date.", not chosen)
     else:
-        column.unmap("")
+        lost = cells and not chosen and column.rank < 3 and not column.unit
+        column.unmap(
+            f"“{column.header}” holds “{text(cells[0])}”, which is no date." if lost else ""
+        )
         column.kind = "counter" if cells and all(map(is_number, cells)) else None
 
 
@@ -114,19 +117,20 @@ def _named_parts(columns: list[Column], layout: Layout) -> dict[str, Column]:
         part = "month" if key == "mm" and not parts.keys() & {"month", "hour"} else part
         if part:
             low, high = _RANGES[part]
-            both = (readings(text(cell)) for cell in cells)
-            values = (one.comma if one.point is None else one.point for one in both)
-            if all(
-                v is not None and low <= v <= high and (v.is_integer() or part == "second")
-                for v in values
-            ):
-                parts.setdefault(part, column)
-        elif all(
-            isinstance(cell, str) and len(cell) > 1 and times.half_of(cell) is not None
-            for cell in cells
-        ):
-            parts.setdefault("half", column)
+            fits = sum(_is_count(cell, low, high, whole=part != "second") for cell in cells)
+        else:
+            part, cells = "half", cells[:10]
+            fits = sum(len(text(c)) > 1 and times.half_of(text(c)) is not None for c in cells)
+        # A row of totals or of units may stand among them.
+        if fits >= 0.8 * len(cells):
+            parts.setdefault(part, column)
     return parts
+
+
+def _is_count(cell: Cell, low: int, high: int, whole: bool) -> bool:
+    both = readings(text(cell))
+    value = both.comma if both.point is None else both.point
+    return value is not None and low <= value <= high and (value.is_integer() or not whole)
 
 
 def _time_of_day(

@@ -26,6 +26,10 @@ def find_hold(layout: Layout, columns: list[Column]) -> str:
     A sensor that fails leaves one long gap, or gaps beside columns that go on repeating their
     values. A logger that writes only changes leaves lone values, and repeats none.
     """
+    if all(
+        len(row.cells) >= layout.width and all(row.cells[: len(columns)]) for row in layout.sample
+    ):
+        return "none"
     heads = {c.index: layout.with_gaps(c.index) for c in columns if is_numeric(c)}
     gapped = [
         c
@@ -76,7 +80,7 @@ def filled(
         for column in columns:
             if column.index in measured.values and (hold == "all" or column.kind == "ring"):
                 values, name = measured.values[column.index][::way], str(column.name)
-                spoilt = measured.spoilt.get(column.index, np.zeros(len(values), bool))[::way]
+                spoilt = measured.failed.get(column.index, np.zeros(len(values), bool))[::way]
                 values[:] = _held(values, ~np.isnan(values) | spoilt, carried.get(name, np.nan))
                 carried[name] = values[-1]
         ground = batch.ground or []

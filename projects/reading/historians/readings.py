@@ -15,6 +15,7 @@ from projects.reading.files.grid import Block, Cells, Layout, text, texts
 from projects.reading.historians.quality import Quality
 from projects.reading.historians.shapes import Group
 from projects.reading.limits import MAX_READINGS, check_width
+from projects.reading.options import header_key
 from projects.reading.values.cells import repeats_the_top
 from projects.reading.values.numbers import Numbers
 from projects.reading.values.times import Times
@@ -42,6 +43,7 @@ class Readings:
         # The tag and the line of a value with which the file breaks off.
         self.open_end: tuple[str, int] | None = None
         self._count = 0
+        self._spellings: dict[str, str] = {}
 
     def add(self, block: Block) -> None:
         ragged = (row for row in block.ragged if not text(row.cells[0]).startswith(_SYSTEM))
@@ -81,8 +83,11 @@ class Readings:
     def _add_lines(self, block: Block, group: Group, tags: pl.Series) -> Floats:
         """Returns each line's time."""
         tags = tags.set(tags.str.starts_with(_SYSTEM).fill_null(False), None)
-        names = tags.drop_nulls().unique(maintain_order=True).to_list()
-        check_width(len(names))
+        written = tags.drop_nulls().unique(maintain_order=True).to_list()
+        check_width(len(written))
+        first = {name: self._spellings.setdefault(_tag_key(name), name) for name in written}
+        names = list(dict.fromkeys(first.values()))
+        tags = tags if names == written else tags.replace(first)
         codes = tags.cast(pl.Enum(names)).to_physical().cast(pl.Int16).fill_null(-1).to_numpy()
         time = self._line_times(_parts(block, group), codes, names)
         self._reject_untimed(block, group, (codes >= 0) & np.isnan(time))
@@ -90,9 +95,9 @@ class Readings:
         codes = np.where(np.isnan(time), -1, codes)
         order = codes.argsort(kind="stable")
         edges = codes[order].searchsorted(np.arange(len(names) + 1))
-        for name, (first, end) in zip(names, pairwise(edges), strict=True):
-            if first < end:
-                self._keep(name, readings[order[first:end]])
+        for name, (start, end) in zip(names, pairwise(edges), strict=True):
+            if start < end:
+                self._keep(name, readings[order[start:end]])
         if group.unit is not None:
             stated = pl.DataFrame({"tag": tags, "unit": texts(block.cells[group.unit])})
             self._note_units(
@@ -160,6 +165,11 @@ class Readings:
             if not repeats_the_top(row, self._layout):
                 written = " ".join(text(row.cells[n]) for n in group.time.values()).strip()
                 self.rejected.append((row.line, untimed(written)))
+
+
+def _tag_key(name: str) -> str:
+    """What the spellings of one tag share. A fixed-width export pads it with zeros."""
+    return header_key(name.rstrip(".\ufffd"))
 
 
 def _parts(block: Block, group: Group) -> dict[str, Cells]:

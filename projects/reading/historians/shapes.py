@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median
 
 from projects.reading.channels import CHANNELS, PLACES, TABLE
 from projects.reading.files.grid import Layout, text
@@ -10,7 +11,7 @@ from projects.reading.headers.column import Column
 from projects.reading.headers.layout import is_text
 from projects.reading.headers.names import plain_key, recognise, without_machine
 from projects.reading.options import IGNORE
-from projects.reading.values import times
+from projects.reading.values import dates, times
 from projects.reading.values.numbers import is_number
 
 _NO_NAME = re.compile(r"column \d+$| \(repeat \d+\)$")
@@ -80,12 +81,18 @@ def _names_channels(layout: Layout, index: int) -> bool:
 
 
 def _time_per_tag(layout: Layout) -> list[Group]:
-    """The same run of columns over and over, each opening with a time that is headed alike."""
+    """Runs of columns, each with its own time, which are headed alike or go at different rates."""
     shapes = {n: _shape(layout, n) for n in range(len(layout.headers))}
     starts = [n for n, shape in shapes.items() if shape in ("stamp", "date", "epoch", "serial")]
+    if len(starts) < 2:
+        return []
+    runs = [list(range(start + 1, end)) for start, end in pairwise([*starts, len(shapes)])]
+    if starts[0] > 0 and not runs[-1]:
+        # Each time stands after its values.
+        runs = [list(range(start + 1, end)) for start, end in pairwise([-1, *starts])]
     groups, forms = [], set()
-    for start, end in pairwise([*starts, len(shapes)]) if len(starts) > 1 else ():
-        group, rest = Group({"date": start}), list(range(start + 1, end))
+    for start, rest in zip(starts, runs, strict=True):
+        group = Group({"date": start})
         if rest and shapes[rest[0]] in ("clock", "fraction"):
             group.time["clock"] = rest.pop(0)
         group.quality = next(iter(_headed(layout, "quality", rest)), None)
@@ -95,13 +102,22 @@ def _time_per_tag(layout: Layout) -> list[Group]:
             # Some exports write the tag above its times, and nothing of note above its values.
             above_times = bare and heading and not _is_time(heading) and not group.named
             group.named[index] = heading if above_times else layout.headers[index]
-        if not group.named:
-            if rest and not any(map(layout.column, rest)):
-                continue
-            return []
-        forms.add(frozenset(_words(heading) - _words(" ".join(group.named.values()))))
-        groups.append(group)
-    return groups if len(groups) > 1 and len(forms - {frozenset()}) <= 1 else []
+        if group.named:
+            forms.add(frozenset(_words(heading) - _words(" ".join(group.named.values()))))
+            groups.append(group)
+    alike = len(forms - {frozenset()}) <= 1
+    return groups if len(groups) > 1 and (alike or _rates_differ(layout, groups)) else []
+
+
+def _rates_differ(layout: Layout, groups: list[Group]) -> bool:
+    """A ring's start and end keep pace with each other, unlike the times of two tags."""
+    steps = []
+    for group in groups:
+        cells = layout.column(group.time.get("clock", group.time["date"]))
+        clocks = [clock for cell in cells if (clock := dates.split(text(cell)).clock) is not None]
+        if len(clocks) > 5 and (step := median(abs(b - a) for a, b in pairwise(clocks))):
+            steps.append(step)
+    return bool(steps) and max(steps) >= 1.9 * min(steps) and min(steps) <= 600 * times.MICRO
 
 
 def _shape(layout: Layout, index: int) -> str | None:

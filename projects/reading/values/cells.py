@@ -1,7 +1,7 @@
 """What the cells of a block hold: measurements, ground classes, or the header over again."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,6 +20,8 @@ class Measured:
 
     values: dict[int, Floats]
     spoilt: dict[int, Mask]
+    # As `spoilt`, among the rows that are kept.
+    failed: dict[int, Mask] = field(default_factory=dict)
 
     def words(self, block: Block) -> dict[int, int]:
         """How many cells hold text, in the columns that hold no number."""

@@ -13,12 +13,16 @@ from projects.reading.values import dates, times
 from projects.reading.values.numbers import Numbers, proven_mark
 from projects.reading.values.zones import Zone
 
+_STAMP = re.compile(r"\d[-/.]\w+[-/.]\d|\d:\d\d")
+
 
 def format_of(layout: Layout) -> str:
     """What the files of one logger share: their headers, and the way they write a time."""
     written = (cell for cell in layout.sample[0].cells if isinstance(cell, str))
     stamps = [
-        re.sub(r"\d+", "9", cell.lower()).replace("p", "a") for cell in written if dates.shape(cell)
+        re.sub(r"\d+", "9", cell.lower()).replace("p", "a")
+        for cell in written
+        if _STAMP.search(cell)
     ]
     traits = [*sorted(map(header_key, layout.headers)), *stamps]
     return hashlib.sha256("\n".join(traits).encode()).hexdigest()[:16]

@@ -20,13 +20,14 @@ _SCALED_ENDS = sorted(
     [end * 10.0**shift for end in (32767, -32767, -32768, 65535) for shift in range(-3, 2)]
     + [end * 10.0**shift for end in (2**31 - 1, -(2**31), 2**32 - 1) for shift in range(-4, 0)]
 )
-_SINGLE_PRECISION = 2e-7
+_LEAST, _SINGLE_PRECISION = 32, 2e-7
 _UNFAILING = ("counter", "chainage")
 
 
 def find(values: Floats, column: Column, low: float, high: float) -> Mask | None:
     """`low` and `high` are the least and greatest value, which spare nearly all the search."""
-    size = max(high, -low)
+    if (size := max(high, -low)) < _LEAST:
+        return None
     failed = _fixed(values, column, low, high) if size >= (999 if column.kind else 2e9) else None
     if column.kind in _UNFAILING:
         return failed

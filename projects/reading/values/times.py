@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
@@ -106,13 +107,14 @@ def _from_days(days: Floats) -> Floats:
 
 
 def half_of(cell: str) -> int | None:
-    return HALVES.get(cell.lower().replace(".", "").replace(" ", ""))
+    return HALVES.get(unicodedata.normalize("NFKC", cell).lower().replace(".", "").replace(" ", ""))
 
 
 def is_rounded(cells: list[Cell]) -> bool:
     """Whether a spreadsheet has cut a count of seconds to a few digits, as in 1.71E+12."""
     numbers = [_number(text(cell))[0] for cell in cells]
-    return len(numbers) > 1 and all(n >= 1e9 and n == float(f"{n:.5e}") for n in numbers)
+    rounded = sum(n >= 1e9 and n == float(f"{n:.5e}") for n in numbers)
+    return rounded >= max(2, 0.8 * len(cells))
 
 
 class Times:
