@@ -105,12 +105,15 @@ def test_each_shape_gives_the_same_rows(shape):
     result = read(SHAPES[shape])
     assert_same(result.columns, EXPECTED)
     assert not result.rejected
+    assert_same(
+        read(SHAPES[shape], result.mapping, result.mapping, imported=True).columns, EXPECTED
+    )
 
 
 def test_the_preview_offers_the_tags_for_mapping():
-    content = lines("TagIndex,Time,Val", lambda tag, t, v: [list(TAGS).index(tag), t, v])
+    content = lines("TagIndex,Time,Ms,Val", lambda tag, t, v: [list(TAGS).index(tag), t, 1, v])
     assert [column["header"] for column in look(content)["columns"]] == ["Time", *"0123"]
-    assert read(content, {"1": "torque"})["torque"] == EXPECTED["torque"]
+    assert read(content, {"0": "ring", "1": "torque"})["torque"] == EXPECTED["torque"]
 
 
 @pytest.mark.parametrize(

@@ -213,6 +213,11 @@ def test_a_workbook_that_is_no_log_is_questioned():
     assert len(read(content, {"Price": {"channel": None, "confirmed": True}})["Price"]) == 9
 
 
+def test_ground_intervals_are_no_log():
+    with pytest.raises(Question, match="under Ground labels"):
+        read("From chainage,To chainage,Rock class\n1200,1250,III\n1250,1300,IV\n")
+
+
 def test_a_time_that_breaks_off_is_rejected():
     result = read(
         "Torque,Time\n2000,2024-03-15 08:03:00\n2010,2024-03-15 08:03:10\n2020,2024-03-15 08:03:2"

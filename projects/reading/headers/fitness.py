@@ -1,9 +1,10 @@
 """Whether a table is fit to be a log at all, and what it lacks."""
 
 from projects.errors import Refusal
-from projects.reading.channels import PLACES
+from projects.reading.channels import LABELLED_BY
 from projects.reading.files.grid import Layout, text
 from projects.reading.headers.column import GIVEN, RECOGNISED, Column, question
+from projects.reading.headers.names import take_apart, words
 from projects.reading.options import IGNORE
 from projects.reading.values import times
 from projects.reading.values.cells import is_numeric
@@ -53,22 +54,29 @@ def check_other_times(columns: list[Column], layout: Layout) -> None:
 
 
 def check_is_log(columns: list[Column], layout: Layout, is_sheet: bool) -> None:
-    """Questions a short table in which no column is known to be a measurement."""
+    """Questions a table in which no column is known to be a measurement, if it has other signs."""
     kinds = {column.kind for column in columns} - {None, IGNORE, "counter"}
     stored = [column for column in columns if is_numeric(column)]
-    vouched = any(c.origin == GIVEN or (c.origin != RECOGNISED and c in stored) for c in columns)
+    if kinds - set(LABELLED_BY) or any(column.origin == GIVEN for column in columns):
+        return
+    new = all(column.origin == RECOGNISED for column in stored)
     worded = any(column.text and layout.column(column.index) for column in columns)
     suspect = (is_sheet and worded) if kinds else (is_sheet or worded)
-    if vouched or not suspect or len(layout.sample) >= _SHORT_TABLE or kinds - set(PLACES):
+    ends = any("end" in (words(take_apart(column.header).name) or ()) for column in columns)
+    if "ground_class" in kinds and ends:
+        doubt = "This looks like a table of ground intervals, which goes under Ground labels."
+    elif new and suspect and "ground_class" not in kinds and len(layout.sample) < _SHORT_TABLE:
+        doubt = "This does not look like a TBM's log: no column is known to be a reading of one."
+    else:
         return
-    doubt = "This does not look like a TBM's log: no column is known to be a reading of one."
-    advice = "If it is one, choose a channel for a column, or confirm one as it is."
-    raise question(dict.fromkeys((column.index for column in stored[:1]), doubt), columns, advice)
+    if not any(column.confirmed for column in columns):
+        advice = "If it is a log, choose a channel for a column, or confirm one as it is."
+        raise question({stored[0].index: doubt}, columns, advice)
 
 
 def lacking(kinds: set[str | None]) -> str | None:
     """A sentence that names the main channels that are not among these."""
-    absent = [words for words, sources in NEEDED.items() if not kinds.intersection(sources)]
+    absent = [name for name, sources in NEEDED.items() if not kinds.intersection(sources)]
     if not absent:
         return None
     listed = " or ".join(filter(None, (", ".join(absent[:-1]), absent[-1])))

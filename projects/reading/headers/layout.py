@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from projects.errors import Refusal
+from projects.reading.channels import TABLE
 from projects.reading.files.grid import Cell, Grid, Layout, Row, filled_width, text
-from projects.reading.headers.names import OTHER_PART, recognise, take_apart, words
+from projects.reading.headers.names import OTHER_PART, plain_key, recognise, take_apart, words
 from projects.reading.options import header_key
 from projects.reading.values import dates
 from projects.reading.values.numbers import halves, is_no_value, is_number
@@ -139,6 +140,9 @@ def _header_row(rows: list[Row], valued: list[int], known: Callable[[str], bool]
         cells = {text(cell) for cell in row.cells if cell is not None}
         named = sum(known(cell) or bool(recognise(cell)) for cell in cells)
         names = sum(cell.isdecimal() or is_text(cell) for cell in cells)
+        # Below such a header, the cells that name channels are tags.
+        keys = set(map(plain_key, cells))
+        named += len(cells) * all(keys & set(TABLE["tag_lines"][role]) for role in ("tag", "value"))
         below_header = index > 0 and len(rows[index - 1].cells) > 1 and _is_units(row)
         return not below_header, named, names, sum(map(is_text, row.cells))
 

@@ -16,15 +16,8 @@ from projects.reading.values.units import expression
 
 _WRITTEN = ("stamp", "date", "clock")
 _PART_OF = {header: part for part, headers in TABLE["time_parts"].items() for header in headers}
-_RANGES = {
-    "year": (0, 2100),
-    "month": (1, 12),
-    "day": (1, 31),
-    "hour": (0, 24),
-    "minute": (0, 59),
-    "second": (0, 60),
-    "millisecond": (0, 999),
-    "microsecond": (0, 999_999),
+_RANGES = {"year": (0, 2100), "month": (1, 12), "day": (1, 31)} | {
+    part: (0, most) for part, (_, most) in times.COUNTED.items()
 }
 _CALENDAR = ("year", "month", "day")
 

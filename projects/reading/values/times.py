@@ -30,13 +30,13 @@ _REGULAR = re.compile(
     r"(?:(?P<iso>\d{4})|\d\d?)(?P<mark>[-/.])\d\d?(?P=mark)(?(iso)\d\d?|\d{4})(?P<join>[ T])"
     r"\d\d?:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> [AP]M)?(?P<zone>Z|[-+]\d\d:?\d\d)?"
 )
-# The parts that are plain counts, with the microseconds in each.
+# The parts that are plain counts, with the microseconds in each and its greatest value.
 COUNTED = {
-    "hour": 3600 * MICRO,
-    "minute": 60 * MICRO,
-    "second": MICRO,
-    "millisecond": 1000,
-    "microsecond": 1,
+    "hour": (3600 * MICRO, 24),
+    "minute": (60 * MICRO, 59),
+    "second": (MICRO, 60),
+    "millisecond": (1000, 999),
+    "microsecond": (1, 999_999),
 }
 HALVES = {
     "am": 0,
@@ -149,8 +149,9 @@ class Times:
         """``parts`` are as `time_columns` names them. Each ``series`` runs in its own order."""
         wall, offset = self._without_counts(parts, series)
         for name in COUNTED.keys() & parts.keys():
-            counts = _each(parts[name], _number)[0]
-            wall += np.round(COUNTED[name] * (counts if name == "hour" else np.nan_to_num(counts)))
+            (size, most), counts = COUNTED[name], _each(parts[name], _number)[0]
+            counts = counts if size >= MICRO else np.nan_to_num(counts)
+            wall += np.where(counts <= most, np.round(size * np.minimum(counts, most)), np.nan)
         if "half" in parts:
             half = _each(parts["half"], _half)[0]
             marked = ~np.isnan(half) & (wall % DAY < DAY * 13 / 24)
