@@ -33,7 +33,10 @@ CHOICES = [
     (IGNORE, "Leave out"),
 ]
 # The preview lists these first, in this order.
-_LEADING = [name for name, channel in CHANNELS.items() if not channel.several]
+_LEADING = [
+    *(name for name, channel in CHANNELS.items() if not channel.several),
+    "chamber_pressure",
+]
 
 
 def preview(request: HttpRequest, pk: int) -> HttpResponse:
