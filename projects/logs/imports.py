@@ -24,6 +24,7 @@ def import_log(log: Log, mapping: ColumnMap, answers: Answers, progress: Progres
     options = uploads.options(log.tunnel, log.answers, by_format=True)
     tally = _read_file(writer, log, options, progress)
     _check_drive(log, tally)
+    uploads.dispute(log.tunnel, {header: set() for header in log.mapping})
     writer.close()
     return tally
 
@@ -54,7 +55,7 @@ def withdraw(log: Log, progress: Progress) -> Span:
     writer = Writer(tunnel)
     writer.remove(first, last)
     _replay(writer, again, progress)
-    tunnel.mapping, tunnel.answers = {}, {}
+    uploads.forget(tunnel)
     for other in others:
         uploads.remember(tunnel, other)
     names = {entry.get("name") for other in others for entry in other.mapping.values()}
@@ -90,7 +91,7 @@ def rebuild(
     """Make the rows anew from these logs. Only the `checked` one is judged against the machine."""
     tunnel.chunks.all().delete()
     tunnel.order, tunnel.columns, tunnel.ground_spellings = "", [], []
-    tunnel.mapping, tunnel.answers = {}, {}
+    uploads.forget(tunnel)
     tunnel.edition += 1
     tunnel.revision += 1
     writer = Writer(tunnel)

@@ -112,8 +112,16 @@ def apply(log: Log, mend: Mend, also: list[int] | None, progress: Progress) -> l
                     each.mapping, each.report = {}, None
                 each.mapping = uploads.corrected(each.mapping, share.mapping)
                 each.answers = uploads.answered(each, share.answers)
+        uploads.dispute(tunnel, {header: _units(logs, header) for header in mend.mapping})
         imports.rebuild(tunnel, logs, progress, checked=log)
     return list(others)
+
+
+def _units(logs: list[Log], header: str) -> set[str]:
+    """Those that files were said to have under a header that states none."""
+    files = (log for log in logs if log.kind == Log.Kind.FILE and not take_apart(header).unit)
+    entries = (entry for log in files if (entry := log.mapping.get(header)))
+    return {e.get("unit", CHANNELS[e["channel"]].unit) for e in entries if e["channel"] in CHANNELS}
 
 
 def in_words(log: Log, mend: Mend) -> list[str]:

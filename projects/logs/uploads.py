@@ -56,6 +56,7 @@ def options(
     return Options(
         **{option: said[option] for option in READING if option in said},
         remembered=tunnel.answers.get("formats", {}) if by_format else {},
+        disputed=tunnel.answers.get("disputed", {}),
         max_torque=tunnel.machine.max_torque if tunnel.machine else None,
         max_thrust=tunnel.machine.max_thrust if tunnel.machine else None,
         imported=imported,
@@ -71,6 +72,19 @@ def remember(tunnel: Tunnel, log: Log) -> None:
         formats = formats | {key: formats.get(key, {}) | said}
     tunnel.mapping = tunnel.mapping | log.mapping
     tunnel.answers = tunnel.answers | said | ({"formats": formats} if formats else {})
+
+
+def forget(tunnel: Tunnel) -> None:
+    """Drops what the logs can tell the tunnel again."""
+    tunnel.mapping = {}
+    tunnel.answers = {key: said for key, said in tunnel.answers.items() if key == "disputed"}
+
+
+def dispute(tunnel: Tunnel, units: dict[str, set[str]]) -> None:
+    """A header that now has several units is asked about in the next file, and no other."""
+    said = tunnel.answers.pop("disputed", {}) | {header_key(h): sorted(u) for h, u in units.items()}
+    if disputed := {header: some for header, some in said.items() if len(some) > 1}:
+        tunnel.answers["disputed"] = disputed
 
 
 def answered(log: Log, answers: Answers) -> Answers:

@@ -238,6 +238,7 @@ class _Reader:
             if new:
                 fitness.check_formulas(columns, layout)
                 fitness.check_time(columns, layout)
+                fitness.check_units(columns, self._options.disputed)
                 fitness.check_other_times(columns, layout)
                 check_stations(columns, layout)
             self._survey(source, columns).judge(may_yield=True)

@@ -54,6 +54,8 @@ class Options:
     empty_cells: str | None = None
     tags: bool | None = None
     remembered: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # The units that earlier logs have under one header, by its key, where a mend left several.
+    disputed: Mapping[str, Sequence[str]] = field(default_factory=dict)
     max_torque: float | None = None
     max_thrust: float | None = None
     imported: bool = False

@@ -102,6 +102,14 @@ def test_a_mend_names_the_other_logs_and_changes_only_those_chosen(tunnel, uploa
     assert ("monday.csv" in page.text) == chosen
     assert "in MPa (it was as chamber pressure in bar)" in tunnel.project.events.first().what
 
+    tunnel.refresh_from_db()
+    following = upload(tunnel, log_of("2024-03-03", 0.3))
+    assert ("both in MPa and in bar" in following.message) != chosen
+    if not chosen:
+        site.press(site.mend(following.log), columns=[("confirmed", "Chamber pressure", "on")])
+    assert upload(tunnel, log_of("2024-03-04", 0.4)).status == "succeeded"
+    assert stored(tunnel)["chamber_pressure"][[-13, -1]].tolist() == [3, 4]
+
 
 def test_the_api_names_the_logs_and_takes_a_choice(tunnel, upload, api, editor, work):
     other = upload(tunnel, log_of("2024-03-01", 2), "monday.csv").log

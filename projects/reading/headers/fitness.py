@@ -1,11 +1,13 @@
 """Whether a table is fit to be a log at all, and what it lacks."""
 
+from collections.abc import Mapping, Sequence
+
 from projects.errors import Refusal
 from projects.reading.channels import LABELLED_BY
 from projects.reading.files.grid import Layout, text
-from projects.reading.headers.column import GIVEN, RECOGNISED, Column, question
+from projects.reading.headers.column import GIVEN, RECOGNISED, SAVED, Column, question
 from projects.reading.headers.names import take_apart, words
-from projects.reading.options import IGNORE
+from projects.reading.options import IGNORE, header_key
 from projects.reading.values import times
 from projects.reading.values.cells import is_numeric
 
@@ -51,6 +53,16 @@ def check_other_times(columns: list[Column], layout: Layout) -> None:
                 )
                 advice = "Put each before its values, or confirm that the first holds for all."
                 raise question({column.index: doubt}, columns, advice)
+
+
+def check_units(columns: list[Column], disputed: Mapping[str, Sequence[str]]) -> None:
+    doubts = {
+        column.index: f"Earlier logs have “{column.header}” both in {' and in '.join(units)}."
+        for column in columns
+        if column.origin == SAVED and (units := disputed.get(header_key(column.header)))
+    }
+    if doubts:
+        raise question(doubts, columns, "Give its unit in this file, or confirm the one shown.")
 
 
 def check_is_log(columns: list[Column], layout: Layout, is_sheet: bool) -> None:
