@@ -239,6 +239,7 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     ):
         own[key] = records.create(**fields).pk
     theirs = {
+        "like": "tunnels",
         "cause": "causes",
         "parent": "causes",
         "project": "projects",
