@@ -82,7 +82,11 @@ class KnowledgeCalls(Removed):
 
 class ShareSerializer(serializers.ModelSerializer):
     knowledge = Reachable(Knowledge, Role.OWNER)
-    code = serializers.UUIDField(write_only=True, help_text="The `code` of the project to get it.")
+    code = serializers.UUIDField(
+        write_only=True,
+        help_text="The `code` of the project to get it.",
+        error_messages={"invalid": "Give the other project's `code`, of 36 characters."},
+    )
 
     class Meta:
         model = Share

@@ -5,7 +5,8 @@ import plotly.graph_objects as go
 
 from frontend.charts import figure as f
 from frontend.charts.figure import Chart
-from frontend.charts.template import BLUE, GREY, INK, ORANGE, RED, SERIES
+from frontend.charts.template import BLUE, GREEN, GREY, INK, ORANGE, RED, SERIES
+from frontend.formats import chance
 from projects.columns import Columns, Floats, column, length, take
 from projects.errors import Refusal
 from projects.logs.store import POSITION
@@ -18,7 +19,7 @@ _MOST_POINTS = 3_000
 _LIVE_ROWS = 200
 _TORQUE = "Torque (kN·m)"
 _BANDS = "The band about the line is the 90 % interval."
-_FORECAST_BAND = "rgba(230, 159, 0, 0.25)"
+_FORECAST_BAND = "rgba(0, 158, 115, 0.2)"
 _DEPARTURE = go.layout.Shape(
     type="rect", yref="paper", y0=0, y1=1, fillcolor=ORANGE, opacity=0.2, line_width=0
 ).to_plotly_json()
@@ -46,10 +47,10 @@ def _limit(tunnel: Tunnel, x: f.Numbers, highest: float) -> list[go.Scatter]:
 
 def now(tunnel: Tunnel) -> Chart:
     model = live.model_of(tunnel, Task.TORQUE)[1]
-    recent, ahead = take(model.recent(), slice(-_LIVE_ROWS, None)), model.forecast(None)
+    limit = tunnel.machine.max_torque if tunnel.machine else None
+    recent, ahead = take(model.recent(), slice(-_LIVE_ROWS, None)), model.forecast(limit)
     if not length(recent):
         raise Refusal("The live model has seen no boring rows yet.")
-    ahead = take(ahead, ahead["rows"] <= max(length(recent) / 2, 10))
     step = np.fmax.reduce(ahead["seconds"] / ahead["rows"], initial=0)
     scale, unit = (step / 60, "min") if 0 < step <= 120 else (1, "rows")
     past = f.rounded(np.arange(1.0 - length(recent), 1) * scale)
@@ -57,11 +58,15 @@ def now(tunnel: Tunnel) -> Chart:
     traces = [
         *_replayed(recent),
         *f.band(ahead["low"], ahead["high"], _FORECAST_BAND, x=coming),
-        f.line("Forecast", ahead["torque"], RED, 2, x=coming),
+        f.line("Forecast", ahead["torque"], GREEN, 2, x=coming),
         *_limit(tunnel, [past[0], coming.max(initial=0)], recent["high"].max()),
     ]
     xaxis = f.axis(f"From the latest boring row ({unit})", zeroline=True)
-    return f.chart(traces, x=past, caption=_BANDS, xaxis=xaxis, yaxis=f.axis(_TORQUE))
+    caption = _BANDS
+    if limit and length(ahead):
+        most = chance(float(np.fmax.reduce(ahead["over_limit"], initial=0)))
+        caption += f" The chance of passing {limit:,.0f} kN·m peaks at {most}."
+    return f.chart(traces, x=past, caption=caption, xaxis=xaxis, yaxis=f.axis(_TORQUE))
 
 
 def replay(result: Result) -> Chart:

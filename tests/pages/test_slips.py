@@ -65,3 +65,10 @@ def test_the_rings_workbook_has_the_pages_titles_and_order(logged, browse, owner
     sheet = pl.read_excel(b"".join(client.get(address).streaming_content), engine="openpyxl")
     assert sheet["Peak torque (kN·m)"].is_sorted(descending=True)
     assert "fpi" not in sheet.columns
+
+
+def test_the_torque_page_follows_a_run_under_way(logged, browse, owner):
+    client, address = browse(owner), f"/tunnels/{logged.pk}/torque/"
+    client.post(address)
+    page = client.get(address).text
+    assert ("A run learns" in page, 'hx-trigger="every 1s"' in page) == (False, True)

@@ -43,6 +43,7 @@ class ShareForm(forms.Form):
         label="Or another project's sharing code",
         required=False,
         help_text="Its members find this on their Knowledge page.",
+        error_messages={"invalid": "That is not a sharing code. Paste all 36 characters of it."},
     )
     whole = forms.ChoiceField(
         label="What to share",

@@ -100,7 +100,10 @@ def _signed(value: float, unit: str) -> str:
 
 @button
 def measure(request: HttpRequest) -> None:
-    if not gains.start(user_of(request)):
+    gains.start(user := user_of(request))
+    if not access.visible(
+        Job.objects.filter(kind=Job.Kind.GAINS, status__in=Job.OPEN), user
+    ).exists():
         messages.info(
             request,
             "Nothing to measure yet. This takes two tunnels that you may edit, "

@@ -12,7 +12,7 @@ from frontend.pages.runs.forms import RunForm
 from frontend.pages.tunnel import zones
 from projects import retirement
 from projects.ground import Ground
-from projects.models import Result, Task, Tunnel
+from projects.models import Job, Result, Task, Tunnel
 from workers.runs import findings
 from workers.runs.registry import TASKS
 from workers.runs.start import start_run
@@ -62,6 +62,7 @@ def _page(
         tunnel,
         task,
         form=form,
+        job=tunnel.jobs.filter(run__task__in=here, status__in=Job.OPEN).last(),
         page=paged(request, runs.defer(*large), 10),
         live_run=tunnel.live_models.filter(task=task).values_list("run", flat=True).first(),
         **said(tunnel),
