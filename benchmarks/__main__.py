@@ -22,9 +22,11 @@ SCORING = [
     "ground_transfer",
     "ground_warning",
     "torque_speed",
+    "planning",
 ]
 TIMING = [
     "finish",
+    "planning_speed",
     "storage",
     "serving",
     "limits",

@@ -3,6 +3,7 @@ from django.urls import URLPattern, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
 from frontend.pages import accounts, charts, removal
+from frontend.pages.planning import next_ring, plans
 from frontend.pages.project import causes, knowledge, machines, members, projects
 from frontend.pages.runs import compare, tasks
 from frontend.pages.runs import results as runs
@@ -37,6 +38,7 @@ from projects.models import (
     Log,
     Machine,
     Milestone,
+    Plan,
     Project,
     StopEntry,
     Threshold,
@@ -70,6 +72,7 @@ urlpatterns = [
     *removable(Formula, "formulas", "formula"),
     *removable(Correction, "corrections", "correction"),
     *removable(Milestone, "milestones", "milestone"),
+    *removable(Plan, "plans", "plan"),
     *removable(CalendarPeriod, "calendar-periods", "period"),
     *removable(Cause, "causes", "cause"),
     *removable(CauseRule, "cause-rules", "rule"),
@@ -105,9 +108,15 @@ urlpatterns = [
     path("tunnels/<id:pk>/time/stop/", stops.stop, name="stop"),
     path("tunnels/<id:pk>/time/sources/", stops.sources, name="stop-sources"),
     path("tunnels/<id:pk>/programme/", programme.page, name="programme"),
+    path("tunnels/<id:pk>/plans/", plans.listing, name="plans"),
+    path("tunnels/<id:pk>/plans/rates/", plans.keep_rates, name="keep-rates"),
+    path("plans/<id:pk>/", plans.page, name="plan"),
+    path("plans/<id:pk>/adopt/", plans.adopt, name="adopt"),
+    path("plans/<id:pk>/charts/<slug:name>.json", charts.of_plan, name="plan-chart"),
     path("tunnels/<id:pk>/distance/", distance.page, name="distance"),
     path("tunnels/<id:pk>/distance/correct/", distance.correct, name="correct"),
     path("tunnels/<id:pk>/torque/", tasks.torque, name="torque"),
+    path("tunnels/<id:pk>/next-ring/", next_ring.page, name="next-ring"),
     path("tunnels/<id:pk>/torque/from/<id:knowledge>/", compare.transfer, name="transfer"),
     path("tunnels/<id:pk>/ground/", tasks.ground, name="ground"),
     path("tunnels/<id:pk>/like/", tunnels.add_like, name="add-like"),

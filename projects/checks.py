@@ -19,10 +19,12 @@ from projects.models import (
     GroundEvent,
     GroundInterval,
     Milestone,
+    Plan,
     StopEntry,
     Threshold,
     Tunnel,
 )
+from projects.planning import plans
 from projects.reading.limits import MAX_NAME
 from projects.stops.causes import MOST_CAUSES
 
@@ -52,6 +54,9 @@ def check(record: Model) -> None:
             _stop(record)
         case Milestone():
             _milestone(record)
+        case Plan():
+            _days(record.start)
+            plans.check(record)
         case CalendarPeriod():
             _days(record.first, record.last)
             record.first, record.last = sorted([record.first, record.last])

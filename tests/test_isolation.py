@@ -25,6 +25,7 @@ from projects.models import (
     Log,
     Machine,
     Milestone,
+    Plan,
     Project,
     StopEntry,
     Threshold,
@@ -93,6 +94,7 @@ RESTORED = {
     "formula": Formula,
     "correction": Correction,
     "milestone": Milestone,
+    "plan": Plan,
     "period": CalendarPeriod,
     "rule": CauseRule,
     "entr": StopEntry,
@@ -137,7 +139,7 @@ def addresses(ids):
         if name in KEYED:
             continue
         values = {
-            "name": "torque" if name == "chart" else "replay",
+            "name": {"chart": "torque", "plan-chart": "line"}.get(name, "replay"),
             "ring": 3,
             "knowledge": ids["knowledge"],
         }
@@ -225,6 +227,7 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     own["machines"] = mine.machines.create(name="Mine").pk
     own["thresholds"] = tunnel.thresholds.create(column="torque", above=1).pk
     own["ground-intervals"] = tunnel.ground.create(start=0, end=1, spelling="II").pk
+    own["plans"] = tunnel.plans.create(name="Mine", length=1, start="2026-01-01").pk
     own["causes"] = own["cause"] = mine.causes.first().pk
     for key, records, fields in (
         ("cause-rules", tunnel.cause_rules, {"value": 2, "cause_id": own["cause"]}),

@@ -53,6 +53,9 @@ def furnish(project, owner, upload, finished, work):
         "calendar-periods": tunnel.calendar_periods.create(
             kind="holiday", first=date(2025, 7, 1), last=date(2025, 7, 2), remark=HOSTILE
         ).pk,
+        "plans": tunnel.plans.create(
+            name=HOSTILE, length=90, start=date(2025, 7, 1), utilisation=0.3, sources=[tunnel.pk]
+        ).pk,
         "projects": project.pk,
         "machines": machine.pk,
         "members": project.memberships.create(user=accounts.add_user("member@example.org")).pk,

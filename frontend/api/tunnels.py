@@ -12,6 +12,7 @@ from frontend.api.dashboards import DashboardCalls
 from frontend.api.feeds import FeedCalls
 from frontend.api.ground import GroundCalls
 from frontend.api.logs import UploadCalls
+from frontend.api.plans import PlanningCalls
 from frontend.api.predictions import PredictionCalls
 from frontend.api.rows import RowCalls
 from frontend.api.runs import RunCalls
@@ -79,6 +80,7 @@ class Tunnels(
     LimitCalls,
     ColumnCalls,
     GroundCalls,
+    PlanningCalls,
     Edited,
 ):
     queryset = Tunnel.objects.select_related("machine")

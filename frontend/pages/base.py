@@ -132,7 +132,7 @@ def asked(request: HttpRequest, form: type[forms.Form]) -> dict[str, Any]:
     return {name: field.initial for name, field in checked.fields.items()} | sound
 
 
-def offer(form: forms.Form, name: str, options: Any) -> None:
+def offer(form: forms.BaseForm, name: str, options: Any) -> None:
     """Give a field its choices: a queryset, or pairs of value and label."""
     setattr(form.fields[name], "queryset" if isinstance(options, QuerySet) else "choices", options)
 

@@ -7,9 +7,10 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.gzip import gzip_page
 from django.views.decorators.http import require_safe
 
-from frontend.charts import explorer, ground, limits, progress, section, torque, whatif
+from frontend.charts import explorer, ground, limits, plans, progress, section, torque, whatif
 from frontend.charts.figure import Chart
 from frontend.pages.base import asked, tunnel_of, user_of
+from frontend.pages.planning.plans import plan_of
 from frontend.pages.runs.compare import chosen_results
 from frontend.pages.tunnel import ring_sheet
 from frontend.pages.tunnel.periods import PeriodForm
@@ -76,6 +77,13 @@ def of_run(request: HttpRequest, pk: int, name: str) -> HttpResponse:
         },
     }
     return _drawn(name, charts[result.run.task])
+
+
+@gzip_page
+@require_safe
+def of_plan(request: HttpRequest, pk: int, name: str) -> HttpResponse:
+    plan = plan_of(request, pk)
+    return _drawn(name, {"line": lambda: plans.along_the_line(plan)})
 
 
 @gzip_page

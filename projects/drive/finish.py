@@ -16,7 +16,7 @@ FEWEST_DAYS, MOST_DAYS = 5, 90
 DRIVES = 1_000
 # A day with under this share of the mean day's metres is one of standstill.
 _STANDSTILL = 0.1
-_LONGEST = 50 * 365 * DAY
+LONGEST_DAYS = 50 * 365
 
 
 class Simulated(NamedTuple):
@@ -24,29 +24,23 @@ class Simulated(NamedTuple):
     days_seen: int
 
 
+class Spells(NamedTuple):
+    metres: Floats
+    days: Floats
+
+
 def simulate(times: Floats, metres: Floats, left: float, schedule: Schedule) -> Simulated | None:
     """From the drive's curve so far. None if it is too short, or would never get there."""
-    now = float(times[-1])
-    seconds, bored = _recurring(times, metres, schedule)
-    days = int(min(seconds[-1] // DAY, MOST_DAYS))
-    daily = np.diff(np.interp(seconds[-1] + DAY * np.arange(-days, 1), seconds, bored))
-    if days < FEWEST_DAYS or not daily.mean() / DAY * _LONGEST > left > 0:
+    seen = _spells(*recurring(times, metres, schedule)[1:])
+    days = int(seen.days.sum())
+    if days < FEWEST_DAYS or not seen.metres.sum() / days * LONGEST_DAYS > left > 0:
         return None
-    advances = daily > _STANDSTILL * daily.mean()
-    spell = (advances.cumsum() - advances).clip(max=advances.sum() - 1)
-    spell_metres, spell_days = np.bincount(spell, daily), np.bincount(spell)
-    random = np.random.default_rng(0)
-    weights = random.dirichlet(np.ones(len(spell_days)), DRIVES)
-    drawn = random.multinomial(int(np.ceil(left / spell_metres.mean())), weights)
-    taken = (left * DAY * (drawn @ spell_days) / (drawn @ spell_metres)).clip(max=_LONGEST)
-    holidays = sum((last - first).days + 1 for first, last in schedule.holidays)
-    horizon = min((taken.max() + (holidays + 7) * DAY) * 7 / len(schedule.weekdays), 7 * _LONGEST)
-    rest = schedule.rest(now, now + horizon)
-    return Simulated(rest.put_back(rest.taken_out(np.array([now])) + taken), days)
+    taken = days_taken(seen, left, np.random.default_rng(0))
+    return Simulated(moments_after(float(times[-1]), taken, schedule), days)
 
 
-def _recurring(times: Floats, metres: Floats, schedule: Schedule) -> tuple[Floats, Floats]:
-    """The curve in working seconds, without the time or the metres of what will not recur."""
+def recurring(times: Floats, metres: Floats, schedule: Schedule) -> tuple[Floats, Floats, Floats]:
+    """Each leg's middle, working seconds and metres. What will not recur counts for nothing."""
     rest, once = schedule.rest(*times[[0, -1]]), schedule.unrepeated(*times[[0, -1]])
     edges = np.sort(np.r_[rest.starts, rest.ends, once.starts, once.ends]).clip(*times[[0, -1]])
     at = times.searchsorted(edges)
@@ -56,5 +50,32 @@ def _recurring(times: Floats, metres: Floats, schedule: Schedule) -> tuple[Float
     )
     middles = (times[:-1] + times[1:]) / 2
     recurs = once.starts.searchsorted(middles) == once.ends.searchsorted(middles)
-    worked = np.diff(rest.taken_out(times)).clip(0)
-    return np.r_[0, (worked * recurs).cumsum()], np.r_[0, (np.diff(metres) * recurs).cumsum()]
+    return middles, np.diff(rest.taken_out(times)).clip(0) * recurs, np.diff(metres) * recurs
+
+
+def _spells(seconds: Floats, metres: Floats) -> Spells:
+    """Of the latest whole days in these legs. There are none if they show no advance."""
+    seconds, bored = np.r_[0, seconds.cumsum()], np.r_[0, metres.cumsum()]
+    days = int(min(seconds[-1] // DAY, MOST_DAYS))
+    daily = np.diff(np.interp(seconds[-1] + DAY * np.arange(-days, 1), seconds, bored))
+    if not daily.sum() > 0:
+        return Spells(np.empty(0), np.empty(0))
+    advances = daily > _STANDSTILL * daily.mean()
+    spell = (advances.cumsum() - advances).clip(max=advances.sum() - 1)
+    return Spells(np.bincount(spell, daily) * 1.0, np.bincount(spell) * 1.0)
+
+
+def days_taken(seen: Spells, left: float, random: np.random.Generator) -> Floats:
+    """The working days in which each simulated drive bores these metres."""
+    weights = random.dirichlet(np.ones(len(seen.days)), DRIVES)
+    drawn = random.multinomial(int(np.ceil(left / seen.metres.mean())), weights)
+    return np.asarray(left * (drawn @ seen.days) / (drawn @ seen.metres))
+
+
+def moments_after(start: float, days: Floats, schedule: Schedule) -> Floats:
+    """When each of these numbers of working days is over."""
+    taken = days.clip(max=LONGEST_DAYS) * DAY
+    holidays = sum((last - first).days + 1 for first, last in schedule.holidays)
+    horizon = (taken.max() + (holidays + 7) * DAY) * 7 / len(schedule.weekdays)
+    rest = schedule.rest(start, start + min(horizon, 7 * LONGEST_DAYS * DAY))
+    return rest.put_back(rest.taken_out(np.array([start])) + taken)

@@ -18,10 +18,12 @@ from projects.models import Tunnel
 from projects.reading.channels import PLACES
 
 _LOADS = ("torque", "thrust")  # the first that the log has is used
-_MEANS = (*_LOADS, "penetration")
+_MEANS = (*_LOADS, "penetration", "rpm", "advance_speed", "chamber_pressure")
 _KEPT = (
     *("ring", "start_chainage", "end_chainage", "start_time", "end_time"),
     *("first_position", "last_position", "until", "rows"),
+    *("series", "ground_class", "by_speed", "energy_per_metre"),
+    *(f"{name}_mean" for name in _MEANS),
 )
 _MOST_UNPLACED_ROWS = 20_000
 _LATEST = 20

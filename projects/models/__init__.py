@@ -8,7 +8,7 @@ from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Feed, Log, LogPart
 from projects.models.mail import Mail
-from projects.models.programme import CalendarPeriod, Milestone
+from projects.models.programme import CalendarPeriod, Milestone, Plan
 from projects.models.projects import Machine, Membership, Project, Role
 from projects.models.rows import Chunk
 from projects.models.runs import LiveModel, Result, Run, Task
@@ -44,6 +44,7 @@ __all__ = [
     "Milestone",
     "Order",
     "Outline",
+    "Plan",
     "Project",
     "Result",
     "Role",

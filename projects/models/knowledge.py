@@ -7,6 +7,8 @@ from projects.models.runs import Task
 class Knowledge(Removable):
     """What another tunnel can start from: a w0, or a ground classifier. It holds no rows."""
 
+    RATES = "rates"  # the `task` of a drive's loads and rates by class, for plans
+
     project = models.ForeignKey("projects.Project", models.CASCADE, related_name="knowledge")
     # Both are null for one that was imported from a file.
     source = models.ForeignKey(
@@ -30,6 +32,8 @@ class Knowledge(Removable):
 
     @property
     def noun(self) -> str:
+        if self.task == self.RATES:
+            return "table of rates"
         return "w0" if self.task == Task.TORQUE else "ground classifier"
 
     @property

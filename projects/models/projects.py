@@ -94,3 +94,7 @@ class Machine(Removable):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def power(self) -> float | None:
+        return self.motors * self.motor_power if self.motors and self.motor_power else None

@@ -13,6 +13,8 @@ from projects.reading.channels import CHANNELS, kind_of
 from projects.reading.headers.names import take_apart
 from projects.reading.options import header_key
 
+WEEKDAYS = RegexValidator(r"^(?=.)1?2?3?4?5?6?7?\Z", "Give days in order, such as 12345.")
+
 
 class Order(models.TextChoices):
     """What puts a tunnel's rows in drive order. Its first rows settle this."""
@@ -113,9 +115,7 @@ class Tunnel(models.Model):
     working_days = models.CharField(
         max_length=7,
         default="1234567",
-        validators=[
-            RegexValidator(r"^(?=.)1?2?3?4?5?6?7?\Z", "Give days in order, such as 12345.")
-        ],
+        validators=[WEEKDAYS],
         help_text="From 1 for Monday to 7 for Sunday.",
     )
     state_column = models.CharField(

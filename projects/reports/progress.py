@@ -13,6 +13,7 @@ from projects.drive.account import Account
 from projects.drive.calendar import DAY, Schedule
 from projects.drive.plan import Plan
 from projects.models import Summary, Tunnel
+from projects.planning import ground_to_come
 from projects.reports import time_use
 
 By = Literal["shift", "day", "week"]
@@ -69,6 +70,7 @@ class Finish(TypedDict):
     chance_of_plan: float | None
     days_seen: int
     spell_days: int
+    by_ground: bool  # it takes account of the ground still to come
 
 
 class Progress:
@@ -286,7 +288,9 @@ class Progress:
         if not (length and self.timed and self.drive.measured) or self.finished:
             return None
         times, metres = self.curve
-        if (found := finish.simulate(times, metres, length - metres[-1], self.schedule)) is None:
+        weighed = ground_to_come.weighed(self.tunnel, self.drive, self.metres_before_the_logs)
+        metres, left = weighed or (metres, length - metres[-1])
+        if (found := finish.simulate(times, metres, left, self.schedule)) is None:
             return None
         soonest, likely, latest = np.quantile(found.finishes, [0.1, 0.5, 0.9]).tolist()
         chance = None
@@ -299,6 +303,7 @@ class Progress:
             chance_of_plan=chance,
             days_seen=found.days_seen,
             spell_days=1,
+            by_ground=weighed is not None,
         )
 
 

@@ -80,6 +80,8 @@ def import_file(project: Project, task: str, file: UploadedFile, by: User) -> Kn
 
 
 def export_file(knowledge: Knowledge, by: User, whole: bool = False) -> tuple[str, bytes]:
+    if knowledge.task == Knowledge.RATES:
+        raise Refusal("A table of rates can be shared with a project, but has no file.")
     if whole:
         sharing.check_may_leave_whole(knowledge)
     what = f"Exported the {knowledge.noun} “{knowledge}”{' with its whole model' * whole}"

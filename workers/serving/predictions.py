@@ -96,7 +96,7 @@ def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
         if not tunnel.row_count:
             return None
         version = tunnel.edition, tunnel.revision, repr(site.specification(tunnel))
-        return _what_if(tunnel, version, response)
+        return _what_if(tunnel, version, response, tunnel.machine.power if tunnel.machine else None)
 
 
 def _source_response(tunnel: Tunnel) -> tuple[float, ...]:
@@ -108,11 +108,11 @@ def _source_response(tunnel: Tunnel) -> tuple[float, ...]:
 
 @lru_cache(maxsize=32)
 def _what_if(
-    tunnel: Tunnel, version: Hashable, response: tuple[float, ...]
+    tunnel: Tunnel, version: Hashable, response: tuple[float, ...], max_power: float | None
 ) -> whatif.WhatIf | None:
     """Fitted once for each `version` of the tunnel's rows and machine."""
     rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], whatif.ROWS_WANTED)
-    return whatif.what_if(rows, site.specification(tunnel), response)
+    return whatif.what_if(rows, site.specification(tunnel), response, max_power)
 
 
 def ground(tunnel: Tunnel, records: Records) -> Classes:

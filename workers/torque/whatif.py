@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from projects.columns import Columns, Floats, Mask
 from projects.drive.indices import Specification
 from workers.ml.intervals import COVERAGE
+from workers.torque import thrust
 from workers.torque.data.segments import Segments, pairs, segments_of
 from workers.torque.scores import coverage, mae
 
@@ -62,8 +63,11 @@ class WhatIf(TypedDict):
     high: Grid
     power: Grid  # kW at the cutterhead, without the drive's losses
     energy_per_metre: Grid  # kWh/m
+    thrust: Grid  # kN
+    over_limit: list[list[bool]]  # blank, as it would pass the machine's torque, thrust or power
     now: Now
     score: ForwardScore | None
+    thrust_score: thrust.Score | None
 
 
 class Changes(NamedTuple):
@@ -111,7 +115,10 @@ def response(columns: Columns, machine: Specification) -> Floats:
 
 
 def what_if(
-    columns: Columns, machine: Specification, source: Sequence[float] | None = None
+    columns: Columns,
+    machine: Specification,
+    source: Sequence[float] | None = None,
+    max_power: float | None = None,
 ) -> WhatIf | None:
     """None if the log lacks torque, rpm or advance, or shows too little boring.
 
@@ -153,10 +160,14 @@ def what_if(
     supported[
         np.abs(speeds - segments.speed[now]).argmin(), np.abs(rpms - segments.rpm[now]).argmin()
     ] = True
+    pushing = thrust.response(segments, before, after, training, tested)
+    force = segments.thrust[now] * np.exp(pushing.exponent * planned.penetration)
+    over = (torque > machine.max_torque) | (force > machine.max_thrust)
+    over |= power > (max_power or np.inf)
 
     def grid(values: Floats) -> Grid:
         cells: NDArray[Any] = values.round(3).astype(object)
-        cells[~supported] = None
+        cells[~supported | over | np.isnan(values)] = None
         return cells.tolist()
 
     return WhatIf(
@@ -167,6 +178,9 @@ def what_if(
         high=grid(torque * spread),
         power=grid(power),
         energy_per_metre=grid(power / (speed * 60 / 1000)),
+        thrust=grid(force),
+        over_limit=(supported & over).tolist(),
+        thrust_score=pushing.score,
         now=Now(
             rpm=float(segments.rpm[now]),
             advance_speed=float(segments.speed[now]),

@@ -105,6 +105,12 @@ def share(request: HttpRequest, pk: int) -> HttpResponse:
         "The other project will see its name and your project's, and can start runs from it. It "
         "holds none of your rows. You can withdraw it at any time."
     )
+    if knowledge.task == Knowledge.RATES:
+        lead = (
+            "The other project will see its name and your project's, the machine's diameter and, "
+            "for each class, the number of rings, their usual loads and the rate of advance. It "
+            "holds no row, ring, place or date. You can withdraw it at any time."
+        )
     title = f"Share the {knowledge.noun} “{knowledge}”"
     return show(
         request,
