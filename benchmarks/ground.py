@@ -167,7 +167,9 @@ def _details(whole: Replay, replays: list[Replay]) -> Iterator[Figure]:
         yield Figure(
             f"All cuts: accuracy where {name}",
             f"{correct[flagged].mean():.2f}, on {flagged.mean():.0%} of cycles",
-            f"{correct[~flagged].mean():.2f} elsewhere",
+            ""
+            if flagged.all()
+            else f"{correct[~flagged].mean():.2f} on the other {np.sum(~flagged):,}",
         )
 
     def turns(method: str) -> str:

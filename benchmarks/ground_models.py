@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks import ground_paper
 from benchmarks.figures import Figure, show
 from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study
 from projects.progress import silent
@@ -42,7 +41,7 @@ def _both_protocols(drive: Drive) -> Iterator[Figure]:
             f"{horizon['fused']['f1']:.3f}",
             f"last mapped {horizon['last_mapped']['f1']:.3f}",
         )
-    paper = drive.plan(ground_paper.SETTINGS)
+    paper = drive.plan(Settings("paper"))
     yield Figure(
         f"{drive.name}, random split (optimistic): the row number alone",
         _pair(_nearest_row(paper)),

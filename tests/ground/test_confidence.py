@@ -3,7 +3,7 @@ import pytest
 
 from tests.ground.drives import CLASSES, cycles, nothing, runs_of, studied
 from workers.ground.arrays import softmax
-from workers.ground.confidence import fit_temperature, likely
+from workers.ground.confidence import capped, fit_ceiling, fit_temperature, likely
 
 
 @pytest.fixture
@@ -27,6 +27,15 @@ def test_a_few_runs_of_ground_cannot_earn_much_confidence():
     few, many = np.repeat([0, 1], 200), np.tile(np.repeat([0, 1], 4), 50)
     temperatures = [fit_temperature(0.2 + 0.6 * np.eye(2)[each], each) for each in (few, many)]
     assert temperatures[0] > 1 > 0.2 > temperatures[1]
+
+
+def test_no_answer_is_surer_than_the_sure_ones_have_been_right():
+    truth = np.tile(np.repeat([0, 1], 5), 100)
+    guesses = np.where(np.arange(1000) % 10 < 3, 2, truth)
+    chances = 0.02 + 0.94 * np.eye(3)[guesses]
+    lowered = capped(chances, fit_ceiling(chances, truth))
+    assert lowered[5] == pytest.approx([0.183, 0.633, 0.183], abs=0.005)
+    assert np.array_equal(lowered.argmax(axis=1), guesses)
 
 
 def test_a_short_noisy_drive_is_mostly_unsure_and_its_sets_hold_the_truth():

@@ -13,7 +13,7 @@ from projects.drive.indices import DEFINITIONS
 from projects.reading.channels import LABELLED_BY, PLACES
 from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.classifiers.blend import GroundBlend
-from workers.ground.confidence import SURE, likely, tempered
+from workers.ground.confidence import SURE, likely
 from workers.ground.features.feature_map import COMMON, History
 from workers.ground.features.readings import ROUGHNESS, Sampling
 from workers.ground.features.running_means import OpenSample, RunningMeans, running_means
@@ -135,7 +135,7 @@ class LiveGround:
         table = np.vstack([state.readings, self._readings(step, face)]).astype(float)
         readings = dict(zip(feature_map.names, table.T, strict=True))
         chances, unfamiliar = (
-            tempered(seen, model.fusion.temperature),
+            model.fusion.alone(seen),
             feature_map.unfamiliar(readings),
         )
         return {

@@ -19,7 +19,7 @@ def test_an_error_at_the_last_mapped_face_is_not_taken_for_a_change_of_ground():
         evidence /= evidence.sum(axis=1, keepdims=True)
         nothing = np.full(100, -1)
         section = LongSection(evidence, np.full(100, 1), nothing, nothing * np.nan)
-        fusion = Fusion(1.0, np.nan, run=60, runs_learnt=50, design_weight=0, ordered=True)
+        fusion = Fusion(1.0, 1.0, np.nan, run=60, runs_learnt=50, design_weight=0, ordered=True)
         return fusion(section, section.faces(np.array([99]), 30)).argmax()
 
     assert predicted(score_when_mapped=1) == 3

@@ -12,7 +12,7 @@ import numpy as np
 from projects.columns import Floats
 from workers.ground.arrays import Array, Ints, count_runs, one_hot, softmax
 from workers.ground.classifiers.ordinal import SPREAD
-from workers.ground.confidence import fit_temperature, tempered
+from workers.ground.confidence import capped, fit_ceiling, fit_temperature, tempered
 from workers.ground.mapping.persistence import MEMORY, along, mean_run, mean_spacing, spacings
 from workers.ground.scale import steps_apart
 from workers.ml.packing import storable
@@ -67,6 +67,7 @@ def last_labelled(labels: Ints, upto: Ints) -> Ints:
 @dataclass(frozen=True)
 class Fusion:
     temperature: float
+    ceiling: float  # on a probability from the machine alone
     spacing: float  # m, or NaN where the log has no chainage
     run: float  # spacings
     runs_learnt: int
@@ -86,8 +87,11 @@ class Fusion:
         runs, right = count_runs(mapped[both]), np.sum((mapped == design)[both])
         agreeing = runs * right / max(int(both.sum()), 1) + _PRIOR_RUNS * _PRIOR_AGREEMENT
         odds = agreeing / (runs + _PRIOR_RUNS - agreeing) * max(section.evidence.shape[1] - 1, 1)
+        evidence, truth = section.evidence[tested], section.mapped[tested]
+        temperature = fit_temperature(evidence, truth)
         return cls(
-            fit_temperature(section.evidence[tested], section.mapped[tested]),
+            temperature,
+            fit_ceiling(tempered(evidence, temperature), truth),
             spacing,
             mean_run(mapped, chainage, spacing),
             count_runs(mapped),
@@ -122,13 +126,18 @@ class Fusion:
         logits += self.design_weight * (
             design - lasting * one_hot(designed, classes) * design.any(1)[:, None]
         )
-        chances = softmax(logits)
+        unaided = (1 - lately) * (faces.design < 0)[:, None]
+        chances = capped(softmax(logits), 1 - unaided * (1 - self.ceiling))
         if not ahead:
             return chances
         planned = faces.design if design_ahead is None else design_ahead
         turns = one_hot(np.where(planned == faces.design, -1, planned), classes)
         moves = self._transitions(classes, ahead) * np.exp(self.design_weight * turns)[:, None]
         return np.einsum("fa,fab->fb", chances, moves / moves.sum(axis=2, keepdims=True))
+
+    def alone(self, evidence: Array) -> Array:
+        """With no mapping and no design."""
+        return capped(tempered(evidence, self.temperature), self.ceiling)
 
     def _age(self, section: LongSection, faces: Faces) -> Floats:
         """Spacings from the last label to the face, or infinity if it is forgotten."""
