@@ -43,12 +43,13 @@ class Sender:
             try:
                 self._queue.filled.clear()
                 self._news += self._aside.requeue(self._queue)
-                self._report()
-                if not self.send_oldest():
+                reported, sent = self._report(), self.send_oldest()
+                if reported or sent:
+                    if trouble:
+                        logger.info("The server answers again.")
+                    pause, trouble = 0, ""
+                if not sent:
                     self._queue.filled.wait(1)
-                if trouble:
-                    logger.info("The server answers again.")
-                pause, trouble = 0, ""
             except CutterheadError as error:
                 if str(error) != trouble:
                     logger.warning("%s What is queued is kept.", trouble := str(error))
@@ -171,11 +172,11 @@ class Sender:
             self._keep(reason := f"These lines of {item.name} need the rest of it, which is gone.")
             self._aside.keep_lines(item.id, lines, reason)
 
-    def _report(self) -> None:
-        """Twice a minute, and whenever there is news."""
+    def _report(self) -> bool:
+        """Twice a minute, and whenever there is news. Says whether it was time."""
         news, now = (self._status.fault, self._news), time.monotonic()
         if now - self._reported[0] < (_REPORT_SECONDS if news == self._reported[1] else 1):
-            return
+            return False
         refused, reason = self._aside.summary()
         health = {
             "name": self._config.name[:100],
@@ -189,3 +190,4 @@ class Sender:
         self._reported = now, news
         with suppress(Refused):
             self._server.call("POST", f"{self._tunnel}feeds/", json=health)
+        return True
