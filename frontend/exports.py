@@ -14,15 +14,18 @@ from django.utils.http import content_disposition_header
 from projects.columns import Columns, length
 from projects.drive import cycles, summaries, usable
 from projects.formulas.columns import Formulas
+from projects.ground import Ground, Source
 from projects.logs import store
 from projects.logs.store import POSITION, Span
 from projects.models import Tunnel
+from projects.reading.channels import LABELLED_BY
 from projects.reports.limits import Listing
 from projects.stops.causes import Tree
 from projects.stops.ledger import Piece
 
 TYPES = {
     "csv": "text/csv; charset=utf-8",
+    "pdf": "application/pdf",
     "parquet": "application/vnd.apache.parquet",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
@@ -61,6 +64,20 @@ def titled(table: pl.DataFrame, titles: Mapping[str, str]) -> pl.DataFrame:
         taken = title.lower() in map(str.lower, names.values())
         names[name] = f"{title} [{len(names) + 1}]" if taken else title
     return table.rename(names)
+
+
+def classes(ground: Ground, places: Columns) -> list[pl.Series]:
+    """`ground_class` as it was mapped and `design_class`, for a tunnel that has such labels."""
+    sides = {
+        "ground_class": (Source.MAPPED, ground.mapped),
+        "design_class": (Source.DESIGN, ground.design),
+    }
+    names = pl.Series([*ground.classes, None], dtype=pl.String)
+    return [
+        names.gather(label(places) % len(names)).alias(title)
+        for title, (source, label) in sides.items()
+        if ground.has(source)
+    ]
 
 
 def stops(pieces: list[Piece], tree: Tree, tunnel: Tunnel) -> pl.DataFrame:
@@ -127,18 +144,31 @@ def _is_whole(values: pl.Series) -> bool:
 
 
 def stored_rows(
-    tunnel: Tunnel, names: list[str], span: Span, states: bool = False, one_schema: bool = False
+    tunnel: Tunnel,
+    names: list[str],
+    span: Span,
+    states: bool = False,
+    one_schema: bool = False,
+    labelled: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """At least one table, so that even no rows have a header."""
-    empty = True
+    empty, ground = True, Ground(tunnel) if labelled and tunnel.ground.exists() else None
+
+    def table(block: Columns, one_schema: bool) -> pl.DataFrame:
+        rows = rows_of(tunnel, block, names, states, one_schema)
+        added = classes(ground, block) if ground else []
+        # A log's own column of classes stays as it was sent.
+        titles = {"ground_class": "mapped_class"} if "ground_class" in names else {}
+        added = [each.alias(titles.get(each.name, each.name)) for each in added]
+        return rows.with_columns(each for each in added if each.name not in names)
+
     read, most = columns_to_read(tunnel, names, states), Formulas(tunnel).rows_at_most(names)
+    read += [name for name in LABELLED_BY if ground and name in tunnel.columns and name not in read]
     for block in store.scan(tunnel, read, *span, rows=most):
         empty = False
-        yield rows_of(tunnel, block, names, states, one_schema)
+        yield table(block, one_schema)
     if empty:
-        yield rows_of(
-            tunnel, {name: np.empty(0) for name in [POSITION, *names]}, names, states, False
-        )
+        yield table({name: np.empty(0) for name in [POSITION, *names]}, False)
 
 
 def columns_to_read(tunnel: Tunnel, names: list[str], states: bool) -> list[str]:

@@ -3,6 +3,7 @@ from django.urls import URLPattern, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
 from frontend.pages import accounts, charts, removal
+from frontend.pages.claims import account
 from frontend.pages.planning import next_ring, plans
 from frontend.pages.project import causes, knowledge, machines, members, projects
 from frontend.pages.runs import compare, tasks
@@ -30,6 +31,7 @@ from projects.models import (
     CalendarPeriod,
     Cause,
     CauseRule,
+    ContractRate,
     Correction,
     Formula,
     GroundEvent,
@@ -40,6 +42,8 @@ from projects.models import (
     Milestone,
     Plan,
     Project,
+    ReportComment,
+    ReportSchedule,
     StopEntry,
     Threshold,
     Tunnel,
@@ -77,6 +81,9 @@ urlpatterns = [
     *removable(Cause, "causes", "cause"),
     *removable(CauseRule, "cause-rules", "rule"),
     *removable(StopEntry, "stop-entries", "entry"),
+    *removable(ContractRate, "contract-rates", "contract-rate"),
+    *removable(ReportComment, "report-comments", "comment"),
+    *removable(ReportSchedule, "report-schedules", "schedule"),
     path("", projects.home, name="home"),
     path("welcome/<key>/", accounts.welcome, name="welcome"),
     path("tokens/", accounts.tokens, name="tokens"),
@@ -124,6 +131,8 @@ urlpatterns = [
     path("tunnels/<id:pk>/ground/labels/", labels.listing, name="labels"),
     path("tunnels/<id:pk>/ground/zones/", zones.listing, name="zones"),
     path("tunnels/<id:pk>/ground/events/", zones.recorded, name="ground-events"),
+    path("tunnels/<id:pk>/ground/account/", account.page, name="ground-account"),
+    path("tunnels/<id:pk>/ground/account/rings/", account.rings, name="account-rings"),
     path("tunnels/<id:pk>/explorer/", explorer.explore, name="explorer"),
     path("tunnels/<id:pk>/rings/", rings.listing, name="rings"),
     re_path(
@@ -136,6 +145,8 @@ urlpatterns = [
     path("tunnels/<id:pk>/steering/", explorer.steer, name="steering"),
     path("tunnels/<id:pk>/columns/", columns.page, name="columns"),
     path("tunnels/<id:pk>/report/", report.report, name="report"),
+    path("tunnels/<id:pk>/report/issued/", report.listing, name="issued-reports"),
+    path("reports/<id:pk>/", report.issued, name="issued-report"),
     path("tunnels/<id:pk>/data/", logs.listing, name="logs"),
     path("tunnels/<id:pk>/feed/", feed.feed, name="feed"),
     path("tunnels/<id:pk>/jobs/", jobs.listing, name="jobs"),

@@ -14,11 +14,15 @@ from projects.models import (
     Knowledge,
     Machine,
     Project,
+    ReportComment,
+    ReportSchedule,
     Summary,
     Threshold,
     Tunnel,
     User,
 )
+
+_SETTLED = (Formula, Threshold, ReportComment, ReportSchedule)
 
 
 @transaction.atomic
@@ -39,7 +43,7 @@ def change[R: Model](record: R, by: User, **values: Any) -> R:
     if changed:
         checks.check(record)
         # The check may settle other fields, such as a formula's unit.
-        record.save(update_fields=None if isinstance(record, Formula | Threshold) else changed)
+        record.save(update_fields=None if isinstance(record, _SETTLED) else changed)
         note(record, by, f"Changed {', '.join(changed).replace('_', ' ')} of")
         _follow_up(record, changed, by)
     return record

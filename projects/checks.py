@@ -7,12 +7,16 @@ from django.db.models import Model
 
 from projects import ground
 from projects.alerts import limits
+from projects.claims import rates
+from projects.documents.periods import Covered
+from projects.drive import site
 from projects.errors import Refusal
 from projects.formulas import columns as formulas
 from projects.models import (
     CalendarPeriod,
     Cause,
     CauseRule,
+    ContractRate,
     Correction,
     Figure,
     Formula,
@@ -20,6 +24,8 @@ from projects.models import (
     GroundInterval,
     Milestone,
     Plan,
+    ReportComment,
+    ReportSchedule,
     StopEntry,
     Threshold,
     Tunnel,
@@ -52,6 +58,14 @@ def check(record: Model) -> None:
             _cause(record)
         case StopEntry() | CauseRule():
             _stop(record)
+        case ContractRate():
+            rates.check(record)
+        case ReportComment():
+            calendar = site.calendar(record.tunnel)
+            covered = Covered.of(calendar, record.period, record.date, record.shift)
+            record.date, record.shift = covered.date, covered.shift
+        case ReportSchedule():
+            _schedule(record)
         case Milestone():
             _milestone(record)
         case Plan():
@@ -81,6 +95,9 @@ def _tunnel(tunnel: Tunnel) -> None:
     if start and finish and finish < start:
         raise Refusal("The planned finish is before the planned start.")
     _days(start, finish)
+    low, high = tunnel.regular_ratio_from, tunnel.regular_ratio_to
+    if (low is None) != (high is None) or (low or 0) > (high or 0):
+        raise Refusal("Give both ends of the band of torque ratio, with the lesser first.")
     _tags(tunnel.tags)
     tunnel.forget_names()
     _ring_columns(tunnel)
@@ -151,3 +168,14 @@ def _milestone(milestone: Milestone) -> None:
         backwards = (other.day - milestone.day).days * (other.metres - milestone.metres) < 0
         if backwards or other.day == milestone.day:
             raise Refusal(f"That contradicts the milestone of {other}. Remove that one first.")
+
+
+def _schedule(schedule: ReportSchedule) -> None:
+    members = schedule.tunnel.project.memberships.values_list("user__email", flat=True)
+    schedule.recipients = sorted({address.lower() for address in schedule.recipients})
+    if not schedule.recipients or set(schedule.recipients) - set(members):
+        raise Refusal("A report is mailed to one or more of the project's members.")
+    others = schedule.tunnel.report_schedules.filter(period=schedule.period).exclude(pk=schedule.pk)
+    for other in others:
+        if twice := set(other.recipients) & set(schedule.recipients):
+            raise Refusal(f"{min(twice)} is mailed each {schedule.period}'s report already.")

@@ -17,6 +17,7 @@ from projects.models import (
     CalendarPeriod,
     Cause,
     CauseRule,
+    ContractRate,
     Correction,
     Formula,
     GroundEvent,
@@ -27,6 +28,8 @@ from projects.models import (
     Milestone,
     Plan,
     Project,
+    ReportComment,
+    ReportSchedule,
     StopEntry,
     Threshold,
     Tunnel,
@@ -83,6 +86,9 @@ NEEDS = {
 # These find nothing for anyone but the owner, so a member is not told 403.
 OWNERS_OWN = re.compile("revoke|tokens-detail")
 RESTORED = {
+    "contract-rate": ContractRate,
+    "comment": ReportComment,
+    "schedule": ReportSchedule,
     "project": Project,
     "tunnel": Tunnel,
     "machine": Machine,
@@ -232,6 +238,9 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     for key, records, fields in (
         ("cause-rules", tunnel.cause_rules, {"value": 2, "cause_id": own["cause"]}),
         ("stop-entries", tunnel.stop_entries, {"start": 1}),
+        ("contract-rates", tunnel.contract_rates, {"ground_class": "II", "metres_a_day": 1}),
+        ("report-comments", tunnel.report_comments, {"period": "day", "date": "2026-01-01"}),
+        ("report-schedules", tunnel.report_schedules, {}),
         ("corrections", tunnel.corrections, {"start": 0, "end": 1}),
         ("milestones", tunnel.milestones, {"day": "2026-01-01", "metres": 1}),
         (
@@ -253,6 +262,7 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     }
     not_ids = {
         "motors",
+        "shift",
         "first_ring",
         *("also", "waiting", "refused"),
         "cutters",

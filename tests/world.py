@@ -7,6 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from projects import accounts, sharing
 from projects.accounts.members import add_project
 from projects.alerts import notices
+from projects.documents.issuing import issue
+from projects.documents.report import covered_by
 from projects.drive.simulator import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
@@ -41,7 +43,13 @@ def furnish(project, owner, upload, finished, work):
     start = drive.columns["time"][0]
     alert = tunnel.alerts.create(kind="threshold", cause="x", message=HOSTILE)
     notices.acknowledge(alert, owner, HOSTILE)
+    covered = covered_by(tunnel, "day")
+    comment = tunnel.report_comments.create(**covered.key, text=HOSTILE)
     return {
+        "contract-rates": tunnel.contract_rates.create(ground_class=HOSTILE, metres_a_day=9).pk,
+        "report-comments": comment.pk,
+        "report-schedules": tunnel.report_schedules.create(recipients=[owner.email]).pk,
+        "reports": issue(tunnel, covered, [], owner).pk,
         "ground-events": tunnel.ground_events.create(start=1010, end=1012, remark=HOSTILE).pk,
         "causes": cause.pk,
         "cause-rules": tunnel.cause_rules.create(value=1, cause=cause).pk,

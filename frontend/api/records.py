@@ -5,6 +5,7 @@ from typing import Any
 from frontend.api.base import Edited, Reachable, Record, filters
 from projects.models import (
     CalendarPeriod,
+    ContractRate,
     Correction,
     GroundEvent,
     GroundInterval,
@@ -34,6 +35,14 @@ class GroundEvents(Edited):
     queryset = GroundEvent.objects.all()
     serializer_class = serializer_of(GroundEvent, "GroundEvent")
     filterset_class = filters(GroundEvent, "kind", tunnel="tunnel")
+
+
+class ContractRates(Edited):
+    """The contract's advance in a class of ground, by which the days lost are reckoned."""
+
+    queryset = ContractRate.objects.all()
+    serializer_class = serializer_of(ContractRate, "ContractRate")
+    filterset_class = filters(ContractRate, tunnel="tunnel")
 
 
 class Corrections(Edited):

@@ -17,8 +17,11 @@ from frontend import exports
 from frontend.api.base import Guarded
 from frontend.api.logs import MappingField
 from frontend.api.protocol.schema import typed
-from projects.columns import as_records, length, take
+from projects.columns import Columns, as_records, length, take
+from projects.drive import summaries
+from projects.drive.stretches import middles
 from projects.errors import Refusal
+from projects.ground import Ground
 from projects.logs import arrivals, feed, store
 from projects.logs.report import Report
 from projects.logs.store import POSITION, Span
@@ -152,6 +155,14 @@ def _by_arrival(
     return tables, {"arrival": cursor}
 
 
+def _labelled(tunnel: Tunnel, columns: Columns, of: str) -> pl.DataFrame:
+    """With the classes at the middle of each of the account's `rings` or `cycles`."""
+    table = exports.totals(columns, tunnel)
+    if (account := summaries.account(tunnel)) is None:
+        return table
+    return table.with_columns(exports.classes(Ground(tunnel), middles(getattr(account, of))))
+
+
 class RowCalls(Guarded):
     @extend_schema(parameters=[PageOfRowsSerializer], responses=StoredRowsSerializer)
     @action(detail=True)
@@ -202,22 +213,27 @@ class Files(Guarded):
 
         def tables() -> Iterator[pl.DataFrame]:
             with store.snapshot(tunnel):
-                yield from exports.stored_rows(tunnel, *chosen, asked["state"], kind != "csv")
+                yield from exports.stored_rows(
+                    tunnel, *chosen, asked["state"], kind != "csv", not asked.get("column")
+                )
 
         return exports.download(tables(), f"{tunnel} rows", kind)
 
     def rings(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per ring, with means over its boring rows."""
         tunnel, asked = self.get_object(), self.sent(RingFileSerializer, request.query_params)
-        columns = rings.with_columns(tunnel, asked.get("column", ()))
+        with store.snapshot(tunnel):
+            columns = rings.with_columns(tunnel, asked.get("column", ()))
+            table = _labelled(tunnel, columns, "rings")
         if (name := asked["sort"].removeprefix("-")) not in columns:
             raise Refusal(f"The table of rings has no column called {name} to sort by.")
-        table = exports.totals(columns, tunnel)[rings.order(columns, asked["sort"])]
+        table = table[rings.order(columns, asked["sort"])]
         if asked["titles"]:
             table = exports.titled(table, rings.titles(tunnel))
         return exports.download([table], f"{tunnel} rings", kind)
 
     def cycles(self, request: Request, pk: str, kind: str) -> StreamingHttpResponse:
         """A row per boring cycle, each with the stop that follows it."""
-        columns = rings.cycles(tunnel := self.get_object())
-        return exports.download([exports.totals(columns, tunnel)], f"{tunnel} cycles", kind)
+        with store.snapshot(tunnel := self.get_object()):
+            table = _labelled(tunnel, rings.cycles(tunnel), "cycles")
+        return exports.download([table], f"{tunnel} cycles", kind)

@@ -14,6 +14,7 @@ from frontend.api.ground import GroundCalls
 from frontend.api.logs import UploadCalls
 from frontend.api.plans import PlanningCalls
 from frontend.api.predictions import PredictionCalls
+from frontend.api.reports import ReportCalls
 from frontend.api.rows import RowCalls
 from frontend.api.runs import RunCalls
 from frontend.api.stops import StopCalls
@@ -81,6 +82,7 @@ class Tunnels(
     ColumnCalls,
     GroundCalls,
     PlanningCalls,
+    ReportCalls,
     Edited,
 ):
     queryset = Tunnel.objects.select_related("machine")

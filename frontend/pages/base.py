@@ -128,7 +128,7 @@ def asked(request: HttpRequest, form: type[forms.Form]) -> dict[str, Any]:
     """The query parameters, with a field's `initial` in place of one that is missing or unsound."""
     checked = form(request.GET)
     checked.is_valid()
-    sound = {name: v for name, v in checked.cleaned_data.items() if v not in (None, "")}
+    sound = {name: v for name, v in checked.cleaned_data.items() if v not in (None, "", [])}
     return {name: field.initial for name, field in checked.fields.items()} | sound
 
 

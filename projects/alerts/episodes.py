@@ -11,7 +11,7 @@ import numpy as np
 
 from projects.alerts.limits import PIECES, Limit, Watch, known_sums
 from projects.columns import Columns, length, take
-from projects.drive import summaries
+from projects.drive import stretches, summaries
 from projects.drive.account import Account
 from projects.ground_index import table
 from projects.logs import store
@@ -83,9 +83,7 @@ def lasts(episodes: Columns, seconds: float) -> np.ndarray:
 
 def ring_places(account: Account) -> Columns:
     """The middle of each ring, as a row that `Ground` can label."""
-    rings = account.rings
-    middle = {n: (rings[f"start_{n}"] + rings[f"end_{n}"]) / 2 for n in ("time", "chainage")}
-    return middle | {name: rings[name] for name in ("ring", "ground_class")}
+    return stretches.middles(account.rings)
 
 
 def _of_rings(limit: Limit, account: Account, pieces: Columns) -> Outside:

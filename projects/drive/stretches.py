@@ -202,3 +202,9 @@ def describe(stretches: Columns, machine: Specification) -> Columns:
         **indices(at_the_face(means), machine),
         "energy_per_metre": 2 * math.pi * means["torque"] / per_turn / 3600,
     }
+
+
+def middles(totals: Columns) -> Columns:
+    """The middle of each ring or cycle, as a row that `Ground` can label."""
+    middle = {n: (totals[f"start_{n}"] + totals[f"end_{n}"]) / 2 for n in ("time", "chainage")}
+    return middle | {name: totals[name] for name in ("ring", "ground_class")}

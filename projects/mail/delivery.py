@@ -13,6 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from projects import accounts, audit
+from projects.documents.files import TYPES
 from projects.mail import outbox
 from projects.models import Mail
 
@@ -54,7 +55,12 @@ def _message(mail: Mail) -> EmailMessage:
     host = urlsplit(settings.CUTTERHEAD_URL).hostname
     headers = {"Message-ID": f"<{mail.pk}.{mail.created_at:%Y%m%d%H%M%S%f}@{host}>"}
     body = f"{mail.text}\n\n{link}\n"
-    return EmailMessage(f"[Cutterhead] {mail}", body, to=[mail.user.email], headers=headers)
+    message = EmailMessage(f"[Cutterhead] {mail}", body, to=[mail.user.email], headers=headers)
+    if report := mail.report:
+        for kind, content_type in TYPES.items():
+            name = f"report-{report.period}-{report.date}.{kind}"
+            message.attach(name, bytes(getattr(report, kind)), content_type)
+    return message
 
 
 def _send(message: EmailMessage) -> None:

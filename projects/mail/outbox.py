@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from projects import jobs
-from projects.models import Mail, Project, User
+from projects.models import IssuedReport, Mail, Project, User
 
 NOT_SET_UP = "This installation sends no e-mail."
 KEPT = timedelta(days=30)
@@ -20,10 +20,16 @@ def is_set_up() -> bool:
 
 
 def add(
-    user: User, kind: Mail.Kind, subject: str, text: str, path: str, project: Project | None = None
+    user: User,
+    kind: Mail.Kind,
+    subject: str,
+    text: str,
+    path: str,
+    project: Project | None = None,
+    report: IssuedReport | None = None,
 ) -> Mail:
     """A blank `path` stands for the link that sets the user's password."""
-    mail = Mail(user=user, kind=kind, text=text, path=path, project=project)
+    mail = Mail(user=user, kind=kind, text=text, path=path, project=project, report=report)
     mail.subject = " ".join(subject.split())
     if is_set_up():
         transaction.on_commit(call_sender)

@@ -3,13 +3,21 @@ from projects.models.alerts import Acknowledgement, Alert, Figure, Level, Thresh
 from projects.models.audit import Event
 from projects.models.corrections import Correction
 from projects.models.formulas import Formula
-from projects.models.ground import GroundEvent, GroundInterval
+from projects.models.ground import ContractRate, GroundEvent, GroundInterval
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Feed, Log, LogPart
 from projects.models.mail import Mail
 from projects.models.programme import CalendarPeriod, Milestone, Plan
 from projects.models.projects import Machine, Membership, Project, Role
+from projects.models.reports import (
+    IssuedReport,
+    Logo,
+    ReportComment,
+    ReportPeriod,
+    ReportSchedule,
+    ReportSection,
+)
 from projects.models.rows import Chunk
 from projects.models.runs import LiveModel, Result, Run, Task
 from projects.models.stops import Cause, CauseRule, StopEntry
@@ -24,6 +32,7 @@ __all__ = [
     "Cause",
     "CauseRule",
     "Chunk",
+    "ContractRate",
     "Correction",
     "Event",
     "Feed",
@@ -32,12 +41,14 @@ __all__ = [
     "Gain",
     "GroundEvent",
     "GroundInterval",
+    "IssuedReport",
     "Job",
     "Knowledge",
     "Level",
     "LiveModel",
     "Log",
     "LogPart",
+    "Logo",
     "Machine",
     "Mail",
     "Membership",
@@ -46,6 +57,10 @@ __all__ = [
     "Outline",
     "Plan",
     "Project",
+    "ReportComment",
+    "ReportPeriod",
+    "ReportSchedule",
+    "ReportSection",
     "Result",
     "Role",
     "Run",

@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from projects.models.removable import Removable
@@ -67,3 +68,19 @@ class GroundEvent(Removable):
 
     def __str__(self) -> str:
         return f"“{self.get_kind_display()}”, chainage {self.start:.10g} to {self.end:.10g}"
+
+
+class ContractRate(Removable):
+    """The advance that the contract assumes in a class, with the usual stops of the cycle."""
+
+    tunnel = models.ForeignKey("projects.Tunnel", models.CASCADE, related_name="contract_rates")
+    ground_class = models.CharField(max_length=100)
+    metres_a_day = models.FloatField(
+        "metres a day of work", validators=[MinValueValidator(0.01), MaxValueValidator(500)]
+    )
+
+    class Meta:
+        ordering = ["ground_class", "id"]
+
+    def __str__(self) -> str:
+        return f"{self.metres_a_day:.10g} m a day in {self.ground_class}"

@@ -14,6 +14,7 @@ class Job(models.Model):
         RESTORE = "restore", "Restore a log"
         REFIT = "refit", "Fit a model again"
         PURGE = "purge", "Erase what can no longer be restored"
+        REPORTS = "reports", "Mail the scheduled reports"
         RUN = "run", "Run"
         TUNE = "tune", "Tune a classifier"
         GAINS = "gains", "Measure the gain from transfer"

@@ -9,6 +9,7 @@ class Mail(models.Model):
         INVITATION = "invitation"
         PASSWORD = "password", "Password link"
         ALERT = "alert"
+        REPORT = "report"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -23,6 +24,10 @@ class Mail(models.Model):
     text = models.TextField()
     # The page that it links to. Blank for the link that sets the recipient's password.
     path = models.TextField(blank=True)
+    # Its files are attached.
+    report = models.ForeignKey(
+        "projects.IssuedReport", models.CASCADE, null=True, related_name="mail"
+    )
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
     attempts = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True, help_text="Why the latest attempt failed.")

@@ -127,6 +127,18 @@ class Tunnel(models.Model):
     ring_columns = models.JSONField(
         default=list, blank=True, help_text="Pairs of column and figure, for the table of rings."
     )
+    regular_ratio_from = models.FloatField(
+        "least torque ratio of regular advance",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(10)],
+    )
+    regular_ratio_to = models.FloatField(
+        "greatest torque ratio of regular advance",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(10)],
+    )
     planned_start = models.DateField(null=True, blank=True)
     planned_finish = models.DateField(null=True, blank=True)
     silence_minutes = models.PositiveIntegerField(

@@ -10,6 +10,7 @@ from projects.columns import Floats
 from projects.drive.account import Account
 from projects.ground import Ground
 from projects.models import Cause, Tunnel
+from projects.reports import reaches
 from projects.stops import ledger
 from projects.stops.ledger import Ledger
 
@@ -128,8 +129,9 @@ def by_ground(tunnel: Tunnel, account: Account, start: float, end: float) -> lis
     ground = Ground(tunnel)
     if not ground.classes:
         return []
-    mapped = ground.mapped(account.places) % (len(ground.classes) + 1)
-    begins = account.stretches["start_time"]
+    found = reaches.cut(account, ground)
+    mapped = found["mapped"].astype(int) % (len(ground.classes) + 1)
+    begins = np.maximum.accumulate(found["start_time"])
     changes = begins[np.diff(mapped, prepend=-1) != 0]
     book = Ledger(tunnel, account, np.r_[start, changes.clip(start, end), end])
     group = mapped[begins.searchsorted(book.slices["start"], "right") - 1]

@@ -92,7 +92,7 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     page.goto(f"{tunnel}report/?by=week")
     see(page, "Boulder")
     chart(page, "hours")
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) in (1, 2)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(prefer_css_page_size=True))) <= 3
 
     page.set_viewport_size({"width": 375, "height": 740})
     for address in ("", "report/", "rings/", "data/", "jobs/", "explorer/", "alerts/"):

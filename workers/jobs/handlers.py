@@ -21,5 +21,6 @@ HANDLERS: dict[Job.Kind, Handler] = {
     Job.Kind.RUN: start.perform,
     Job.Kind.TUNE: start.perform_part,
     Job.Kind.GAINS: gains.measure,
+    Job.Kind.REPORTS: schedules.mail_reports,
     Job.Kind.PURGE: schedules.purge,
 }

@@ -1,98 +1,150 @@
-"""The daily or weekly report, to print."""
+"""A period's report, those that were issued, and their schedules."""
 
-from datetime import UTC, date, datetime, timedelta
+from base64 import b64encode
 from typing import Any
 
-import numpy as np
-from django.db.models import Q
+from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
 from frontend.pages.base import (
     asked,
+    needed,
+    offer,
+    one_of,
+    paged,
     show,
+    submit,
     tunnel_of,
+    user_of,
 )
-from frontend.pages.tunnel.periods import PeriodForm, table_of
+from projects import changes, deletion
+from projects.accounts import access
+from projects.documents import files, issuing
+from projects.documents.periods import Covered
+from projects.documents.report import covered_by, document
+from projects.errors import Refusal
 from projects.ground import Ground
-from projects.models import Tunnel
-from projects.reading.channels import LABELLED_BY
-from projects.reports import explorer, limits
-from projects.reports.progress import By, Period, Progress
-
-_LISTED = 12
+from projects.models import IssuedReport, ReportComment, ReportPeriod, ReportSchedule, ReportSection
+from projects.reports.progress import Progress
 
 
-@require_safe
+def _ticks(**options: Any) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        widget=forms.CheckboxSelectMultiple({"class": "ticks"}), **options
+    )
+
+
+class ChoiceForm(forms.Form):
+    by = forms.ChoiceField(choices=ReportPeriod.choices, initial="day")
+    until = forms.DateField()
+    shift = forms.IntegerField(min_value=1, max_value=3, initial=1)
+    sections = _ticks(choices=ReportSection.choices, initial=ReportSection.values)
+
+
+class CommentForm(forms.Form):
+    text = forms.CharField(label="Comment", max_length=5000, widget=forms.Textarea({"rows": 3}))
+
+
+class ScheduleForm(forms.Form):
+    period = forms.ChoiceField(label="After each", choices=ReportPeriod.choices, initial="week")
+    sections = _ticks(choices=ReportSection.choices, initial=ReportSection.values)
+    recipients = _ticks(label="Mail it to")
+
+
+class LogoForm(forms.Form):
+    file = forms.FileField(label="PNG or JPEG", required=False, help_text="None removes the logo.")
+
+
 def report(request: HttpRequest, pk: int) -> HttpResponse:
-    tunnel, chosen = tunnel_of(request, pk), asked(request, PeriodForm)
-    drive, weekly = Progress(tunnel), chosen["by"] == "week"
-    by: By = "week" if weekly else "day"
-    if not (found := drive.periods(by, 1, chosen["until"])):
-        return show(
-            request,
-            "tunnel/report.html",
-            tunnel,
-            "report",
-            by=by,
-            timed=drive.timed,
-        )
-    [period], calendar = found, drive.calendar
-    first, last = (calendar.day_of(at) for at in (period["start"], period["end"] - 1))
-    part: By = "day" if weekly else "shift"
-    parts = drive.periods(part, 7, last)
-    parts = [each for each in parts if each["start"] >= period["start"]]
+    tunnel, user = tunnel_of(request, pk, needed(request)), user_of(request)
+    chosen, drive = asked(request, ChoiceForm), Progress(tunnel)
+    sections, shift = chosen["sections"], min(chosen["shift"], tunnel.shifts_a_day)
+    try:
+        covered = covered_by(tunnel, chosen["by"], str(chosen["until"] or ""), shift)
+    except Refusal as refusal:
+        return show(request, "tunnel/report.html", tunnel, "report", refusal=refusal)
+    comment, issue = (
+        CommentForm(**one_of(request, "comment")),
+        forms.Form(**one_of(request, "issue")),
+    )
+
+    def add(typed: dict[str, Any]) -> ReportComment:
+        return changes.add(ReportComment(tunnel=tunnel, author=user, **covered.key, **typed), user)
+
+    def query(of: Covered) -> str:
+        place = {"by": of.period, "until": of.date, "shift": of.shift}
+        return urlencode(place | {"sections": sections}, doseq=True)
+
+    if submit(comment, add):
+        return redirect(f"{request.path}?{query(covered)}")
+    if made := submit(issue, lambda _: issuing.issue(tunnel, covered, sections, user)):
+        return redirect(made)
     return show(
         request,
         "tunnel/report.html",
         tunnel,
         "report",
-        period=period,
-        state=drive.standing(period),
-        periods=table_of(tunnel, parts, part),
-        **_alerts(tunnel, period),
-        by=by,
-        part=part,
-        **_ground(tunnel, period),
-        first=first,
-        last=last,
-        earlier=_if(period["start"] > drive.drive.start, first - timedelta(days=1)),
-        later=_if(period["end"] < drive.end, last + timedelta(days=1)),
+        document=document(tunnel, covered, sections),
+        covered=covered,
+        part={"day": "shift", "week": "day", "month": "day"}.get(covered.period),
+        form=ChoiceForm(initial=chosen),
+        shifts=drive.calendar.shift_names,
+        classes=Ground(tunnel).classes,
+        logo=b64encode(files.logo_of(tunnel.project_id)).decode(),
+        download=urlencode(covered.key | {"sections": sections}, doseq=True),
+        earlier=covered.start > drive.drive.start and query(covered.before),
+        later=covered.end < drive.end and query(covered.after),
+        comment=comment,
+        issue=issue,
+        comments=tunnel.report_comments.filter(**covered.key),
+        deleted=deletion.deleted(ReportComment, user).filter(tunnel=tunnel, **covered.key),
     )
 
 
-def _alerts(tunnel: Tunnel, period: Period) -> dict[str, Any]:
-    """Episodes go by the rows' own time, whenever those were sent."""
-    start, end = period["start"], period["end"]
-    found = limits.listing(tunnel, start, end)
-    order = np.lexsort([-np.nan_to_num(found.table["seconds"]), -found.table["red"]])
-    opened = Q(last=None, opened_at__range=[datetime.fromtimestamp(at, UTC) for at in (start, end)])
-    lately = tunnel.alerts.filter(opened | Q(last__gte=start), withdrawn=False).order_by("pk")
-    alerts = [
-        alert
-        for alert in lately.prefetch_related("acknowledgements")
-        if any(a < end and b >= start for a, b in alert.spans or [[alert.last or start] * 2])
-    ]
-    return {
-        "episodes": found.only(np.sort(order[:_LISTED])).records(),
-        "episode_count": len(order),
-        "warnings": [alert for alert in alerts if not alert.spans][:_LISTED],
-        "notes": [a for alert in alerts for a in alert.acknowledgements.all() if a.note][:_LISTED],
-    }
+def listing(request: HttpRequest, pk: int) -> HttpResponse:
+    tunnel, user = tunnel_of(request, pk, needed(request)), user_of(request)
+    schedule, logo = (
+        ScheduleForm(**one_of(request, "schedule")),
+        LogoForm(**one_of(request, "logo")),
+    )
+    members = tunnel.project.memberships.values_list("user__email", "user__email")
+    offer(schedule, "recipients", list(members))
+
+    def set_logo(typed: dict[str, Any]) -> bool:
+        files.set_logo(tunnel.project, typed["file"], user)
+        return True
+
+    if submit(logo, set_logo) or submit(
+        schedule, lambda typed: changes.add(ReportSchedule(tunnel=tunnel, **typed), user)
+    ):
+        return redirect("issued-reports", pk)
+    kept = tunnel.issued_reports.defer("document", "pdf", "xlsx").select_related("author")
+    return show(
+        request,
+        "tunnel/issued_reports.html",
+        tunnel,
+        "report",
+        page=paged(request, kept),
+        schedule=schedule,
+        logo_form=logo,
+        logo=b64encode(files.logo_of(tunnel.project_id)).decode(),
+        deleted=deletion.deleted(ReportSchedule, user).filter(tunnel=tunnel),
+    )
 
 
-def _ground(tunnel: Tunnel, period: Period) -> dict[str, list[str]]:
-    ground = Ground(tunnel)
-    if not ground.classes:
-        return {}
-    places = [name for name in LABELLED_BY if name in tunnel.columns]
-    rows = explorer.view(tunnel, places, "time", period["start"], period["end"] - 1).high
-    met = set(ground.mapped(rows).tolist())
-    return {
-        "mapped": [n for k, n in enumerate(ground.classes) if k in met],
-        "classes": ground.classes,
-    }
-
-
-def _if(wanted: bool, day: date) -> str | None:
-    return day.isoformat() if wanted else None
+@require_safe
+def issued(request: HttpRequest, pk: int) -> HttpResponse:
+    found = access.fetch(IssuedReport.objects.defer("pdf", "xlsx"), user_of(request), pk)
+    return show(
+        request,
+        "tunnel/issued_report.html",
+        found.tunnel,
+        "report",
+        issued=found,
+        document=found.document,
+        classes=Ground(found.tunnel).classes,
+        changes=issuing.changes(found),
+    )
