@@ -26,7 +26,8 @@ def check_stray_cells(book: zipfile.ZipFile) -> None:
     for entry in book.infolist():
         if entry.filename.startswith("xl/worksheets/"):
             # Whether a sheet is damaged is for calamine to say.
-            with open_member(book, entry) as sheet, suppress(ParseError, AttributeError):
+            damage = ParseError, AttributeError, LookupError, ValueError
+            with open_member(book, entry) as sheet, suppress(*damage):
                 # A filled cell takes about 30 bytes, so this allows as many empty ones for each.
                 if _reaches_past(sheet, _SPARE_CELLS + entry.file_size):
                     raise Refusal(STRAY_CELLS)

@@ -67,7 +67,7 @@ def find_layout(grid: Grid, known: Callable[[str], bool], like: Layout | None = 
         known = set(tags).__contains__
     if sum(map(known, tags)) > (first_data > 0):
         first_data += 1
-    at = _header_row(rows[: min(first_data, MOST_ABOVE)], valued, known)
+    at = _header_row(rows[: min(first_data, MOST_ABOVE)], rows[first_data:], valued, known)
     headers, start = _headers(rows, at, valued), at + 1
     if start < first_data and _completes(rows[start], rows[at], valued):
         headers, start = _headers(rows, start, valued), start + 1
@@ -134,9 +134,14 @@ def _is_units(row: Row) -> bool:
     return len(units) > len(others) and not any(recognise(c) or is_number(c) for c in others)
 
 
-def _header_row(rows: list[Row], valued: list[int], known: Callable[[str], bool]) -> int:
-    def merit(index: int) -> tuple[bool, int, int, int]:
+def _header_row(
+    rows: list[Row], below: list[Row], valued: list[int], known: Callable[[str], bool]
+) -> int:
+    def merit(index: int) -> tuple[bool, bool, int, int, int]:
         row = rows[index]
+        # A tag's line with a bad time is still data, as its tag comes again further down.
+        again = (other for other in below if other.cells[0] == row.cells[0])
+        recurs = is_text(row.cells[0]) and any(_is_data(other, valued) for other in again)
         cells = {text(cell) for cell in row.cells if cell is not None}
         named = sum(known(cell) or bool(recognise(cell)) for cell in cells)
         names = sum(cell.isdecimal() or is_text(cell) for cell in cells)
@@ -144,7 +149,7 @@ def _header_row(rows: list[Row], valued: list[int], known: Callable[[str], bool]
         keys = set(map(plain_key, cells))
         named += len(cells) * all(keys & set(TABLE["tag_lines"][role]) for role in ("tag", "value"))
         below_header = index > 0 and len(rows[index - 1].cells) > 1 and _is_units(row)
-        return not below_header, named, names, sum(map(is_text, row.cells))
+        return not recurs, not below_header, named, names, sum(map(is_text, row.cells))
 
     wide = [
         index
