@@ -134,8 +134,8 @@ def test_a_workbook_with_several_tables_asks_for_one():
 
 
 def test_a_sensor_that_starts_as_text_is_kept():
-    result = read("Ring,Torque,Foam\n" + "1,1000,off\n" * 300 + "2,1000,12.5\n" * 30)
-    assert result["Foam"][299:301] == [None, 12.5]
+    result = read("Ring,Torque,Grease\n" + "1,1000,off\n" * 300 + "2,1000,12.5\n" * 30)
+    assert result["Grease"][299:301] == [None, 12.5]
 
 
 def test_a_class_far_below_a_plain_head_is_read_or_refused_but_not_garbled():
