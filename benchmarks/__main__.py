@@ -18,6 +18,7 @@ SCORING = [
     "ground",
     "torque",
     "transfer",
+    "torque_parts",
     "torque_study",
     "ground_transfer",
     "ground_warning",

@@ -323,9 +323,9 @@ def test_an_id_in_a_body_opens_no_other_project(ids, api, browse, outsider, view
     assert tried >= 15
     for address in (f"/projects/{mine.pk}/tunnels/new/", f"/tunnels/{tunnel.pk}/settings/"):
         sent = {"name": "x", "time_zone": "UTC", "machine": ids["machines"]}
-        assert "valid choice" in browse(outsider).post(address, sent).text
+        assert "not among the choices" in browse(outsider).post(address, sent).text
     assert (
-        "valid choice"
+        "not among the choices"
         in browse(outsider).post("/tokens/", {"name": "x", "project": ids["projects"]}).text
     )
     for page in ("/compare/", "/compare/overlay.json"):
