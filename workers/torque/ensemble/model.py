@@ -34,6 +34,9 @@ _OPTIMISM = np.array([0.2, 0, 0, 0, 0])
 # The members that have too few weights to run far: they bound the filter, and it bounds the rest.
 _CAUTIOUS = [MEMBERS.index(name) for name in ("last value", "kernel", "power law")]
 MEMBER_LIMIT = 3.0  # in the filter's usual errors
+_LAST = MEMBERS.index("last value")
+# A move of this many usual errors is half a leap, and at most this share of a leap is held back.
+_LEAP, _HELD_BACK = 4.0, 0.3
 
 
 @storable("EnsembleState")
@@ -91,7 +94,7 @@ class Ensemble(Estimator):
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
         by_law = self.law_.at(self.state_.law_state).predict(X, time)
-        return self._weights() @ self._member_estimates(X, time, by_law)[0]
+        return self._average(self._member_estimates(X, time, by_law)[0])
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
         self.step(X, y, time)
@@ -101,7 +104,7 @@ class Ensemble(Estimator):
         old, state_space = self.state_, self.boosted_.state_space
         law = self.law_.at(old.law_state)
         estimates, features = self._member_estimates(X, time, law.step(X, y, time))
-        predicted = self._weights() @ estimates
+        predicted = self._average(estimates)
         self.state_ = EnsembleState(
             state_space.update(old.filter_state, features, state_space.z(y))[0],
             self.kernel_.at(old.fresh).partial_fit(X[:, self._main], y).state_,
@@ -117,8 +120,12 @@ class Ensemble(Estimator):
     def _main(self) -> NDArray[np.intp]:
         return self.boosted_.state_space.feature_map.main
 
-    def _weights(self) -> Floats:
-        return self.state_.losses.weights(PRIORS)
+    def _average(self, estimates: Floats) -> Floats:
+        """Where the last value is nearly the best member, a leap from it is taken only in part."""
+        losses, last = self.state_.losses, estimates[_LAST]
+        move, least = losses.weights(PRIORS) @ estimates - last, losses.usual.min()
+        leap = move**2 / (move**2 + (_LEAP * least) ** 2)
+        return last + move * (1 - _HELD_BACK * leap * (least / losses.usual[_LAST]) ** 4)
 
     def _member_estimates(
         self, X: Floats, time: Floats | None, by_law: Floats
