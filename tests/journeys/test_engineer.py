@@ -26,7 +26,7 @@ def test_from_an_empty_account_through_a_corrected_upload_to_a_torque_chart(
     tunnel = new_tunnel(page, "Harbour link", "East drive")
     log = log_csv(drive).replace(b"torque", b"Tag 17") + b"not a time,1,2,3,4,5,6,7,8,9,10,11\n"
     choose_file(page, "Log files", log)
-    see(page, "No column was recognised as the cutterhead's torque")
+    see(page, "No column is known to be")
     page.get_by_label("Channel of Tag 17").select_option("torque")
     page.get_by_label("Unit of Tag 17").fill("kNm")
     press(page, "Check again")
