@@ -118,6 +118,8 @@ def _irregular(chunk: bytes, separator: str, layout: Layout) -> Mask:
         cuts &= ~inside
     for spare in range(layout.full - len(layout.headers)):
         irregular |= ~cuts.take(ends - 1 - spare, mode="clip")
-    return np.asarray(
-        irregular | (np.add.reduceat(cuts, starts, dtype=np.int32) != layout.full - 1)
-    )
+    # Counting in bytes is much faster, and is exact where the total shows that none can overflow.
+    adds_up = (wanted := layout.full - 1) < 256 and np.count_nonzero(cuts) == wanted * len(starts)
+    if adds_up and (np.add.reduceat(cuts.view(np.uint8), starts, dtype=np.uint8) == wanted).all():
+        return np.asarray(irregular)
+    return np.asarray(irregular | (np.add.reduceat(cuts, starts, dtype=np.int32) != wanted))

@@ -42,7 +42,7 @@ class Evidence:
         self._counts: dict[int, Counter[str]] = defaultdict(Counter)
         self._example: dict[tuple[int, str], float] = {}
         self._boring = 0
-        self._asks_units = not options.imported
+        self._asks_units = not options.imported and any(map(_lacks_unit, self._columns))
         self._peaks: dict[int, float] = defaultdict(float)
 
     @property
@@ -70,7 +70,7 @@ class Evidence:
             counts["numbers"] += _rows(size >= 0)
             counts["moving"] += _rows(size > min(CHANNELS[kind].idle, high))
             self._count(column, "beyond", sample, (sample < low) | (sample > high))
-            if len(at_work := size[(size > 0) & boring]) >= SPIKES:
+            if self._asks_units and len(at_work := size[(size > 0) & boring]) >= SPIKES:
                 self._peaks[column.index] = max(
                     self._peaks[column.index], np.quantile(at_work, 0.98)
                 )
@@ -133,8 +133,7 @@ class Evidence:
     def _tenfold(self, column: Column) -> str | None:
         """Doubts a column that states no unit and that nobody has mapped."""
         kind, peak = str(column.kind), self._peaks[column.index]
-        unstated = column.origin == RECOGNISED and not column.unit and column.rank >= 0
-        if not (self._asks_units and unstated and kind in TENFOLD and peak):
+        if not (peak and _lacks_unit(column)):
             return None
         thrust, turning = self._peak("thrust"), peak * self._peak("rpm") * np.pi / 30
         if kind == "chamber_pressure":
@@ -175,6 +174,12 @@ class Evidence:
                 column.unmap(f"{doubt} It is kept under its own name.", questioned=True)
         if doubts:
             raise question(doubts, columns)
+
+
+def _lacks_unit(column: Column) -> bool:
+    """A header that is a channel's own name is in that channel's unit."""
+    guessed = column.origin == RECOGNISED and column.rank >= 0
+    return guessed and column.kind in TENFOLD and not column.unit
 
 
 def _rows(mask: Mask) -> int:

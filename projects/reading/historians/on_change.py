@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
+from operator import is_none
 
 import numpy as np
 
@@ -26,9 +27,7 @@ def find_hold(layout: Layout, columns: list[Column]) -> str:
     A sensor that fails leaves one long gap, or gaps beside columns that go on repeating their
     values. A logger that writes only changes leaves lone values, and repeats none.
     """
-    if all(
-        len(row.cells) >= layout.width and all(row.cells[: len(columns)]) for row in layout.sample
-    ):
+    if len({tuple(map(is_none, row.cells)) for row in layout.sample}) == 1:
         return "none"
     heads = {c.index: layout.with_gaps(c.index) for c in columns if is_numeric(c)}
     gapped = [

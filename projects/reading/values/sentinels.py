@@ -21,6 +21,7 @@ _SCALED_ENDS = sorted(
     + [end * 10.0**shift for end in (2**31 - 1, -(2**31), 2**32 - 1) for shift in range(-4, 0)]
 )
 _LEAST, _SINGLE_PRECISION = 32, 2e-7
+_STEPS = 1000
 _UNFAILING = ("counter", "chainage")
 
 
@@ -65,7 +66,9 @@ def _fixed(values: Floats, column: Column, low: float, high: float) -> Mask:
 def _out_of_line(values: Floats, suspects: np.ndarray, sound: np.ndarray) -> Mask:
     """The suspects that the sensor neither comes near before or after, nor reaches elsewhere."""
     readings, at, suspect = values[sound], sound.searchsorted(suspects), values[suspects]
-    step = np.quantile(np.abs(np.diff(readings)), 0.9) if len(sound) > 1 else 0
+    stride = len(sound) // _STEPS + 1
+    steps = np.sort(np.abs(readings[1::stride] - readings[:-1:stride]))
+    step = steps[int(0.9 * (len(steps) - 1))] if len(steps) else 0
     beside = readings.take([at - 1, at], mode="clip")
     near = np.abs(beside - suspect).min(axis=0) <= np.maximum(3 * step, 0.03 * np.abs(suspect))
     slack = np.maximum(step, 0.03 * np.abs(suspect))
