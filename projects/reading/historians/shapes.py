@@ -47,6 +47,8 @@ def _headed(layout: Layout, role: str, among: range | list[int]) -> list[int]:
 
 
 def _line_per_tag(layout: Layout, columns: list[Column]) -> Group | None:
+    # Where the header is lost, a tag stands in its place and passes for a column's name.
+    columns = [Column(c.index, c.header) if _recurs(c, layout) else c for c in columns]
     measured = (c for c in columns if c.kind in CHANNELS and c.kind not in (*PLACES, "counter"))
     free = [c.index for c in columns if c.kind not in (*PLACES, IGNORE)]
     values = _headed(layout, "value", free)
@@ -69,6 +71,11 @@ def _line_per_tag(layout: Layout, columns: list[Column]) -> Group | None:
         quality=next(iter(_headed(layout, "quality", free)), None),
         unit=next(iter(_headed(layout, "unit", free)), None),
     )
+
+
+def _recurs(column: Column, layout: Layout) -> bool:
+    cells = layout.column(column.index)
+    return column.kind != "time" and column.header in cells and all(map(is_text, cells[:3]))
 
 
 def _names_channels(layout: Layout, index: int) -> bool:
