@@ -103,7 +103,6 @@ def parts() -> dict[str, AbstractContextManager[Any]]:
         "products of the main channels": patch.object(features, "_PRODUCT", 0),
         "running means": patch.object(features, "_MEAN_SPANS", np.empty((0, 1))),
         "sudden changes": patch.object(features.FeatureMap, "_effects", without_sudden),
-        "other channels' levels": patch.object(features, "_OTHER_LEVEL", 0),
         "other channels' changes": patch.object(features, "_OTHER_CHANGE", 0),
         "drift of the weights": patch.object(likelihood, "_strongest", without_drift),
         "steps in the level": patch.object(kalman, "_STEP_SHARE", 0),

@@ -25,7 +25,6 @@ _SUDDEN_SPANS = (1, 4, 30)
 _MEAN_SPANS = np.array([[3.0], [10.0]])
 # How much smaller the effect of any other channel is expected to be than that of a main one.
 _OTHER_CHANGE = 0.2
-_OTHER_LEVEL = 0.03
 _PRODUCT = 0.15
 # The least spread of a channel, as a share of its level. One that is held steady would otherwise be
 # measured by its noise, and its next setting would lie hundreds of spreads away.
@@ -85,7 +84,7 @@ class Features:
 @storable("Signals", sampling="clock", step_scale="stride", change_scale="swing")
 @dataclass(frozen=True)
 class FeatureMap:
-    """Levels of the inputs, their changes over several spans, products of the two, and ripple.
+    """The inputs' changes over several spans, the main ones' levels and products, and ripple.
 
     Ordinary changes are kept apart from sudden ones, since they mean different things: a small dip
     in rpm is the motors yielding to load, a large one is the operator's hand.
@@ -135,7 +134,7 @@ class FeatureMap:
 
     def change_weights(self, weights: Floats) -> Floats:
         """Of weights on the design, those of the ordinary changes, shaped (spans, inputs)."""
-        first = 1 + self.ripple_columns + len(self.centre)
+        first = 1 + self.ripple_columns + len(self.main)
         return weights[first : first + self.change_scale.size].reshape(self.change_scale.shape)
 
     def transform(self, X: Floats, time: Floats, feature_state: FeatureState) -> Features:
@@ -196,7 +195,7 @@ class FeatureMap:
         partners = np.hstack([levels[:, main], changes[:, 0, main], changes[:, 3, main]])
         products = levels[:, main, None] * partners[:, None, :]
         return [
-            levels * np.where(is_main, 1, _OTHER_LEVEL),
+            levels[:, main],
             (changes * np.where(is_main, 1, _OTHER_CHANGE)).reshape(rows, -1),
             soft_clip(sudden, 4).reshape(rows, -1),
             _PRODUCT * soft_clip(products, 5).reshape(rows, -1),

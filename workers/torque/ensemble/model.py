@@ -122,7 +122,8 @@ class Ensemble(Estimator):
 
     def _average(self, estimates: Floats) -> Floats:
         """Where the last value is nearly the best member, a leap from it is taken only in part."""
-        losses, last = self.state_.losses, estimates[_LAST]
+        losses = self.state_.losses
+        last = self.boosted_.state_space.torque(self.state_.filter_state.filtered.last)
         move, least = losses.weights(PRIORS) @ estimates - last, losses.usual.min()
         leap = move**2 / (move**2 + (_LEAP * least) ** 2)
         return last + move * (1 - _HELD_BACK * leap * (least / losses.usual[_LAST]) ** 4)

@@ -91,7 +91,7 @@ def choose(own: Ensemble | TrlsSvr, dataset: Dataset, sources: Sources) -> Choic
 
 
 def _for_default(own: Ensemble, dataset: Dataset, sources: Sources) -> Choice:
-    """It is blended with the best model of the same machine, or else with the median of the laws."""
+    """It is blended with the best model of the same machine, or else the median of the laws."""
     sampling = own.boosted_.state_space.feature_map.sampling
     found = trials(dataset, sources, lambda whole: whole.ensemble(sampling, own.batch_rows))
     suited = [each for each in found if each.same_machine and each.whole.has_learnt]
