@@ -6,6 +6,8 @@ from typing import NamedTuple
 from projects.drive.calendar import Calendar
 from projects.errors import Refusal
 
+# `Covered.date` hides the type of that name.
+Day = date
 _TITLES = {"shift": "Shift", "day": "Daily", "week": "Weekly", "month": "Monthly"}
 
 
@@ -20,7 +22,7 @@ class Covered(NamedTuple):
     calendar: Calendar
 
     @classmethod
-    def of(cls, calendar: Calendar, period: str, day: date, shift: int = 1) -> Covered:
+    def of(cls, calendar: Calendar, period: str, day: Day, shift: int = 1) -> Covered:
         """The one that holds this working day."""
         if not 1950 <= day.year <= 2200:
             raise Refusal("Dates must be between 1950 and 2200.")
@@ -45,7 +47,7 @@ class Covered(NamedTuple):
         return {"period": self.period, "date": self.date, "shift": self.shift}
 
     @property
-    def last(self) -> date:
+    def last(self) -> Day:
         return self.calendar.day_of(self.end - 1)
 
     @property
