@@ -13,7 +13,7 @@ from projects.drive.indices import DEFINITIONS
 from projects.reading.channels import LABELLED_BY, PLACES
 from workers.ground.arrays import Array, Ints, Labeller
 from workers.ground.classifiers.blend import GroundBlend
-from workers.ground.confidence import SURE, likely
+from workers.ground.confidence import SURE
 from workers.ground.features.feature_map import COMMON, History
 from workers.ground.features.readings import ROUGHNESS, Sampling
 from workers.ground.features.running_means import OpenSample, RunningMeans, running_means
@@ -217,8 +217,9 @@ class LiveGround:
             planned = look_up(design, _moved(here, step.places, ahead)) if ahead else None
             chances = model.fusion(section, faces, ahead, planned)[rows]
             chances = np.pad(chances, [(0, 0), (0, len(names) - chances.shape[1])])
+            sets = model.fusion.sets(section, faces, ahead, planned)[rows]
             unsure = self._unsure(chances, unfamiliar[rows]) | empty
-            answers.append(_predictions(names, chances, unsure, unfamiliar[rows]))
+            answers.append(_predictions(names, chances, sets, unsure, unfamiliar[rows]))
         return answers
 
 
@@ -237,9 +238,9 @@ def _moved(here: Columns, behind: Columns, ahead: int) -> Columns:
 
 
 def _predictions(
-    names: list[str], chances: Array, unsure: Mask, unfamiliar: Mask
+    names: list[str], chances: Array, sets: Mask, unsure: Mask, unfamiliar: Mask
 ) -> list[Prediction]:
-    rows = (each.tolist() for each in (chances, likely(chances), unsure, unfamiliar))
+    rows = (each.tolist() for each in (chances, sets, unsure, unfamiliar))
     return [
         Prediction(
             label=names[row.index(max(row))],

@@ -4,15 +4,15 @@ A mapped face tells two things: the class, which lasts as this drive's ground do
 the classifier was there, which lasts longer.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from projects.columns import Floats
+from projects.columns import Floats, Mask
 from workers.ground.arrays import Array, Ints, count_runs, one_hot, softmax
 from workers.ground.classifiers.ordinal import SPREAD
-from workers.ground.confidence import capped, fit_ceiling, fit_temperature, tempered
+from workers.ground.confidence import capped, fit_ceiling, fit_temperature, likely, tempered
 from workers.ground.mapping.persistence import MEMORY, along, mean_run, mean_spacing, spacings
 from workers.ground.scale import steps_apart
 from workers.ml.packing import storable
@@ -134,6 +134,12 @@ class Fusion:
         turns = one_hot(np.where(planned == faces.design, -1, planned), classes)
         moves = self._transitions(classes, ahead) * np.exp(self.design_weight * turns)[:, None]
         return np.einsum("fa,fab->fb", chances, moves / moves.sum(axis=2, keepdims=True))
+
+    def sets(
+        self, section: LongSection, faces: Faces, ahead: int = 0, design_ahead: Ints | None = None
+    ) -> Mask:
+        """The likely classes. Under the ceiling, a cautious bound, they would cover too much."""
+        return likely(replace(self, ceiling=1.0)(section, faces, ahead, design_ahead))
 
     def alone(self, evidence: Array) -> Array:
         """With no mapping and no design."""

@@ -67,8 +67,12 @@ def evaluate(plan: Plan, section: LongSection) -> Evaluation:
             for name in ("machine", "fused", "last_mapped")
         },
         {
-            "machine": calibration(truth[tested], machine[tested]),
-            "fused": calibration(truth[tested], fused[tested]),
+            name: calibration(
+                truth[tested],
+                chances[tested],
+                fusions[-1].sets(section, section.faces(last.test, delay)),
+            )
+            for name, chances, delay in (("machine", machine, None), ("fused", fused, plan.delay))
         },
         machine,
         fused,

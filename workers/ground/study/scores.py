@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from projects.columns import Floats
+from projects.columns import Floats, Mask
 from workers.ground.arrays import Array, Ints
-from workers.ground.confidence import SURE, likely
+from workers.ground.confidence import SURE
 from workers.ground.report import Bin, Calibration, Changes, ClassScores, Scores
 from workers.ground.scale import steps_apart
 
@@ -64,8 +64,8 @@ def changes(truth: Ints, predicted: Ints, along: Floats, window: int, unit: str)
     )
 
 
-def calibration(truth: Ints, probabilities: Array) -> Calibration:
-    truth, probabilities = truth[truth >= 0], probabilities[truth >= 0]
+def calibration(truth: Ints, probabilities: Array, sets: Mask) -> Calibration:
+    truth, probabilities, sets = truth[truth >= 0], probabilities[truth >= 0], sets[truth >= 0]
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
     place = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
     bins = [
@@ -76,7 +76,7 @@ def calibration(truth: Ints, probabilities: Array) -> Calibration:
         )
         for index in np.unique(place)
     ]
-    sure, sets = confidence >= SURE, likely(probabilities)
+    sure = confidence >= SURE
     return Calibration(
         bins=bins,
         error=sum(b["count"] * abs(b["confidence"] - b["accuracy"]) for b in bins) / len(truth),
