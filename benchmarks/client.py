@@ -6,7 +6,7 @@ from typing import Any
 import httpx
 import polars as pl
 
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.installation import Installation
 
 QUICK_STUDY = {"task": "ground", "models": ["logistic", "lightgbm"], "trials": 2, "label_delay": 5}

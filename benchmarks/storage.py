@@ -20,7 +20,7 @@ import psycopg
 from scipy.signal import lfilter
 
 from benchmarks.figures import Figure, show
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.installation import Installation
 
 ROWS, COLUMNS = 1_000_000, 45

@@ -4,6 +4,7 @@ from django.urls.converters import IntConverter
 
 from frontend.pages import accounts, charts, removal
 from frontend.pages.claims import account
+from frontend.pages.data import feed, logs, preview
 from frontend.pages.planning import next_ring, plans
 from frontend.pages.project import causes, knowledge, machines, members, projects
 from frontend.pages.runs import compare, tasks
@@ -13,12 +14,9 @@ from frontend.pages.tunnel import (
     columns,
     distance,
     explorer,
-    feed,
     jobs,
     labels,
-    logs,
     overview,
-    preview,
     programme,
     report,
     ring_sheet,

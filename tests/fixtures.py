@@ -90,7 +90,7 @@ def api():
 @pytest.fixture
 def drive():
     """A short simulated drive."""
-    from projects.drive.simulator import simulate
+    from projects.simulation.drive import simulate
 
     return simulate(rings=6, step=20)
 

@@ -9,7 +9,7 @@ from projects.accounts.members import add_project
 from projects.alerts import notices
 from projects.documents.issuing import issue
 from projects.documents.report import covered_by
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
 from workers.runs import gains, sources

@@ -13,9 +13,9 @@ from django.db import transaction
 from projects import jobs
 from projects.accounts import hand_over_demo
 from projects.columns import take
-from projects.drive.simulator import RING_METRES, Drive, Interval, simulate
 from projects.logs import uploads
 from projects.models import Job, Log, Machine, Project, Task, Tunnel
+from projects.simulation.drive import RING_METRES, Drive, Interval, simulate
 from projects.stops import causes
 from workers.runs.start import start_run
 

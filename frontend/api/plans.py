@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from frontend.api.base import Edited, Finite, Guarded, Id, Reachable, Record, filters
-from frontend.api.knowledge import KnowledgeSerializer
+from frontend.api.learning.knowledge import KnowledgeSerializer
 from frontend.api.protocol.schema import typed
 from projects.models import Machine, Plan, Role, Tunnel
 from projects.planning import adoption, next_ring, plans, sources

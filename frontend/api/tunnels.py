@@ -11,12 +11,12 @@ from frontend.api.columns import ColumnCalls
 from frontend.api.dashboards import DashboardCalls
 from frontend.api.feeds import FeedCalls
 from frontend.api.ground import GroundCalls
+from frontend.api.learning.predictions import PredictionCalls
+from frontend.api.learning.runs import RunCalls
 from frontend.api.logs import UploadCalls
 from frontend.api.plans import PlanningCalls
-from frontend.api.predictions import PredictionCalls
 from frontend.api.reports import ReportCalls
 from frontend.api.rows import RowCalls
-from frontend.api.runs import RunCalls
 from frontend.api.stops import StopCalls
 from projects.models import Machine, Project, Role, Tunnel
 from projects.models.tunnels import on_quarter

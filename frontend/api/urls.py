@@ -10,20 +10,18 @@ from frontend import exports
 from frontend.api import (
     alerts,
     columns,
-    comparison,
     dashboards,
     ground,
     jobs,
-    knowledge,
     logs,
     plans,
     projects,
     records,
     reports,
     rows,
-    runs,
     stops,
 )
+from frontend.api.learning import comparison, knowledge, runs
 from frontend.api.tokens import Tokens
 from frontend.api.tunnels import Tunnels
 

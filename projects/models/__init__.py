@@ -1,6 +1,5 @@
 from projects.models.accounts import Token, User
 from projects.models.alerts import Acknowledgement, Alert, Figure, Level, Threshold
-from projects.models.audit import Event
 from projects.models.corrections import Correction
 from projects.models.formulas import Formula
 from projects.models.ground import ContractRate, GroundEvent, GroundInterval
@@ -9,7 +8,7 @@ from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Feed, Log, LogPart
 from projects.models.mail import Mail
 from projects.models.programme import CalendarPeriod, Milestone, Plan
-from projects.models.projects import Machine, Membership, Project, Role
+from projects.models.projects import Event, Machine, Membership, Project, Role
 from projects.models.reports import (
     IssuedReport,
     Logo,
@@ -19,9 +18,8 @@ from projects.models.reports import (
     ReportSection,
 )
 from projects.models.rows import Chunk
-from projects.models.runs import LiveModel, Result, Run, Task
+from projects.models.runs import LiveModel, Result, Run, StudyPlan, Task, Trial
 from projects.models.stops import Cause, CauseRule, StopEntry
-from projects.models.studies import StudyPlan, Trial
 from projects.models.summaries import Outline, Summary
 from projects.models.tunnels import Order, Tunnel
 

@@ -98,3 +98,18 @@ class Machine(Removable):
     @property
     def power(self) -> float | None:
         return self.motors * self.motor_power if self.motors and self.motor_power else None
+
+
+class Event(models.Model):
+    """Who did what in a project. It is plain text, so it outlives the people and things named."""
+
+    project = models.ForeignKey("projects.Project", models.CASCADE, related_name="events")
+    who = models.CharField(max_length=400)
+    what = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.what

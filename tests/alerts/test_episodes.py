@@ -9,11 +9,11 @@ import pytest
 from projects import changes
 from projects.alerts import notices
 from projects.columns import as_records, length, take
-from projects.drive import rough_site
-from projects.drive.simulator import simulate
 from projects.logs import feed, pieces, store
 from projects.models import Formula, Threshold
 from projects.reports import limits
+from projects.simulation import rough_site
+from projects.simulation.drive import simulate
 from tests.api.calls import table
 from tests.logs.rows import records_of, remove, text_of
 

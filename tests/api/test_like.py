@@ -7,9 +7,9 @@ from django.urls import reverse
 
 from projects.accounts.members import add_project
 from projects.columns import take
-from projects.drive.simulator import simulate
 from projects.ground import Ground
 from projects.models import Job, Task, Tunnel
+from projects.simulation.drive import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
 

@@ -8,8 +8,8 @@ from django.db import IntegrityError
 
 from projects.columns import take
 from projects.drive.boring import boring
-from projects.drive.simulator import simulate
 from projects.models import Result, Run
+from projects.simulation.drive import simulate
 from tests.api.calls import QUICK_GROUND, records, send_file, table
 from workers.demo import ground_csv, log_csv
 from workers.torque import whatif

@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from projects.accounts.members import add_project
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.api.calls import body, send_file, table
 from workers.demo import log_csv
 from workers.runs import gains

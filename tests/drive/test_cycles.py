@@ -2,7 +2,7 @@ import numpy as np
 
 from projects.columns import length, take
 from projects.drive.cycles import CONTEXT, State, mark
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 
 
 def loaded(load, step=10.0, **more):

@@ -5,9 +5,9 @@ import pytest
 
 from projects.columns import take
 from projects.drive.jumps import Verdict
-from projects.drive.rough_site import FAULTS, roughen
-from projects.drive.simulator import simulate
 from projects.drive.timeline import Activity
+from projects.simulation.drive import simulate
+from projects.simulation.rough_site import FAULTS, roughen
 from tests.drive.accounts import account_of, without
 
 RINGS, METRES = 30, 45

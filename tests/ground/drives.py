@@ -7,8 +7,8 @@ import pytest
 
 from projects.columns import column, length, take
 from projects.drive.indices import Specification
-from projects.drive.simulator import GROUND
 from projects.progress import silent
+from projects.simulation.drive import GROUND
 from workers.ground import study
 from workers.ground.explanations import Explainer
 from workers.ground.settings import Settings

@@ -6,7 +6,7 @@ import pytest
 
 from projects.columns import length, take
 from projects.drive.cycles import State, mark
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.ground.drives import (
     CLASSES,
     SIMULATED,

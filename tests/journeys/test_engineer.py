@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.journeys.steps import (
     chart,
     check,

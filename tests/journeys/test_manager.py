@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import httpx
 from playwright.sync_api import expect
 
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.journeys.steps import chart, check, follow, import_log, join, new_tunnel, press, see
 from workers.demo import log_csv
 

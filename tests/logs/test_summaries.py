@@ -7,11 +7,12 @@ import pytest
 from django.db import transaction
 
 from projects.columns import length, take
-from projects.drive import rough_site, summaries
-from projects.drive.simulator import simulate
+from projects.drive import summaries
 from projects.logs import feed, pieces
 from projects.reports.days import Days
 from projects.reports.progress import Progress
+from projects.simulation import rough_site
+from projects.simulation.drive import simulate
 from tests.drive.accounts import account_of
 from tests.logs.rows import drive, records_of, remove, text_of
 from tests.reading.files import utc

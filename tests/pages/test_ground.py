@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 
 from projects.columns import take
-from projects.drive.simulator import simulate
 from projects.ground import Ground
+from projects.simulation.drive import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 from html import unescape
 
 from projects.columns import take
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.api.calls import table
 from workers.demo import ground_csv, log_csv
 

@@ -5,7 +5,7 @@ import pytest
 
 from projects.columns import length, take
 from projects.drive.boring import boring
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.api.calls import records, table
 from tests.logs.rows import text_of
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from projects import jobs
-from projects.drive.simulator import simulate
 from projects.models import Job
+from projects.simulation.drive import simulate
 from tests.api.calls import QUICK_GROUND
 from workers.demo import ground_csv, log_csv
 from workers.jobs import upkeep

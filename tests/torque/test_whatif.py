@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from benchmarks.data import DATA
-from benchmarks.series import hardrock
+from benchmarks.torque.series import hardrock
 from projects.columns import take
 from projects.drive.indices import Specification
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from workers.torque import whatif
 from workers.torque.whatif import what_if
 

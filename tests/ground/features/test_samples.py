@@ -1,7 +1,7 @@
 import pytest
 
 from projects.drive.cycles import State, mark
-from projects.drive.simulator import simulate
+from projects.simulation.drive import simulate
 from tests.ground.drives import (
     SIMULATED,
     by_chainage,

@@ -4,7 +4,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.signal import lfilter
 
 from benchmarks.data import DATA
-from benchmarks.series import slurry
+from benchmarks.torque.series import slurry
 from projects.columns import take
 from tests.torque.drives import drive, run_on
 from workers.torque.data.inputs import MOST_INPUTS, choose_inputs

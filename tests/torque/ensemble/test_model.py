@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.data import DATA
-from benchmarks.series import hardrock
+from benchmarks.torque.series import hardrock
 from tests.torque.drives import KINDS, drive, rows_of, run_on
 from workers.torque.data.rows import Rows
 from workers.torque.ensemble.model import Ensemble

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, r2_score
 
-from benchmarks.torque_dual import common_knowledge_dual, ls_svr
+from benchmarks.torque.dual import common_knowledge_dual, ls_svr
 from workers.torque.scores import score
 from workers.torque.trls_svr import common_knowledge
 from workers.torque.trls_svr.fresh_model import fresh_estimate

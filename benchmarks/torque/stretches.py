@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.series import SERIES, Series
+from benchmarks.torque.series import SERIES, Series
 from workers.torque.transfer.gain import KNOWN_ROWS, SCORED_ROWS
 
 STARTS = 6

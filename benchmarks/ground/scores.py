@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks import ground_paper
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import (
+from benchmarks.ground import paper as ground_paper
+from benchmarks.ground.drives import (
     CLASSES,
     CUTS,
     DELAY,

@@ -9,7 +9,7 @@ import polars as pl
 from benchmarks.client import Client
 from benchmarks.data import DATA
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import Drive, yinsong
+from benchmarks.ground.drives import Drive, yinsong
 from projects.ground_index.events import verdict
 from tests.installation import Installation
 from workers.ground.arrays import Array, Ints

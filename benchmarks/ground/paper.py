@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.ground_drives import DELAY, Drive, tuned
+from benchmarks.ground.drives import DELAY, Drive, tuned
 from workers.ground.arrays import Ints
 from workers.ground.features.readings import readings, with_indices
 from workers.ground.settings import Settings

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study, tuned
+from benchmarks.ground.drives import CLASSES, DRIVES, Drive, timed_study, tuned
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.arrays import Array, Ints

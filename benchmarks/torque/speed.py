@@ -11,9 +11,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES, Series
-from benchmarks.torque import PAPER_HISTORY_ROWS, SLURRY_ENDS, TEST_ROWS, outcome
-from benchmarks.torque_dual import common_knowledge_dual, ls_svr
+from benchmarks.torque.dual import common_knowledge_dual, ls_svr
+from benchmarks.torque.scores import PAPER_HISTORY_ROWS, SLURRY_ENDS, TEST_ROWS, outcome
+from benchmarks.torque.series import SERIES, Series
 from projects.columns import Floats
 from workers.torque.data.rows import prepare
 from workers.torque.live import LiveModel

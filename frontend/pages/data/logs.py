@@ -12,8 +12,8 @@ from django.views.decorators.http import require_safe
 
 from frontend.formats import channels_of
 from frontend.pages.base import button, needed, paged, posted, show, submit, tunnel_of, user_of
-from frontend.pages.tunnel import decisions
-from frontend.pages.tunnel.preview import import_checked
+from frontend.pages.data import decisions
+from frontend.pages.data.preview import import_checked
 from projects import deletion, jobs
 from projects.accounts import access
 from projects.errors import Refusal

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES, Series
+from benchmarks.torque.series import SERIES, Series
 from projects.progress import silent
 from workers.ml.knowledge_file import Source
 from workers.torque.ensemble.state_space import MOST_ROWS

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import DRIVES, Drive, labels_of, replayed, scored, tuned
+from benchmarks.ground.drives import DRIVES, Drive, labels_of, replayed, scored, tuned
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.settings import Settings

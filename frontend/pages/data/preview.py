@@ -14,7 +14,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from frontend.pages.base import show, user_of
-from frontend.pages.tunnel import decisions
+from frontend.pages.data import decisions
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.logs import mends, uploads

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from benchmarks import ground_drives, series
 from benchmarks.data import DATA
 from benchmarks.figures import Figure, show
+from benchmarks.ground import drives as ground_drives
+from benchmarks.torque import series
 from projects.columns import Columns, Floats, length, take
 from projects.drive import stretches
 from projects.drive.account import Account

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES
-from benchmarks.torque import latest
+from benchmarks.torque.scores import latest
+from benchmarks.torque.series import SERIES
 from projects.drive.indices import Specification
 from projects.progress import silent
 from workers.torque.settings import Settings

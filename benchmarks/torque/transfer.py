@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES, Series
-from benchmarks.stretches import halves, starts
-from benchmarks.torque import outcome
+from benchmarks.torque.scores import outcome
+from benchmarks.torque.series import SERIES, Series
+from benchmarks.torque.stretches import halves, starts
 from workers.ml.knowledge_file import Source
 from workers.torque.report import CurvePoint
 from workers.torque.run import Outcome

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.ground_drives import CLASSES, DRIVES, Drive, timed_study
+from benchmarks.ground.drives import CLASSES, DRIVES, Drive, timed_study
 from projects.progress import silent
 from workers.ground import study
 from workers.ground.report import Scores

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from python_calamine import load_workbook
 
-from benchmarks import series
 from benchmarks.data import DATA
+from benchmarks.torque import series
 from projects.columns import Columns, take
 from projects.drive.ground_ahead import Prediction
 from projects.drive.indices import Specification

@@ -10,9 +10,9 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.figures import Figure, show
-from benchmarks.series import SERIES, Series
-from benchmarks.stretches import starts
-from benchmarks.torque import latest
+from benchmarks.torque.scores import latest
+from benchmarks.torque.series import SERIES, Series
+from benchmarks.torque.stretches import starts
 from projects.columns import Floats
 from workers.ml.trees import Forest
 from workers.torque.data.dataset import Dataset
