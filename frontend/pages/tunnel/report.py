@@ -75,7 +75,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         return changes.add(ReportComment(tunnel=tunnel, author=user, **covered.key, **typed), user)
 
     def query(of: Covered) -> str:
-        place = {"by": of.period, "until": of.date, "shift": of.shift}
+        place: dict[str, Any] = {"by": of.period, "until": of.date, "shift": of.shift}
         return urlencode(place | {"sections": sections}, doseq=True)
 
     if submit(comment, add):
@@ -94,7 +94,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         shifts=drive.calendar.shift_names,
         classes=Ground(tunnel).classes,
         logo=b64encode(files.logo_of(tunnel.project_id)).decode(),
-        download=urlencode(covered.key | {"sections": sections}, doseq=True),
+        download=urlencode([*covered.key.items(), ("sections", sections)], doseq=True),
         earlier=covered.start > drive.drive.start and query(covered.before),
         later=covered.end < drive.end and query(covered.after),
         comment=comment,
