@@ -78,6 +78,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         place: dict[str, Any] = {"by": of.period, "until": of.date, "shift": of.shift}
         return urlencode(place | {"sections": sections}, doseq=True)
 
+    download: dict[str, Any] = covered.key | {"sections": sections}
     if submit(comment, add):
         return redirect(f"{request.path}?{query(covered)}")
     if made := submit(issue, lambda _: issuing.issue(tunnel, covered, sections, user)):
@@ -94,7 +95,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
         shifts=drive.calendar.shift_names,
         classes=Ground(tunnel).classes,
         logo=b64encode(files.logo_of(tunnel.project_id)).decode(),
-        download=urlencode([*covered.key.items(), ("sections", sections)], doseq=True),
+        download=urlencode(download, doseq=True),
         earlier=covered.start > drive.drive.start and query(covered.before),
         later=covered.end < drive.end and query(covered.after),
         comment=comment,
