@@ -63,7 +63,7 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
 
     follow(page, "Alerts")
     see(page, "The ground was unusually weak")
-    page.get_by_label("Note").fill("Soil, as designed")
+    page.get_by_label("Note").first.fill("Soil, as designed")
     page.keyboard.press("Enter")
     see(page, "No alert needs attention")
     follow(page, "Limits")
@@ -85,7 +85,7 @@ def test_a_morning_round_of_plan_explorer_rings_alerts_and_report(page, installa
     see(page, "Ring 131")
     follow(page, "1 alert needs attention.")
     check(page)
-    page.get_by_label("Note").fill("Boulder")
+    page.get_by_label("Note").first.fill("Boulder")
     page.keyboard.press("Enter")
     see(page, "No alert needs attention")
 
@@ -142,4 +142,5 @@ def test_a_shared_w0_helps_a_new_tunnel_of_another_project(page, installation):
 
 def test_the_api_reference_loads_from_the_product_alone(page):
     page.goto("/api/v1/docs/")
-    see(page, "torque/predict")
+    # Of a long list, only the calls near the screen are drawn.
+    see(page, "acknowledge")

@@ -101,7 +101,7 @@ def test_a_job_that_runs_out_fails_once_and_changes_nothing(
     tunnel, upload, monkeypatch, fault, reason
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(imports.summaries, "update", lambda tunnel: fault())
+        patch.setattr(imports.summaries, "update", lambda *_: fault())
         job = upload(tunnel, LOG)
     assert (job.status, job.turn, tunnel.row_count) == ("failed", 1, 0)
     assert reason in job.message
