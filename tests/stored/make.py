@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 
@@ -46,8 +47,10 @@ def answers(api, before="9"):
         return answer.raise_for_status().json()["predictions"]
 
     tunnels = sorted(each["id"] for each in listed("tunnels"))
+    # Unless the columns are named, the file also has the class of any mapped interval.
+    stored = {t["id"]: urlencode({"column": t["columns"]}, doseq=True) for t in listed("tunnels")}
     return {
-        "rows": [digest(f"tunnels/{tunnel}/rows.csv") for tunnel in tunnels],
+        "rows": [digest(f"tunnels/{tunnel}/rows.csv?{stored[tunnel]}") for tunnel in tunnels],
         "originals": [digest(f"logs/{log['id']}/original/") for log in listed("logs")],
         "series": [
             digest(f"runs/{run['id']}/series.csv")
