@@ -42,7 +42,8 @@ def update(tunnel: Tunnel, deadline: float) -> bool:
     watch = Watch(tunnel)
     finished, scanned = kept.update(tunnel, watch.scans, deadline)
     first = -math.inf if behind is None else min(behind, scanned)
-    if finished and first < math.inf:
+    # Weak ground has no scan, so it is told of though nothing was scanned.
+    if finished:
         mail(tunnel, _tell(watch, first))
     if (behind_now := math.inf if finished else first) != behind:
         summary.update(alerts_behind_from=behind_now)

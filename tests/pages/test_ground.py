@@ -110,6 +110,17 @@ def test_weak_ground_is_one_episode_and_one_alert_however_its_rings_come(
     assert episodes.select("kind", "ring", "chainage").rows() == [("weak_ground", 501, 7000)]
 
 
+def test_weak_ground_in_posted_rows_is_an_alert_where_there_is_no_limit(
+    api, owner, tunnel, upload, sweep
+):
+    table = cycle_table(505, weak=15, ring=np.arange(505) + 1)
+    upload(tunnel, table.head(500).write_csv())
+    sweep()
+    api(owner).post(f"/api/v1/tunnels/{tunnel.pk}/rows/", {"rows": table.tail(5).to_dicts()})
+    sweep()
+    assert [alert.kind for alert in tunnel.alerts.all()] == ["weak_ground"]
+
+
 def test_recorded_events_are_drawn_and_counted(api, browse, owner, tunnel, upload, section):
     upload(tunnel, cycle_table().write_csv())
     client, address = browse(owner), f"/tunnels/{tunnel.pk}/ground/"
