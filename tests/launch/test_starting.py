@@ -40,7 +40,8 @@ def test_a_lone_worker_names_the_settings_it_lacks():
 
 def test_the_deployment_check_is_clean_behind_tls(running_servers):
     arguments = ("manage", "check", "--deploy", "--fail-level=WARNING")
-    result = run(*arguments, **running_servers, CUTTERHEAD_URL="https://tunnels.example.org")
+    hosted = {"CUTTERHEAD_URL": "https://tunnels.example.org", "EMAIL_URL": "smtp://127.0.0.1:2525"}
+    result = run(*arguments, **running_servers, **hosted)
     assert (result.returncode, result.stderr) == (0, "")
     assert "no issues (0 silenced)" in result.stdout
 
