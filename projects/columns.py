@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 type Floats = NDArray[np.float64]
 type Mask = NDArray[np.bool_]
@@ -34,6 +34,24 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
         return parts[0]
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: np.concatenate([column(part, name) for part in parts]) for name in names}
+
+
+def runs(mask: Mask) -> NDArray[np.intp]:
+    """Where each run of true rows starts and ends, with shape (runs, 2)."""
+    return np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2)
+
+
+def changes(values: ArrayLike) -> Mask:
+    """Where a value differs from the one before. NaN equals NaN."""
+    plain = np.nan_to_num(np.asarray(values), nan=-np.inf)
+    return np.r_[False, plain[1:] != plain[:-1]]
+
+
+def known_sums(values: Floats, starts: NDArray[np.intp]) -> Floats:
+    """From each start to the next. NaN where none is known."""
+    missing = np.isnan(values)
+    total = np.add.reduceat(np.where(missing, 0, values), starts)
+    return np.where(np.logical_and.reduceat(missing, starts), np.nan, total)
 
 
 def as_records(columns: Columns) -> list[Any]:

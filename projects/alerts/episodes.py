@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from projects.alerts.limits import PIECES, Limit, Watch, known_sums
-from projects.columns import Columns, length, take
+from projects.alerts.limits import PIECES, Limit, Watch
+from projects.columns import Columns, known_sums, length, runs, take
 from projects.drive import stretches, summaries
 from projects.drive.account import Account
 from projects.ground_index import table
@@ -81,11 +81,6 @@ def lasts(episodes: Columns, seconds: float) -> np.ndarray:
     return ~(episodes["seconds"] < seconds - 1e-3)
 
 
-def ring_places(account: Account) -> Columns:
-    """The middle of each ring, as a row that `Ground` can label."""
-    return stretches.middles(account.rings)
-
-
 def _of_rings(limit: Limit, account: Account, pieces: Columns) -> Outside:
     rings, figure = account.rings, limit.typed.figure
     values = ring_figures.figures(account, pieces)[figure]
@@ -94,7 +89,7 @@ def _of_rings(limit: Limit, account: Account, pieces: Columns) -> Outside:
     ended |= rings["rows"] == 1
     over = (values > limit.above) & (ended | (figure in ("max", "increase")))
     under = (values < limit.below) & (ended | (figure == "min"))
-    at = np.flatnonzero((over | under) & limit.applies(ring_places(account)))
+    at = np.flatnonzero((over | under) & limit.applies(stretches.middles(rings)))
     at = at[rings["first_position"][at].argsort(kind="stable")]
     sources = {
         **dict.fromkeys(("ring", "last_ring"), "ring"),
@@ -110,16 +105,16 @@ def _of_rings(limit: Limit, account: Account, pieces: Columns) -> Outside:
 def _of_weak_ground(limit: Limit) -> Outside:
     """Each run of rings with the warning on. `worst` is its least share of the recent median."""
     rows = table.of(limit.watch.tunnel).rows
-    runs = np.flatnonzero(np.diff(rows["warning"], prepend=0, append=0)).reshape(-1, 2)
-    first, last = take(rows, runs[:, 0]), take(rows, runs[:, 1] - 1)
+    spells = runs(rows["warning"] > 0)
+    first, last = take(rows, spells[:, 0]), take(rows, spells[:, 1] - 1)
     episodes = {
         **{"first": first["first_position"], "last": last["last_position"]},
         **{"start": first["start_time"], "end": last["until"], "chainage": first["start_chainage"]},
         **{"ring": first["ring"], "last_ring": last["ring"]},
-        "rows": np.array([rows["rows"][start:end].sum() for start, end in runs]),
-        "worst": np.array([rows["recent_index"][start:end].min() for start, end in runs]),
-        "seconds": np.full(len(runs), np.nan),
-        "group": np.full(len(runs), -1.0),
-        "episode": np.arange(len(runs), dtype=float),
+        "rows": np.array([rows["rows"][start:end].sum() for start, end in spells]),
+        "worst": np.array([rows["recent_index"][start:end].min() for start, end in spells]),
+        "seconds": np.full(len(spells), np.nan),
+        "group": np.full(len(spells), -1.0),
+        "episode": np.arange(len(spells), dtype=float),
     }
     return Outside(limit, episodes, episodes)

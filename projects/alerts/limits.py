@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from projects.columns import Columns, Floats, Mask, column, length
+from projects.columns import Columns, Floats, Mask, column, known_sums, length
 from projects.errors import Refusal
 from projects.formulas.columns import Formulas
 from projects.ground import NO_LABEL, Ground
@@ -106,12 +106,6 @@ class Limit:
             "rows": (last - first + 1) * 1.0,
             "worst": side[first] * np.maximum.reduceat(side[at] * values[at], starts),
         }
-
-
-def known_sums(values: Floats, starts: np.ndarray) -> Floats:
-    """From each start to the next. NaN where none is known."""
-    unknown = np.logical_and.reduceat(np.isnan(values), starts)
-    return np.where(unknown, np.nan, np.add.reduceat(np.nan_to_num(values), starts))
 
 
 class Watch:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats, Mask, length
+from projects.columns import Columns, Floats, Mask, length, runs
 from projects.drive import jumps
 from projects.drive.jumps import Jump, Verdict
 from projects.drive.screening import RING
@@ -79,7 +79,7 @@ def _wrong(ring: Floats, reach: Floats) -> NDArray[np.bool_]:
     steps = np.diff(ring)
     leaps = np.flatnonzero(np.abs(steps) >= _RESET)
     wrong = jumps.excursions(ring, leaps, np.full(len(steps), RING.untimed), slack=1)
-    for start, end in np.flatnonzero(np.diff(np.r_[False, wrong, False])).reshape(-1, 2).tolist():
+    for start, end in runs(wrong).tolist():
         # A counter that was reset, and went on counting, can come back across a gap.
         if np.ptp(ring[start:end]) > 0 and 0 < steps[end - 1] <= _RESET + reach[end - 1]:
             wrong[start:end] = False

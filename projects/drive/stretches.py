@@ -8,9 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats, Mask, column, length, take
+from projects.columns import Columns, Floats, Mask, changes, column, known_sums, length, take
 from projects.drive import cycles, screening
 from projects.drive.cycles import State
 from projects.drive.indices import Specification, at_the_face, indices, penetration
@@ -85,7 +85,7 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
     quarter = np.where(pushing | silent, time // _QUARTER_HOUR, np.nan)
     opens = opens_cycle | (gap & ~np.isnan(time)) | _leaps(chainage)
     for values in (pushing, ring, plc, ground, quarter, silent):
-        opens |= _changes(values)
+        opens |= changes(values)
     rows: dict[str, Any] = {
         **dict.fromkeys(("first_position", "last_position"), position),
         **dict.fromkeys(("start_time", "end_time"), time),
@@ -112,7 +112,7 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
     for name, values in readings.items():
         rows[f"{name}_sum"] = np.where(boring, values, np.nan)
         rows[f"{name}_count"] = (boring & ~np.isnan(values)) * 1.0
-    return add_up(take(rows, inside), (opens | _changes(chunk))[inside].cumsum())
+    return add_up(take(rows, inside), (opens | changes(chunk))[inside].cumsum())
 
 
 def _pushing(boring: Mask, opens_cycle: Mask) -> Mask:
@@ -141,11 +141,6 @@ def _leaps(chainage: Floats) -> Mask:
     leaps = np.zeros(len(chainage), bool)
     leaps[known[1:]] = np.abs(np.diff(chainage[known])) > screening.CHAINAGE.step
     return leaps
-
-
-def _changes(values: ArrayLike) -> Mask:
-    plain = np.nan_to_num(np.asarray(values), nan=-np.inf)
-    return np.r_[False, plain[1:] != plain[:-1]]
 
 
 def joined(stretches: Columns) -> Columns:
@@ -184,8 +179,7 @@ def add_up(stretches: Columns, group: NDArray[np.float64 | np.intp]) -> Columns:
             at = known.take(after, mode="clip")
             added[name] = np.where((at >= starts) & (at <= ends), values[at], np.nan)
         else:
-            total = np.add.reduceat(np.where(missing, 0, values), starts)
-            added[name] = np.where(np.logical_and.reduceat(missing, starts), np.nan, total)
+            added[name] = known_sums(values, starts)
     return added
 
 

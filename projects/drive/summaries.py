@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects import sql
-from projects.columns import Columns, Floats, Mask, column, length, take
+from projects.columns import Columns, Floats, Mask, column, length, runs, take
 from projects.drive import cycles, screening, site, stretches, usable
 from projects.drive.account import Account
 from projects.drive.screening import Reason
@@ -94,8 +94,8 @@ def set_aside(tunnel: Tunnel) -> list[SetAside]:
     with store.snapshot(tunnel):
         made = dict(_remade(tunnel))
         stored = list(tunnel.chunks.order_by("last").values_list("pk", "set_aside"))
-    runs = (made[pk].set_aside if pk in made else own or [] for pk, own in stored)
-    return [SetAside(*run) for of_chunk in runs for run in of_chunk]
+    kept = (made[pk].set_aside if pk in made else own or [] for pk, own in stored)
+    return [SetAside(*run) for of_chunk in kept for run in of_chunk]
 
 
 def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:
@@ -179,14 +179,14 @@ def _summarise(
     for end in ends:
         own = (cut["first_position"] >= first) & (cut["first_position"] <= end)
         mine = (around[POSITION] >= first) & (around[POSITION] <= end)
-        runs = [run for why, mask in left_out.items() for run in _runs(around, mask & mine, *why)]
-        yield _Made(figures[own].tobytes(), sorted(runs))
+        aside = [run for why, mask in left_out.items() for run in _runs(around, mask & mine, *why)]
+        yield _Made(figures[own].tobytes(), sorted(aside))
         first = math.nextafter(end, math.inf)
 
 
 def _runs(rows: Columns, mask: Mask, reason: str, whole_rows: bool) -> Iterator[SetAside]:
     position = rows[POSITION]
-    for start, end in np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2).tolist():
+    for start, end in runs(mask).tolist():
         yield SetAside(
             float(position[start]), float(position[end - 1]), end - start, reason, whole_rows
         )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from projects.columns import Columns, Floats, Mask, length, take
-from projects.drive import finish
+from projects.drive import finish, stretches
 from projects.drive.account import Account
 from projects.drive.calendar import DAY, Schedule
 from projects.drive.distance import STILL
@@ -49,8 +49,7 @@ def of(
 ) -> Experience:
     """A class met in under `FEWEST_RINGS` counts nowhere, so no ring can be told from the rest."""
     rings = bored_rings(account)
-    middles = {n: (rings[f"start_{n}"] + rings[f"end_{n}"]) / 2 for n in ("time", "chainage")}
-    of_ring = mapped(middles | {name: rings[name] for name in ("ring", "ground_class")})
+    of_ring = mapped(stretches.middles(rings))
     seconds, metres, of_leg = _legs(account, mapped(account.places), schedule)
     codes, counts = np.unique(of_ring, return_counts=True)
     met = codes[counts >= FEWEST_RINGS].tolist()

@@ -7,7 +7,7 @@ import numpy as np
 from projects.alerts import episodes
 from projects.alerts.limits import Watch
 from projects.columns import Columns, Mask, as_records, length, take
-from projects.drive import site
+from projects.drive import site, stretches
 from projects.errors import NotReady
 from projects.ground_index import table
 from projects.logs import store
@@ -55,8 +55,7 @@ def of(tunnel: Tunnel) -> NextRing:
         if not len(index := table.of(tunnel)):
             raise NotReady("This needs a finished ring or cycle, with its torque or thrust.")
         rows, red = index.rows, _past_a_limit(watch, index.rows)
-    middles = {n: (rows[f"start_{n}"] + rows[f"end_{n}"]) / 2 for n in ("time", "chainage")}
-    classes = watch.ground.mapped(middles | {name: rows[name] for name in ("ring", "ground_class")})
+    classes = watch.ground.mapped(stretches.middles(rows))
     shown = {name: rows[f"{name}_mean"] for name in _MEANS} | {
         **{name: rows[name] for name in ("ring", "series", "energy_per_metre")},
         "chainage": rows["end_chainage"],

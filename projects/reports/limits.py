@@ -11,7 +11,7 @@ from projects.alerts import episodes, wording
 from projects.alerts.episodes import Outside
 from projects.alerts.limits import Limit, Watch
 from projects.columns import Columns, Floats, as_records, concatenate, length, take
-from projects.drive import summaries
+from projects.drive import stretches, summaries
 from projects.drive.account import Account
 from projects.models import Threshold, Tunnel
 from projects.scans import kept, ring_figures
@@ -110,7 +110,7 @@ def _colours(
     """For each limit, each ring's colour and figure."""
     if account is None:
         return []
-    places, every = episodes.ring_places(account), []
+    places, every = stretches.middles(account.rings), []
     by_ring = kept.read(tunnel, [each.limit.by_ring for each in found], patient=True)
     for (limit, _, pieces), read in zip(found, by_ring, strict=True):
         values = ring_figures.figures(account, read)[limit.typed.figure or "mean"]

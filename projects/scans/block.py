@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats, Mask, column, length
+from projects.columns import Columns, Floats, Mask, changes, column, length
 from projects.drive import cycles, screening
 from projects.drive.boring import boring
 from projects.drive.screening import Reason
@@ -47,8 +47,7 @@ class Block:
     @cached_property
     def breaks(self) -> Mask:
         """Where a chunk or a ring begins. No piece runs across those."""
-        ring = np.nan_to_num(self.ring, nan=-np.inf)
-        return np.r_[True, (ring[1:] != ring[:-1]) | (self.chunk[1:] != self.chunk[:-1])]
+        return np.r_[True, (changes(self.ring) | changes(self.chunk))[1:]]
 
     @cached_property
     def moving(self) -> Mask:
