@@ -1,6 +1,7 @@
 """Adding and changing a project's plain records, each with its checks and its trail."""
 
-from typing import Any
+from operator import attrgetter
+from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Model
@@ -16,6 +17,7 @@ from projects.models import (
     Project,
     ReportComment,
     ReportSchedule,
+    StopEntry,
     Summary,
     Threshold,
     Tunnel,
@@ -28,9 +30,18 @@ _SETTLED = (Formula, Threshold, ReportComment, ReportSchedule)
 @transaction.atomic
 def add[R: Model](record: R, by: User) -> R:
     checks.check(record)
+    if isinstance(record, StopEntry) and (said := _just_said(record)):
+        return cast(R, said)
     record.save()
     note(record, by, "Added")
     return record
+
+
+def _just_said(entry: StopEntry) -> StopEntry | None:
+    """Entries may overlap, so only the latest tells a request that is sent again."""
+    words = attrgetter("start", "end", "cause_id", "remark")
+    latest = entry.tunnel.stop_entries.filter(log=None).last()
+    return latest if latest and words(latest) == words(entry) else None
 
 
 @transaction.atomic

@@ -150,11 +150,13 @@ def _describe(alert: Alert, limit: Limit, found: Columns, calm: float) -> None:
 
 @transaction.atomic
 def acknowledge(alert: Alert, by: User, note: str) -> None:
-    """An earlier acknowledgement stays as it is."""
+    """An earlier acknowledgement stays as it is, and one that is sent again adds nothing."""
     now = timezone.now()
     Alert.objects.filter(pk=alert.pk, acknowledged_at=None).update(acknowledged_at=now)
-    alert.acknowledgements.create(at=now, by=by.email, note=note)
-    audit.record(alert.tunnel.project_id, by, f"Acknowledged “{alert}” in {alert.tunnel}: {note}")
+    if not alert.acknowledgements.filter(by=by.email, note=note).exists():
+        alert.acknowledgements.create(at=now, by=by.email, note=note)
+        what = f"Acknowledged “{alert}” in {alert.tunnel}: {note}"
+        audit.record(alert.tunnel.project_id, by, what)
     alert.refresh_from_db()
 
 

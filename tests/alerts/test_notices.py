@@ -94,9 +94,9 @@ def test_a_relapse_goes_by_the_rows_time_and_a_worse_one_is_new(site, later, tor
     assert f"{torque:,} kN·m" in site.alerts()[0]["message"]
 
 
-def test_a_second_acknowledgement_erases_nothing(site):
+def test_a_second_acknowledgement_erases_nothing_and_a_resent_one_adds_nothing(site):
     site.post(overload(300, 50))
-    first, second = site.acknowledge("Boulder"), site.acknowledge("Cutters checked")
+    first, _, second = map(site.acknowledge, ["Boulder", "Boulder", "Cutters checked"])
     assert (second["note"], second["acknowledged_at"]) == ("Boulder", first["acknowledged_at"])
     assert [each["note"] for each in second["acknowledgements"]] == ["Boulder", "Cutters checked"]
 

@@ -1,12 +1,14 @@
-"""A short run of benchmarks/faults.py. test_stopping.py kills everything at once."""
+"""A short run of benchmarks/faults/. test_stopping.py kills everything at once."""
 
-from benchmarks import faults
+from benchmarks.faults.storm import FEED, LOST_QUEUE, Outcome, storm
 
 
-def test_no_row_is_lost_or_doubled_and_no_job_is_stuck():
-    plan = ["long worker's child", faults.LOST_QUEUE, "PostgreSQL", "short worker", "broker"]
-    found = faults.storm([*plan, "web server"], seed=0, longest_pause=1)
+def test_nothing_is_lost_or_doubled_and_no_job_is_stuck():
+    plan = ["long worker's child", LOST_QUEUE, "PostgreSQL", FEED, "short worker", "broker"]
+    storm(found := Outcome(), [*plan, "web server"], seed=0, longest_pause=1)
     assert found.retries
     assert found.resent
-    assert (found.lost, found.doubled, found.stuck, found.repeated_trials) == (0, 0, 0, 0)
-    assert found.failures == []
+    assert {
+        name: (bool(n), lost, doubled) for name, (n, lost, doubled) in found.tallies.items()
+    } == (dict.fromkeys(found.tallies, (True, 0, 0)))
+    assert (found.stuck, found.repeated_trials, found.failures) == (0, 0, [])
