@@ -12,6 +12,7 @@ from projects.alerts.limits import Repeated
 from projects.errors import Refusal
 from projects.models import Threshold, Tunnel, User
 from projects.reading.files.packed import Opener
+from projects.reading.headers.names import take_apart
 from projects.reading.options import header_key
 from projects.reading.sheets.limits import read_limits, read_tags
 from projects.reading.values.units import factor
@@ -48,6 +49,8 @@ def import_limits(tunnel: Tunnel, file: UploadedFile, by: User) -> str:
     for line, fields, units in list(read_limits(_opener(file), file.name or "limits.csv")):
         try:
             limit = Threshold(tunnel=tunnel, **fields)
+            if not tunnel.column_called(limit.column):
+                limit.column = take_apart(limit.column).name
             for side, written in units.items():
                 setattr(limit, side, _converted(tunnel, limit.column, fields[side], written))
             limit.clean_fields()

@@ -19,7 +19,7 @@ def import_labels(log: Log, mapping: ColumnMap, answers: Answers) -> None:
     """Replaces the intervals that this file gave before, if any."""
     log.mapping, log.answers = log.mapping | mapping, log.answers | answers
     options = uploads.options(log.tunnel, log.answers, imported=bool(log.report))
-    found = read_labels(originals.opener(log), log.name, log.mapping, options)
+    found = read_labels(originals.opener(log), log.name, log.mapping, options, log.kind == "design")
     figures = ("axis", "start", "end", "spelling")
     before = set(log.intervals.values_list(*figures))
     GroundInterval.with_removed.filter(log=log).delete()

@@ -102,7 +102,7 @@ class Table:
         own = Evidence(self._plan.columns, self._options)
         hold = "none" if "tags" in self._origin.decisions else self._origin.decisions["empty_cells"]
         with reading(self._member):
-            for batch in on_change.filled(self._converted(own), self._plan.columns, hold):
+            for batch in on_change.filled(self._converted(own, hold), self._plan.columns, hold):
                 self.rows += len(batch.lines)
                 self.first_rejected = self.first_rejected or next(iter(batch.rejected), None)
                 self._note_open_end(batch)
@@ -112,10 +112,13 @@ class Table:
         self._plan.evidence.include(own)
         self.read = True
 
-    def _converted(self, evidence: Evidence) -> Iterator[tuple[Batch, Measured]]:
+    def _converted(self, evidence: Evidence, hold: str) -> Iterator[tuple[Batch, Measured]]:
         source, converter = self._source, self._converter
         numeric = {column.index for column in self._plan.columns if is_numeric(column)}
+        blank = hold != "none" and on_change.blank_of(source.layout)
         for block in source.blocks(numeric, converter.numbers.mark):
+            if blank:
+                on_change.empty_blanks(block, blank, numeric)
             self._keep_late_numbers(block)
             batch, measured = converter.convert(block)
             evidence.add(measured.values, measured.words(block))

@@ -108,9 +108,9 @@ def look(content, **options):
     return preview(_file(content), "log", {}, {}, Options(**options))
 
 
-def labels(content, mapping=None, **options):
+def labels(content, mapping=None, design=False, **options):
     given = parse_mapping(mapping, LABEL_CHANNELS)
-    return read_labels(_file(content), "ground", given, Options(**options))
+    return read_labels(_file(content), "ground", given, Options(**options), design)
 
 
 def utc(written):

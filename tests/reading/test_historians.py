@@ -85,6 +85,17 @@ SHAPES = {
             for n in (0, 40)
         }
     ),
+    "a tag named once": lines(
+        "Tag,Time,Value", lambda tag, t, v: [tag * (t == START), t, v], order=sorted(READINGS)
+    ),
+    "statistics": lines("Tag,Time,Min,Average", lambda tag, t, v: [tag, t, v - 1, v]),
+    **{
+        path: lines("Tag,Time,Value", lambda tag, *rest, path=path: [path.format(tag), *rest])
+        for path in ("\\\\AF\\Site\\TBM 2|{}", "S-1050-{}", "TBM 2 {}", "FIX.{}.F_CV", "r{}")
+    },
+    "a quality per tag": as_csv(
+        side_by_side(["Time", "{}", "{}.Quality"], lambda n, tag: [at(n), values(n)[tag], 192])
+    ),
     "a time per tag": as_csv(side_by_side(["Timestamp", "{}"])),
     "each time after its values": as_csv(
         side_by_side(["{}", "Time"], lambda n, tag: [values(n)[tag], at(n)])
@@ -123,6 +134,7 @@ def test_the_preview_offers_the_tags_for_mapping():
         ("Quality", 192, 24),
         ("Quality", "Good", "Bad_Stale"),
         ("Status", "", "E"),
+        ("State", "OK", "Out of service"),
         ("Status", 0, 248000),
     ],
 )
@@ -207,3 +219,57 @@ def test_too_many_readings_are_refused_from_the_first_block(monkeypatch):
     monkeypatch.setattr(readings, "MAX_READINGS", 50)
     with pytest.raises(Refusal, match="over 50 readings"):
         read(SHAPES["WinCC"])
+
+
+def test_plain_rows_may_have_a_quality_beside_each_reading():
+    table = ([at(n), 2000 + n, 192, *((0, 24) if n == 1 else (9000 + n, 192))] for n in range(3))
+    result = read(as_csv([["Time", "Torque", "Torque quality", "Thrust", "Quality"], *table]))
+    assert list(result.columns) == ["time", "torque", "thrust"]
+    assert (result["thrust"], result.unreadable) == ([9000, None, 9002], {"thrust": 1})
+
+
+@pytest.mark.parametrize("blank", ["", "NULL", "NaN", "-"])
+def test_busy_sensors_that_are_logged_on_change_are_held(blank):
+    table = (
+        [at(n), *(blank if n and n % every == 0 else start + n for start, every in columns)]
+        for columns in [((41, 1), (2000, 7), (9000, 9), (40, 11))]
+        for n in range(30)
+    )
+    result = read(as_csv([["Time", *TAGS], *table]))
+    assert (result["ring"], result["torque"][6:9]) == ([41] * 30, [2006, 2006, 2008])
+
+
+def test_the_greatest_values_of_a_ring_are_not_its_readings():
+    headers = ["Ring", "Max_Torque", "Max_Thrust", "Mean_Torque", "Mean_Thrust"]
+    result = read(as_csv([headers, [1, 3000, 12000, 2000, 9000], [2, 3001, 12001, 2001, 9001]]))
+    assert (result["torque"], result["thrust"]) == ([2000, 2001], [9000, 9001])
+
+
+@pytest.mark.parametrize(
+    ("headers", "form"),
+    [
+        ("Date,Time", "%F|%H.%M.%S"),
+        ("Date,Time", "D#%F|TOD#%T"),
+        ("Day,Month,Year,Time", "%d|%B|%Y|%T"),
+        ("Y,M,D,h,m,s", "%Y|%m|%d|%H|%M|%S"),
+        ("PLC_Year,PLC_Month,PLC_Day,PLC_Hour,PLC_Minute,PLC_Second", "%Y|%m|%d|%H|%M|%S"),
+        ("Time", "%T %d/%m/%Y"),
+        ("Time", "%d%b%Y:%T"),
+        ("Time", "%FT%TZ[UTC]"),
+        ("Time", "%F 04:%M:%S EDT"),
+        ("Time", "%Y%m%d%H%M%S000"),
+        ("Time", "%d-%b-%y %I.%M.%S.000000 %p"),
+        ("Time", "%d/%m/%Y %I:%M:%S a. m."),
+    ],
+)
+def test_a_time_as_other_systems_write_it(headers, form):
+    table = ([*at(n).strftime(form).split("|"), 2000 + n] for n in range(20))
+    result = read(as_csv([[*headers.split(","), "Torque"], *table]))
+    assert result["time"] == EXPECTED["time"].tolist()
+
+
+def test_the_ticks_of_dotnet_are_no_nanoseconds():
+    assert read("Time,Torque\n638460864000000000,2000\n638460864100000000,2010\n")["time"] == [
+        utc("2024-03-15 08:00:00"),
+        utc("2024-03-15 08:00:10"),
+    ]

@@ -89,3 +89,18 @@ def test_the_scheme_follows_from_the_spellings():
     assert guess_scheme(["Ⅱ", "IIIb", "V"]) == "rock-class"
     assert guess_scheme(["GI", "GIV", "mixed"]) == "weathering"
     assert guess_scheme(["0", "1", "2", "3"]) == "own"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Start chainage,Length,Class|1200,50,II|1250,40,IV",
+        "From,To,Class|1200,1250,II|,1290,IV",
+        "Chainage,Class|K1+200~+250,II|K1+250~+290,IV",
+        "Chainage,Class|CH 1200 - CH 1250,II|Ch.1250 - Ch.1290,IV",
+        "From,To,Actual class,Design class|1200,1250,III,II|1250,1290,V,IV",
+    ],
+)
+def test_a_design_profile_as_people_type_it(table):
+    found = labels(table.replace("|", "\n"), design=True).intervals
+    assert [each[:3] for each in found] == [(1200, 1250, "II"), (1250, 1290, "IV")]

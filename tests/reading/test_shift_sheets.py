@@ -115,3 +115,32 @@ def test_headers_that_are_not_known_are_asked_for():
     with pytest.raises(Refusal, match="mapping"):
         read(content)
     assert read(content, cause="Why").lines[0].cause == "Cutter change"
+
+
+@pytest.mark.parametrize(
+    ("typed", "start", "minutes"),
+    [
+        ("Date,Stop,Start,Cause of delay|15.03.2024,8:10 AM,1 PM,A", "15 08:10", 290),
+        ("Date,From,End date,To,Cause|15.03.2024,22:00,18.03.2024,06:00,A", "15 22:00", 3360),
+        ("Date,From,To,Hours,Cause|15.03.2024,22:00,06:00,56,A", "15 22:00", 3360),
+        ("Date,Start,Duration,Cause|15.03.2024,08:00,1.5 h,A", "15 08:00", 90),
+        ("Date,Start,Duration,Cause|15.03.2024,08:00,1h 20m,A", "15 08:00", 80),
+        ("Date,Start,Duration (s),Cause|15.03.2024,08:00,1800,A", "15 08:00", 30),
+        ("Date,From,To,Cause|15.03.2024,8.25,9.75,A", "15 08:15", 90),
+        ("Date,From,To,Cause|15.03.2024,2330,30,A", "15 23:30", 60),
+        ("Date:,15.03.2024||From,To,Remarks|22:00,23:00,A|23:00,23:10,B", "15 22:00", 60),
+        ("Date,Time,Activity|15.03.2024,08:00,A|15.03.2024,08:40,Boring ring 7", "15 08:00", 40),
+        ("Date,Shift,From,To,Cause|15.03.2024,Early,05:45,06:30,A", "15 05:45", 45),
+        # The order of the lines shows that each has its own date.
+        (
+            "Date,Shift,From,To,Cause|15.03.2024,N,2:00,3:00,A|15.03.2024,D,8:00,9:00,B",
+            "15 02:00",
+            60,
+        ),
+        ("Date,From,To,Cause|15.03.2024,06:00,06:00,A", "15 06:00", 1440),
+        ("Date,From,To,Cause|15.03.2024,09:00,09:00,Slip|〃,10:00,10:05,A", "15 10:00", 5),
+    ],
+)
+def test_a_stop_as_people_type_it(typed, start, minutes):
+    line = read(typed.replace("|", "\n") + "\n").lines[0]
+    assert line[:3] == (at := utc(f"2024-03-{start}") - 3600, at + 60 * minutes, "A")

@@ -57,7 +57,8 @@ class Layout:
 
     def miscount(self, row: Row) -> tuple[int, str]:
         """A ragged row's line, and the reason for leaving it out."""
-        return row.line, f"It has {len(row.cells)} cells, where {self.width} are expected."
+        wanted = len(self.headers) if len(row.cells) == self.width else self.width
+        return row.line, f"It has {len(row.cells)} cells, where {wanted} are expected."
 
     def column(self, index: int) -> list[Cell]:
         """The filled cells at the head of a column."""

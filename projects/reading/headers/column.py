@@ -1,8 +1,11 @@
 """How one column of a log is read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from projects.columns import Mask
 from projects.reading.channels import CHANNELS
+from projects.reading.files.grid import Cells
 from projects.reading.options import Entry, Question
 from projects.reading.values.units import factor
 
@@ -15,7 +18,8 @@ VITAL = ("torque", "thrust")
 class Column:
     """``text`` marks a column that is not stored, since its head holds no numbers.
 
-    ``part`` is what a column of the time holds of it.
+    ``part`` is what a column of the time holds of it. ``bad`` finds the failed readings in
+    the next column's cells, if that has their quality.
     """
 
     index: int
@@ -30,6 +34,7 @@ class Column:
     part: str = "date"
     note: str = ""
     questioned: bool = False
+    bad: Callable[[Cells], Mask] | None = None
 
     @property
     def factor(self) -> float:

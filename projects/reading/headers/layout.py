@@ -90,7 +90,7 @@ def named_layout(grid: Grid, known: Callable[[str], bool]) -> Layout | None:
     rows = [row for row in grid.head if filled_width(row.cells)]
     for at, row in enumerate(rows[: min(MOST_ABOVE, len(rows) - 1)]):
         names = [" ".join(text(cell).split()) for cell in row.cells]
-        if sum(known(take_apart(name).name) for name in names) > 1:
+        if sum(known(take_apart(name).name.rstrip(".:")) for name in names) > 1:
             return _measured(grid, names, [], rows[: at + 1], rows[at + 1 :])
     return None
 

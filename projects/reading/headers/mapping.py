@@ -8,6 +8,7 @@ from projects.reading.headers.column import GIVEN, RECOGNISED, SAVED, VITAL, Col
 from projects.reading.headers.layout import is_text
 from projects.reading.headers.names import Guess, family, recognise, take_apart, without_machine
 from projects.reading.headers.time_columns import choose_time, time_shape
+from projects.reading.historians.quality import Quality, quality_columns
 from projects.reading.options import IGNORE, ColumnMap, Entry, header_key
 from projects.reading.values.numbers import in_hundreds, is_number
 from projects.reading.values.units import expression, factor, in_short_tons, is_imperial
@@ -40,6 +41,11 @@ def resolve(layout: Layout, given: ColumnMap, saved: ColumnMap) -> list[Column]:
             if "unit" in mapping[key]:
                 chosen.add(index)
     _recognise(columns, layout)
+    for marks in (columns[index] for index in quality_columns(layout.headers)):
+        if marks.origin == RECOGNISED:
+            marks.kind, marks.note = IGNORE, "A reading whose quality is bad is no value."
+        if marks.kind == IGNORE:
+            columns[marks.index - 1].bad = Quality(layout, marks.index).bad
     _follow_feet([column for column in columns if column.index not in chosen], layout)
     choose_time(columns, layout)
     grounds = sorted((c for c in columns if c.kind == "ground_class"), key=lambda c: c.precedence)

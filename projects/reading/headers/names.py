@@ -19,14 +19,18 @@ _TAG = re.compile(
 )
 _BRACKETS = re.compile(r"[(\[{【〔]([^()\[\]{}【】〔〕]*)[)\]}】〕]")
 # Where a PLC keeps a value, and as which type, says nothing of what it is.
-_ADDRESS = re.compile(r"^(\[[^\]]*\](?=\w)|\\\\[^\\]+\\|ns=\d+;s=)", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"^(\[[^\]]*\](?=\w)|\\\\[^\\]+\\|ns=\d+;s=|(?-i:(l?r|u?d?i|d?w|f)(?=[A-Z][a-z]{2})))", re.I
+)
 _DATA_TYPE = re.compile(
-    r"[\s_.:(\[-]*((?<!\d)(8|16|32|64) ?(bits?|位|ビット)"
-    r"|(?<![a-z])(l?real|u?[dl]?int|[dl]?word|float|double|[fiu](?=16|32|64))(16|32|64)?)[)\]]?"
-    r"(?=\s*([(\[]|$))",
+    r"([\s_.:(\[-]{0,3}((?<!\d)(8|16|32|64)[ _-]?(bits?|位|ビット)|(?<![a-z])"
+    r"(l?real|u?[dls]?int|integer|[dl]?word|float|double|single|u?long|u?short|(un)?signed"
+    r"|[fiu](?=16|32|64))(16|32|64)?)){1,3}[)\]]?(?=\s*([(\[]|$))",
     re.IGNORECASE,
 )
-_PATH_STEP = re.compile(r"[^\\/.:_]*[\\/.:_]+")
+_PATH_STEP = re.compile(r".*?([\\/.:_|]+|(?<=\d)[ -]+)")
+# These lead to several channels too, but to figures of them.
+_STATISTIC = re.compile(r"((max|min)(imum)?|peak|std|stdev|rated|predicted|delta|diff)[\W_]")
 _MAIN = {"torque", "thrust", "advance_speed", "penetration", "ring", "chainage"}
 _UNIT_LIKE = re.compile(r"[/·*^%×]|\d\s*[a-z]|^[km]n", re.IGNORECASE)
 _TOKEN = re.compile(r"[a-z]+|\d+|[^\W\da-z_]+")
@@ -88,7 +92,8 @@ def without_machine(headers: Sequence[str]) -> list[str]:
             below[name[: step.end()]][index] = name[step.end() :]
     result = list(headers)
     for path, rests in below.items():
-        if len(rests) > 1 and not OTHER_PART.search(path.lower()):
+        last_step = re.sub(r".*[\W_](?=[^\W_])", "", path).lower()
+        if len(rests) > 1 and not (OTHER_PART.search(path.lower()) or _STATISTIC.match(last_step)):
             known = {n: found for n, rest in rests.items() if (found := recognise(rest))}
             if len({found[0].kind for found in known.values() if not found[0].symbol} & _MAIN) > 1:
                 # The 1 of TBM1.Torque is no motor's number.

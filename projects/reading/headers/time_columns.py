@@ -45,6 +45,12 @@ def choose_time(columns: list[Column], layout: Layout) -> None:
             if not all(map(is_number, cells[:3])) and times.shape(cells) in _WRITTEN:
                 column.kind, column.rank = "time", 1000
                 shapes[column.index] = times.shape(cells)
+    for index in [index for index, shape in shapes.items() if shape == "date"]:
+        # Beside a date, 08.01.20 is a time of day.
+        cells = {text(cell) for cell in layout.column(index)}
+        dotted = all(times.bare_digits(cell) != cell for cell in cells)
+        if dotted and 2 * len(cells) > len(layout.sample) and [*shapes.values()].count("date") > 1:
+            shapes[index] = None
 
     def merit(column: Column) -> tuple[bool, int, bool, int, int]:
         # An export's own time stamp is the same on every row, unlike the time of a sample.
@@ -95,6 +101,9 @@ def _pass_over(column: Column, shape: str | None, chosen: Column | None, layout:
 def _named_parts(columns: list[Column], layout: Layout) -> dict[str, Column]:
     """The columns that may be parts of a time, by their headers and their values."""
     parts: dict[str, Column] = {}
+    # As in PLC_Year and PLC_Month.
+    keys = (plain_key(header) for header in layout.headers if header.lower().endswith("year"))
+    prefix = next(keys, "").removesuffix("year")
     for column in columns:
         if column.kind != "time" and (
             column.origin != RECOGNISED or column.kind not in (None, "counter")
@@ -103,14 +112,17 @@ def _named_parts(columns: list[Column], layout: Layout) -> dict[str, Column]:
         if not (cells := layout.column(column.index)):
             continue
         header = column.header.partition(" (repeat ")[0]
-        part = _PART_OF.get(key := plain_key(header)) or _PART_OF.get(
+        part = _PART_OF.get(key := plain_key(header).removeprefix(prefix)) or _PART_OF.get(
             plain_key(take_apart(header).name)
         )
         # MM is the month until there is one.
-        part = "month" if key == "mm" and not parts.keys() & {"month", "hour"} else part
+        part = "month" if key in ("m", "mm") and not parts.keys() & {"month", "hour"} else part
         if part:
             low, high = _RANGES[part]
-            fits = sum(_is_count(cell, low, high, whole=part != "second") for cell in cells)
+            fits = sum(
+                _is_count(cell, low, high, whole=not part.startswith("second")) for cell in cells
+            )
+            fits += part == "month" and sum(dates.month_named(text(cell)) > 0 for cell in cells)
         else:
             part, cells = "half", cells[:10]
             fits = sum(len(text(c)) > 1 and times.half_of(text(c)) is not None for c in cells)
@@ -131,10 +143,12 @@ def _time_of_day(
 ) -> dict[str, Column]:
     if clocks:
         return {"clock": clocks[0]}
+    if "second_of_day" in parts:
+        return {"second_of_day": parts["second_of_day"]}
     if "hour" in parts and ("minute" in parts or plain_key(parts["hour"].header) != "hours"):
         return {part: parts[part] for part in ("hour", "minute", "second") if part in parts}
     for column in others:
-        cells = [text(cell) for cell in layout.column(column.index)]
+        cells = [times.bare_digits(text(cell)) for cell in layout.column(column.index)]
         if cells and all(cell.isdecimal() and len(cell) <= 6 for cell in cells):
             clocked = all(
                 int(c[-2:]) < 60 and int(c) % 10_000 < 6000 and int(c) < 240_000 for c in cells
@@ -158,10 +172,9 @@ def _finer_parts(
     if not (parts and cells) or (finest is chosen.get("date") and _is_day(finest, layout)):
         return {}
     clocks = [dates.split(cell).clock or 0 for cell in cells]
-    lacks = {
-        "half",
-        *(() if any(clock % times.MICRO for clock in clocks) else ("millisecond", "microsecond")),
-    }
+    lacks = {"half"}
+    if not any(clock % times.MICRO for clock in clocks):
+        lacks |= {"millisecond", "microsecond", "nanosecond"}
     repeats = len(set(cells)) < len(cells) or ("second" in parts and parts["second"].kind == "time")
     if repeats and ":" in cells[0] and not any(clock % (60 * times.MICRO) for clock in clocks):
         lacks.add("second")

@@ -1,8 +1,8 @@
 """Tables in which a cell is empty for as long as its value is unchanged."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
-from operator import is_none
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from projects.columns import Floats, length
 from projects.errors import Refusal
 from projects.reading.batches import Batch
 from projects.reading.channels import LOADS, PLACES
-from projects.reading.files.grid import Cell, Layout
+from projects.reading.files.grid import Block, Cell, Layout, texts
 from projects.reading.headers.column import Column
 from projects.reading.limits import MAX_READINGS
 from projects.reading.values.cells import Measured, is_numeric
@@ -19,6 +19,21 @@ NOTES = {
     "all": "As the file is logged on change or at several rates, empty cells take the last value.",
     "ring": "The ring is written only where it changes, so it holds for the rows below.",
 }
+_BLANKS = (None, "NULL", "null", "(null)", "\\N", "None", "NaN", "nan", "-")
+
+
+def blank_of(layout: Layout) -> str | None:
+    """What a database writes for an empty cell, if this table has that in place of them."""
+    counts = Counter(cell for row in layout.sample for cell in row.cells if cell in _BLANKS)
+    return max(_BLANKS, key=counts.__getitem__)
+
+
+def empty_blanks(block: Block, blank: str, numeric: Iterable[int]) -> None:
+    for index in numeric:
+        if isinstance(cells := block.cells[index], list):
+            block.cells[index] = [None if cell == blank else cell for cell in cells]
+        elif not cells.dtype.is_float():
+            block.cells[index] = texts(cells).replace(blank, None)
 
 
 def find_hold(layout: Layout, columns: list[Column]) -> str:
@@ -27,9 +42,15 @@ def find_hold(layout: Layout, columns: list[Column]) -> str:
     A sensor that fails leaves one long gap, or gaps beside columns that go on repeating their
     values. A logger that writes only changes leaves lone values, and repeats none.
     """
-    if len({tuple(map(is_none, row.cells)) for row in layout.sample}) == 1:
+    blank = blank_of(layout)
+    if len({tuple(cell == blank for cell in row.cells) for row in layout.sample}) == 1:
         return "none"
-    heads = {c.index: layout.with_gaps(c.index) for c in columns if is_numeric(c)}
+    heads = {
+        c.index: tuple(None if cell == blank else cell for cell in layout.with_gaps(c.index))
+        for c in columns
+        if is_numeric(c)
+    }
+    filled = {index: len(cells) - cells.count(None) for index, cells in heads.items()}
     gapped = [
         c
         for c in columns
@@ -44,15 +65,18 @@ def find_hold(layout: Layout, columns: list[Column]) -> str:
     sensors = [c for c in columns if c.index in heads and c.kind not in (*PLACES, "counter")]
     lone = [column for column in sparse if column in sensors]
     repeats = sum(_repeats(heads[column.index]) for column in sensors)
-    on_change = repeats <= 0.05 * sum(len(layout.column(column.index)) for column in sensors)
+    on_change = repeats <= 0.05 * sum(filled[column.index] for column in sensors)
     telling = any(column.kind for column in lone) or 3 * len(lone) >= len(sensors) > 1
     slower = any(
-        c.kind in LOADS and 1 < len(layout.column(c.index)) <= len(layout.sample) / 2 + 1
-        for c in lone
+        c.kind in LOADS and 1 < filled[c.index] <= len(layout.sample) / 2 + 1 for c in lone
     )
+    ring_once = any(c.kind == "ring" for c in sparse) and not _repeats(rings)
+    # Busy sensors leave few cells empty, each in rows of its own.
+    gaps = {tuple(cell is None for cell in heads[column.index]) for column in sensors}
+    telling = telling or (ring_once and len(gaps) > 2)
     if any(column.kind == "time" for column in columns) and ((on_change and telling) or slower):
         return "all"
-    return "ring" if any(c.kind == "ring" for c in sparse) and not _repeats(rings) else "none"
+    return "ring" if ring_once else "none"
 
 
 def _is_sparse(cells: tuple[Cell, ...]) -> bool:

@@ -43,6 +43,7 @@ class Readings:
         # The tag and the line of a value with which the file breaks off.
         self.open_end: tuple[str, int] | None = None
         self._count = 0
+        self._last_tag: str | None = None
         self._spellings: dict[str, str] = {}
 
     def add(self, block: Block) -> None:
@@ -53,7 +54,7 @@ class Readings:
             if group.tag is None:
                 time = self._times.read_parts(_parts(block, group), number)
             else:
-                time = self._add_lines(block, group, texts(block.cells[group.tag]))
+                time = self._add_lines(block, group, self._tags(block, group.tag))
             for index, name in group.named.items():
                 self._add_column(block, group, index, name, time)
         if self._count > MAX_READINGS * min(1, 1.5 * block.done):
@@ -67,6 +68,14 @@ class Readings:
                     _MOST_REJECTED, *self.rejected[0]
                 )
             )
+
+    def _tags(self, block: Block, index: int) -> pl.Series:
+        """A report may name a tag on its first line alone."""
+        tags = texts(block.cells[index])
+        if 2 * len(self._layout.column(index)) < len(self._layout.sample):
+            tags = tags.forward_fill().fill_null(pl.lit(self._last_tag, pl.String))
+            self._last_tag = tags[-1]
+        return tags
 
     def _add_column(self, block: Block, group: Group, index: int, name: str, time: Floats) -> None:
         readings, filled = self._read(block, group, [index], time)

@@ -10,6 +10,7 @@ from projects.reading.files.grid import Layout, text
 from projects.reading.headers.column import Column
 from projects.reading.headers.layout import is_text
 from projects.reading.headers.names import plain_key, recognise, without_machine
+from projects.reading.historians.quality import quality_columns
 from projects.reading.options import IGNORE
 from projects.reading.values import dates, times
 from projects.reading.values.numbers import is_number
@@ -97,12 +98,13 @@ def _time_per_tag(layout: Layout) -> list[Group]:
     if starts[0] > 0 and not runs[-1]:
         # Each time stands after its values.
         runs = [list(range(start + 1, end)) for start, end in pairwise([-1, *starts])]
-    groups, forms = [], set()
+    groups, forms, qualities = [], set(), quality_columns(layout.headers)
     for start, rest in zip(starts, runs, strict=True):
         group = Group({"date": start})
         if rest and shapes[rest[0]] in ("clock", "fraction"):
             group.time["clock"] = rest.pop(0)
-        group.quality = next(iter(_headed(layout, "quality", rest)), None)
+        own = [index for index in rest if index in qualities]
+        group.quality = next(iter(_headed(layout, "quality", rest) or own), None)
         heading = _NO_NAME.sub("", layout.headers[start])
         for index in (n for n in rest if n != group.quality and layout.column(n)):
             bare = not _NO_NAME.sub("", layout.headers[index]) or _headed(layout, "value", [index])

@@ -31,6 +31,7 @@ _NUMERAL = "vi|iv|v|iii|ii|i|[1-6一二三四五六]"
 _ROCK_CLASS = re.compile(
     rf"(?:rock|mass|class|grade|type|klasse|围岩|第)*({_NUMERAL})(?:[.,]0+)?"
     r"(?:级|類|类|級|围岩|[-_]?[a-d]|(?<=[iv])[-_]?[1-3]|[+-]|\(?(?:偏|加强)[好差弱强]?\)?)*"
+    r"(?:[-–:(]?(?:very)?(?:good|fair|poor)(?:rock)?\)?)?"
 )
 _WEATHERING_GRADE = re.compile(rf"(?:g|w|grade)[-_(]?({_NUMERAL})\)?")
 _GROUP_OF_GRADE = ("rock", "rock", "gravel", "gravel", "soil", "soil")

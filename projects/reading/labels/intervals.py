@@ -11,12 +11,14 @@ from projects.errors import Refusal
 from projects.reading.files.grid import Cell, Row, text
 from projects.reading.files.packed import Opener
 from projects.reading.files.upload import Source, Upload, reading
+from projects.reading.headers.names import take_apart
 from projects.reading.labels.label_columns import LabelColumns, find_columns
 from projects.reading.options import ColumnMap, Options
 from projects.reading.values import times
 from projects.reading.values.cells import class_spellings, repeats_the_top
 from projects.reading.values.conventions import Conventions
 from projects.reading.values.numbers import halves, scaled
+from projects.reading.values.units import factor
 
 MAX_ROWS = 1_000_000
 _DAY = 86400
@@ -39,14 +41,16 @@ class LabelFile:
     notes: list[str] = field(default_factory=list)
 
 
-def read_labels(file: Opener, filename: str, given: ColumnMap, options: Options) -> LabelFile:
+def read_labels(
+    file: Opener, filename: str, given: ColumnMap, options: Options, design: bool = False
+) -> LabelFile:
     """The intervals of every table in the upload, with their classes as they are spelt."""
     result: LabelFile | None = None
     with Upload(file, filename, options, list(given)) as upload:
         conventions = Conventions(upload, options)
         for source in upload.sources():
             with reading(upload.member(source.grid.name)):
-                columns = find_columns(source.layout, given)
+                columns = find_columns(source.layout, given, design)
                 result = result or LabelFile(columns.axis)
                 if columns.axis != result.axis:
                     raise Refusal(
@@ -62,7 +66,7 @@ def read_labels(file: Opener, filename: str, given: ColumnMap, options: Options)
 
 
 def _rows(source: Source, columns: LabelColumns, result: LabelFile) -> Iterator[Row]:
-    """Each row's class and positions."""
+    """Each row's class, positions and length."""
     layout, count = source.layout, 0
     for block in source.blocks():
         if (count := count + len(block.lines)) + len(result.intervals) > MAX_ROWS:
@@ -72,6 +76,7 @@ def _rows(source: Source, columns: LabelColumns, result: LabelFile) -> Iterator[
         ]
         for row in block.rows(np.arange(len(block.lines))):
             cells = [row.cells[index] for index in (columns.label, *columns.positions)]
+            cells += [] if columns.length is None else [row.cells[columns.length]]
             if any(cell is not None for cell in cells) and not repeats_the_top(row, layout):
                 yield Row(row.line, cells)
 
@@ -85,6 +90,10 @@ def _read_table(
     written = [[row.cells[n] for row in rows] for n in range(1, len(columns.positions) + 1)]
     if columns.spans:
         written = [[(halves(cell) or (cell, cell))[side] for cell in written[0]] for side in (0, 1)]
+    elif len(written) == 2:
+        # An interval with no start of its own goes on from the one above.
+        above = zip(written[0], [None, *written[1]], strict=False)
+        written[0] = [before if cell is None else cell for cell, before in above]
     indices = (columns.positions * 2)[: len(written)]
     ends = [
         _positions(source, columns, conventions, cells, index)
@@ -93,6 +102,11 @@ def _read_table(
     start, end = ends[0], ends[-1]
     if len(ends) == 1 and columns.axis != "ring":
         end = _following(start)
+        if columns.length is not None:
+            metres, _ = conventions.numbers(source).read([row.cells[-1] for row in rows], "Length")
+            unit = take_apart(source.layout.headers[columns.length]).unit
+            metres *= (factor(unit or "m", "m") or 1) * (-1 if np.nansum(end - start) < 0 else 1)
+            end = np.where(end == start, start + np.nan_to_num(metres), end)
         result.notes.append("Each class is taken to hold from its own position to the next one.")
     elif turned := min(np.count_nonzero(start > end), np.count_nonzero(start < end)):
         result.notes.append(f"Intervals that run against the rest were turned round: {turned}.")

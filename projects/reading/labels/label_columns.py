@@ -16,6 +16,8 @@ from projects.reading.values.units import factor
 
 AXES = ("chainage", "ring", "time")
 _ENDS = {"from": "start", "to": "end"}
+_DESIGNED = re.compile(r"(?i)(design(ed)?|predicted|expected|baseline|planned|prognose|soll|设计)")
+_MET = re.compile(r"(?i)\bas\b|(mapped|encountered|observed|built|angetroffen)")
 _HOW = (
     'By API, name the columns in the mapping, as in {"Start": {"channel": "from", "unit": "m"}, '
     '"End": {"channel": "to"}, "Class": {"channel": "ground_class"}}. The unit may also be '
@@ -25,13 +27,14 @@ _HOW = (
 
 @dataclass
 class LabelColumns:
-    """``spans`` is for a single column that holds both ends."""
+    """``spans`` is for a single column that holds both ends, and ``length`` stands beside a start."""
 
     label: int
     axis: str
     positions: list[int]
     factor: float = 1.0
     spans: bool = False
+    length: int | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -44,7 +47,7 @@ class _Position:
     unit: str | None
 
 
-def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
+def find_columns(layout: Layout, given: ColumnMap, design: bool) -> LabelColumns:
     entries = {index: given[key] for index, key in matches(given, layout.headers).items()}
     if absent := given.keys() - set(matches(given, layout.headers).values()):
         raise Question(f"The mapping names “{min(absent)}”, which the file lacks.", hint=_HOW)
@@ -55,7 +58,9 @@ def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
         raise Question(
             "No column says where the classes lie, by chainage, ring or time.", hint=_HOW
         )
-    label = _label(layout, entries, [n for n in filled if n not in {p.index for p in found}])
+    label = _label(
+        layout, entries, [n for n in filled if n not in {p.index for p in found}], design
+    )
     indices, notes = [position.index for position in chosen], []
     axis = next((position.axis for position in chosen if position.axis), None)
     if axis is None:
@@ -76,7 +81,9 @@ def find_columns(layout: Layout, given: ColumnMap) -> LabelColumns:
         raise Question(f"“{unit}” is not a unit of chainage.", hint=_HOW)
     where = " and ".join(f"“{layout.headers[index]}”" for index in indices)
     notes.insert(0, f"Classes are read from “{layout.headers[label]}”, placed by {where}.")
-    return LabelColumns(label, axis, indices, scale, spans, notes)
+    lengths = (n for n in filled if words(take_apart(layout.headers[n]).name) == {"length"})
+    length = next(lengths, None) if len(indices) == 1 and axis == "chainage" else None
+    return LabelColumns(label, axis, indices, scale, spans, length, notes)
 
 
 def _position(layout: Layout, index: int, entry: Entry | None) -> _Position | None:
@@ -122,19 +129,20 @@ def _choose(found: list[_Position]) -> list[_Position]:
     return [p for p in ranked if p.axis == "ring" or (p.end != "end" and (p.axis or p.given))][:1]
 
 
-def _label(layout: Layout, entries: dict[int, Entry], others: list[int]) -> int:
+def _label(layout: Layout, entries: dict[int, Entry], others: list[int], design: bool) -> int:
     mapped = [index for index, entry in entries.items() if entry["channel"] == "ground_class"]
     free = [index for index in others if index not in entries]
+    # One table may have the class as designed beside the class as met.
     named = sorted(
-        (guess.rank, index)
+        (bool(_DESIGNED.search(layout.headers[index])) != design, guess.rank, index)
         for index in free
-        for guess in recognise(layout.headers[index])
+        for guess in recognise(_MET.sub("", _DESIGNED.sub("", layout.headers[index])))
         if guess.kind == "ground_class"
     )
     spellings = {index: [text(cell) for cell in layout.column(index)] for index in free}
     worded = [index for index in free if any(map(is_text, spellings[index]))]
     standard = [index for index in worded if guess_scheme(spellings[index]) != "own"]
-    for candidates in (mapped, [index for _, index in named[:1]], standard, free):
+    for candidates in (mapped, [index for *_, index in named[:1]], standard, free):
         if len(candidates) == 1:
             return candidates[0]
     raise Question("It is not clear which column holds the ground class.", hint=_HOW)

@@ -41,6 +41,9 @@ def measure(block: Block, columns: list[Column], numbers: Numbers) -> Measured:
     spoilt: dict[int, Mask] = {}
     for values, column in zip(matrix, columns, strict=True):
         values[:], unread = numbers.read(block.cells[column.index], column.header)
+        if column.bad:
+            values[bad := column.bad(block.cells[column.index + 1])] = np.nan
+            unread = bad if unread is None else unread | bad
         if unread is not None and unread.any():
             spoilt[column.index] = unread
     lows = np.fmin.reduce(matrix, axis=1, initial=np.inf).tolist()

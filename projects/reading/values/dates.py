@@ -15,37 +15,31 @@ FIRST_YEAR, LAST_YEAR = 1980, 2100
 CERTAIN = "certain"
 
 _MONTHS = [
-    "jan|jän",
-    "feb",
-    "mar|mär|mrz",
-    "apr",
-    "may|mai",
-    "jun",
-    "jul",
-    "aug",
-    "sep",
-    "oct|okt",
-    "nov",
-    "dec|dez",
+    *("jan|jän|ene|gen", "feb|fév", "mar|mär|mrz", "apr|avr|abr", "may|mai|mag", "jun|juin|giu"),
+    *("jul|juil|lug", "aug|aoû|ago", "sep|set", "oct|okt|ott", "nov", "dec|dez|déc|dic"),
 ]
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "bst": 1}
-_ZONE_HOURS |= {"sgt": 8, "hkt": 8, "jst": 9, "kst": 9}
+_ZONE_HOURS |= {"sgt": 8, "hkt": 8, "jst": 9, "kst": 9, "eet": 2, "eest": 3, "aest": 10, "aedt": 11}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _ZONE = rf"(?P<zone>{'|'.join(_ZONE_HOURS)})? ?(?:(?P<sign>[-+])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
 _STAMP = re.compile(
-    r"(?P<date>[^:]*?)(?:^|[\st_,-]+|(?<=日))(?P<before>上午|下午|午前|午後)? ?"
+    r"(?P<date>[^:]*?)(?:^|[\st_,-]+| at |(?<=日)|(?<=\d{4}):)(?P<before>上午|下午|午前|午後)? ?"
     r"(?P<h>\d\d?)[:时時](?P<m>\d\d?)(?:[:分](?:(?P<s>\d\d?)(?:[.,:](?P<f>\d{1,9}))?秒?)?)?"
-    rf" ?(?:(?P<after>[ap])\.?m\.?|uhr)? ?{_ZONE}(?: (?P<year>\d{{4}}))?",
+    rf" ?(?:(?P<after>[ap])\.? ?m\.?|uhr|h|hrs?)? ?{_ZONE}(?: (?P<year>\d{{4}}))?",
     re.ASCII,
 )
 # File names and some loggers cannot hold a colon.
 _NO_COLONS = re.compile(
-    r"(\d{4}[-./]?\d\d[-./]?\d\d|\d\d[-./]\d\d[-./]\d{4})"
-    r"[ t_-](\d\d)[-._]?(\d\d)[-._]?(\d\d)"
+    r"(\d{4}[-./_]?\d\d[-./_]?\d\d|\d\d[-./](?:\d\d[-./]\d{4}|[a-z]{3}-\d{2,4}))"
+    r"[ t_-](\d\d)[-._h]?(\d\d)[-._m]?(\d\d)s?"
 )
+# A PLC's name for the type, and a zone's name after its offset.
+_WRAPPING = re.compile(r"^(l?dt|dtl|l?tod|d)#|(?<=[z\d])\[[\w/]+\]$|[()](?=utc|gmt)|(?<=utc|gmt)\)")
+_CLOCK_FIRST = re.compile(r"(\d\d?:\d\d[\d:.]*(?: ?[ap]m)?),? (\d{1,4}[-/. ]\w+[-/. ]\d{2,4})")
 _WEEKDAY = re.compile(
     r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(星期|周).|\(.\)|(?<=\d)(st|nd|rd|th)\b"
 )
-_FIELDS = re.compile(r"(\d{1,4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d{1,4})[日.]?", re.ASCII)
+_FIELDS = re.compile(r"(\d{1,4}) ?[-/._年년] ?(\d\d?) ?[-/._月월] ?(\d{1,4})[日일.]?", re.ASCII)
 
 
 class Stamp(NamedTuple):
@@ -58,6 +52,9 @@ class Stamp(NamedTuple):
 
 def split(cell: str) -> Stamp:
     cell = " ".join(unicodedata.normalize("NFKC", cell[:80]).lower().split()).strip("='\"#")
+    cell = _WRAPPING.sub("", cell) if "#" in cell or cell.endswith((")", "]")) else cell
+    if turned := _CLOCK_FIRST.fullmatch(cell):
+        cell = f"{turned[2]} {turned[1]}"
     if ":" not in cell[:17] and (bare := _NO_COLONS.match(cell)):
         cell = "{} {}:{}:{}".format(*bare.groups()) + cell[bare.end() :]
     if not (found := _STAMP.fullmatch(cell)):
@@ -107,12 +104,17 @@ def meanings(written: str) -> dict[str, dt.date]:
             orders[CERTAIN] = a, b, c
         else:
             orders = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
-    elif len(words := re.findall(r"[a-zä]+", written)) == 1:
-        month = next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, words[0])), 0)
-        if len(numbers := re.findall("[0-9]{1,4}", written)) == 2:
+    else:
+        words, numbers = re.findall(r"[a-zäéû]+", written), re.findall("[0-9]{1,4}", written)
+        if (len(words), len(numbers)) == (1, 2):
             year, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
-            orders[CERTAIN] = year, str(month), day
+            orders[CERTAIN] = year, str(month_named(words[0])), day
     return {order: date for order, fields in orders.items() if (date := _date(*fields))}
+
+
+def month_named(word: str) -> int:
+    """From 1, or 0 for any other word."""
+    return next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, word.lower())), 0)
 
 
 def _date(year: str, month: str, day: str) -> dt.date | None:

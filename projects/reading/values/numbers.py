@@ -29,10 +29,12 @@ _STATION = re.compile(
     r"(?P<m>\d{1,3})(?:[.,](?P<part>\d+))?m?",
     re.IGNORECASE | re.ASCII,
 )
+# CH1 is a recorder's channel.
+_CHAINAGE = re.compile(r"^(ch\. ?|ch (?=0|\d{3})|tm )", re.IGNORECASE)
 # The whole part of a number in groups of three, for each decimal mark.
 _GROUPS = {".": r"[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+", ",": r"[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+"}
 _GROUPED = {mark: re.compile(f"[-+]?{groups}") for mark, groups in _GROUPS.items()}
-_SPAN = re.compile(r"(.*?\d)\s*(?:[-–—~～〜至]+|to|bis)\s*([A-Za-z]*\d.*)")
+_SPAN = re.compile(r"(.*?\d)\s*(?:[-–—~～〜至]+|to|bis)\s*([A-Za-z. ]*\+?\d.*)")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -62,6 +64,7 @@ def readings(cell: str) -> Readings:
         if station["prefix"] or len(station["m"]) == digits:
             length = float(f"{station['km']}{station['m']:0>{digits}}.{station['part'] or 0}")
             return Readings(length, length)
+    cell = _CHAINAGE.sub("", cell)
     if cell.startswith("(") and cell.endswith(")"):
         cell = f"-{cell[1:-1]}"
     elif cell.endswith("-"):
@@ -92,7 +95,10 @@ def is_number(cell: Cell) -> bool:
 def halves(cell: Cell) -> tuple[str, str] | None:
     """The two ends in a cell such as K1+200~K1+260."""
     found = _SPAN.fullmatch(cell[:80]) if isinstance(cell, str) else None
-    return (found[1], found[2]) if found and all(map(is_number, found.groups())) else None
+    if not found or not all(map(is_number, found.groups())):
+        return None
+    # K1+200~+260 leaves out the second kilometre.
+    return found[1], (found[1].rpartition("+")[0] if found[2][0] == "+" else "") + found[2]
 
 
 def is_no_value(cell: Cell) -> bool:

@@ -14,10 +14,11 @@ LARGE_SENTINELS = (-999, -999.9, 999, 999.9, 9999, 9999.9, 99999, 999999, 32767,
 # The ends of a 32-bit register are no reading in any column. They often come rounded to 6 digits.
 _REGISTER_ENDS = (2**31, 2**32)
 _OVERFLOW = 1e30
+_SHORT_ENDS = (32767, -32767, 32768, -32768, 65535, 2**23 - 1, -(2**23), 2**24 - 1)
 # A PLC keeps fractions as integers, so the ends of its types come with any decimal point.
 # A sensor can also pass through these, so they are judged by the readings around them.
 _SCALED_ENDS = sorted(
-    [end * 10.0**shift for end in (32767, -32767, -32768, 65535) for shift in range(-3, 2)]
+    [end * 10.0**shift for end in _SHORT_ENDS for shift in range(-3, 2)]
     + [end * 10.0**shift for end in (2**31 - 1, -(2**31), 2**32 - 1) for shift in range(-4, 0)]
 )
 _LEAST, _SINGLE_PRECISION = 32, 2e-7

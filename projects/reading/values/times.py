@@ -23,9 +23,11 @@ DAY = 86400 * MICRO
 EXCEL_EPOCH = 25569
 EXCEL_DAYS = (32874, 73050)
 EPOCH_SECONDS = (6e8, 4.1e9)
+# Windows and .NET count tenths of a microsecond from this many seconds before 1970.
+_TICKS_SINCE = (11_644_473_600, 62_135_596_800)
 
 _NUMBER = re.compile(r"[0-9]+([.,][0-9]+)?(e\+?[0-9]+)?", re.IGNORECASE)
-_COMPACT = re.compile(r"((?:19|20)[0-9]{6})([0-9]{2})([0-9]{2})([0-9]{2})?")
+_COMPACT = re.compile(r"((?:19|20)[0-9]{6})([0-9]{2})([0-9]{2})(?:([0-9]{2})([0-9]{3})?)?")
 _REGULAR = re.compile(
     r"(?:(?P<iso>\d{4})|\d\d?)(?P<mark>[-/.])\d\d?(?P=mark)(?(iso)\d\d?|\d{4})(?P<join>[ T])"
     r"\d\d?:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<half> [AP]M)?(?P<zone>Z|[-+]\d\d:?\d\d)?"
@@ -37,6 +39,8 @@ COUNTED = {
     "second": (MICRO, 60),
     "millisecond": (1000, 999),
     "microsecond": (1, 999_999),
+    "nanosecond": (0.001, 999_999_999),
+    "second_of_day": (MICRO, 86400),
 }
 HALVES = {
     "am": 0,
@@ -82,7 +86,7 @@ def _shape(cell: str) -> str | None:
 
 def _spelt_out(cell: str) -> str:
     found = _COMPACT.fullmatch(cell)
-    return "{} {}:{}:{}".format(*found.groups("00")) if found else cell
+    return "{} {}:{}:{}.{}".format(*found.groups("00")) if found else cell
 
 
 def _from_numbers(values: Floats, day_zero: int = 0) -> tuple[Floats, Floats]:
@@ -91,6 +95,10 @@ def _from_numbers(values: Floats, day_zero: int = 0) -> tuple[Floats, Floats]:
     for per_second in (1, 1e3, 1e6, 1e9):
         fits = (values >= EPOCH_SECONDS[0] * per_second) & (values <= EPOCH_SECONDS[1] * per_second)
         wall[fits], offset[fits] = np.round(values[fits] * (MICRO / per_second)), 0
+    for year_zero in _TICKS_SINCE:
+        seconds = values / 1e7 - year_zero
+        fits = (seconds >= EPOCH_SECONDS[0]) & (seconds <= EPOCH_SECONDS[1])
+        wall[fits], offset[fits] = np.round(seconds[fits] * 1000) * 1000, 0
     fits = (values >= EXCEL_DAYS[0]) & (values <= EXCEL_DAYS[1])
     wall[fits] = _from_days(values[fits]) - (EXCEL_EPOCH - day_zero) * DAY
     return wall, offset
@@ -216,7 +224,7 @@ class Times:
     def _in_bulk(self, cells: pl.Series) -> Floats:
         model = text(cells[len(cells) // 2])
         wall, offset = self._stamp(model)
-        if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14):
+        if _NUMBER.fullmatch(model) and len(model.partition(".")[0]) not in (8, 12, 14, 17):
             numbers = cells.str.replace(",", ".", literal=True).cast(float, strict=False)
             return np.array(_from_numbers(numbers.to_numpy(), self._day_zero))
         found = _REGULAR.fullmatch(model)
@@ -252,9 +260,13 @@ def _clock(cell: str) -> tuple[float, float]:
     return _NOTHING if clock is None else (clock, math.nan if offset is None else offset)
 
 
+def bare_digits(cell: str) -> str:
+    return re.sub(r"^(\d\d?)[-._ h](\d\d)[-._ m](\d\d)s?$", r"\1\2\3", cell)
+
+
 def _digits(cell: str) -> tuple[float, float]:
-    """A time of day such as 80010, for 08:00:10."""
-    padded = cell.zfill(6)
+    """A time of day such as 80010, or 08.00.10, for 08:00:10."""
+    padded = bare_digits(cell).zfill(6)
     return _clock(f"{padded[:-4]}:{padded[-4:-2]}:{padded[-2:]}")
 
 
