@@ -17,6 +17,7 @@ from frontend import exports
 from frontend.api.base import Guarded
 from frontend.api.logs import MappingField
 from frontend.api.protocol.schema import typed
+from projects.accounts import access
 from projects.columns import Columns, as_records, length, take
 from projects.drive import summaries
 from projects.drive.stretches import middles
@@ -182,7 +183,9 @@ class RowCalls(Guarded):
     @rows.mapping.post
     def post_rows(self, request: Request, pk: str) -> Response:
         """Store a batch, and teach it to the live models. It can safely be sent again."""
-        tunnel, sent = self.get_object(), self.sent(BatchSerializer)
+        # The rest of it is read once it is locked.
+        tunnel = access.fetch(Tunnel.objects.only("project"), self.user, int(pk), self.role())
+        sent = self.sent(BatchSerializer)
         mapping = parse_mapping(sent.get("mapping"))
         report = feed.store_rows(tunnel, sent["rows"], self.user, mapping, sent["confirmed"])
         live.follow(tunnel, posted=True)

@@ -53,7 +53,7 @@ def fetch[M: Model](
     objects: QuerySet[M] | type[M], user: User, pk: int, role: Role = Role.VIEWER
 ) -> M:
     chosen = (objects if isinstance(objects, QuerySet) else objects._default_manager).filter(pk=pk)
-    for found in visible(chosen, user, role):
+    for found in visible(chosen.order_by(), user, role):
         return found
     if role != Role.VIEWER and visible(chosen, user).exists():
         if user.token and user.token.read_only:

@@ -3,10 +3,9 @@
 import json
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
-from projects import jobs
+from projects import jobs, sql
 from projects.columns import column
 from projects.errors import Refusal
 from projects.faults import check_room
@@ -42,7 +41,8 @@ def parse(
 
 
 def latest_log(tunnel: Tunnel) -> Log | None:
-    return tunnel.logs.filter(kind=Log.Kind.FEED).first()
+    latest = "tunnel_id = %s AND kind = 'feed' AND deleted_at IS NULL ORDER BY id DESC LIMIT 1"
+    return next(iter(sql.load(Log, latest, [tunnel.pk])), None)
 
 
 def _saved(tunnel: Tunnel, log: Log | None) -> ColumnMap:
@@ -101,14 +101,12 @@ def store_rows(
     originals.append(log, line)
     report = tally.report()
     span = [at for at in (log.first, log.last, *(tally.span or ())) if at is not None]
-    Log.objects.filter(pk=log.pk).update(
-        size=F("size") + len(line),
-        first=min(span, default=None),
-        last=max(span, default=None),
-        mapping=log.mapping | mapping,
-        answers=tunnel.rows_clock | own | batch.learnt | log.answers,
-        report=combined(log.report, report),
-    )
+    log.first, log.last = min(span, default=None), max(span, default=None)
+    log.size += len(line)
+    log.mapping |= mapping
+    log.answers = tunnel.rows_clock | own | batch.learnt | log.answers
+    log.report = combined(log.report, report)
+    sql.save(log, ["first", "last", "size", "mapping", "answers", "report"])
     return report
 
 

@@ -67,7 +67,7 @@ def lock(tunnel: Tunnel) -> None:
     """
     for key in (-tunnel.pk, tunnel.pk):
         sql.execute("SELECT pg_advisory_xact_lock(%s)", [key])
-    tunnel.refresh_from_db()
+    tunnel.refresh()
 
 
 def lock_briefly(tunnel: Tunnel, wait_seconds: float) -> None:
@@ -89,7 +89,7 @@ def lock_briefly(tunnel: Tunnel, wait_seconds: float) -> None:
         if not no_job:
             _waiting_for_jobs.release()
     sql.execute("SET LOCAL lock_timeout TO DEFAULT", [])
-    tunnel.refresh_from_db()
+    tunnel.refresh()
 
 
 @contextmanager
@@ -102,7 +102,7 @@ def snapshot(tunnel: Tunnel) -> Iterator[None]:
     with transaction.atomic():
         if outermost:
             connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        tunnel.refresh_from_db()
+        tunnel.refresh()
         former = _in_snapshot.get()
         _in_snapshot.set(tunnel)
         try:

@@ -53,12 +53,14 @@ def options(
 ) -> Options:
     """A log's file is read `by_format`: it takes no answers that were given for another logger."""
     said = (tunnel.rows_clock or tunnel.clock) | ({} if by_format else tunnel.answers) | answers
+    # Posted rows are never judged by the machine's rating.
+    machine = tunnel.machine if by_format else None
     return Options(
         **{option: said[option] for option in READING if option in said},
         remembered=tunnel.answers.get("formats", {}) if by_format else {},
         disputed=tunnel.answers.get("disputed", {}),
-        max_torque=tunnel.machine.max_torque if tunnel.machine else None,
-        max_thrust=tunnel.machine.max_thrust if tunnel.machine else None,
+        max_torque=machine.max_torque if machine else None,
+        max_thrust=machine.max_thrust if machine else None,
         imported=imported,
     )
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from projects import sql
 from projects.columns import Columns, Floats, concatenate, length, take
 from projects.errors import Refusal
 from projects.logs import ordering, store
@@ -72,7 +73,7 @@ class Writer:
         self.tunnel.revision += self.changed
         self.tunnel.rows_clock = self.tunnel.rows_clock or self.tunnel.clock
         kept = ["order", "row_count", "columns", "ground_spellings", "revision", "edition"]
-        self.tunnel.save(update_fields=[*kept, "mapping", "answers", "rows_clock", "fed_at"])
+        sql.save(self.tunnel, [*kept, "mapping", "answers", "rows_clock", "fed_at"])
 
     def _registered(self, blocks: Iterable[Columns]) -> Iterator[Columns]:
         for block in filter(length, blocks):

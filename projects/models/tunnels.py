@@ -8,6 +8,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.urls import reverse
 
+from projects import sql
 from projects.errors import Refusal
 from projects.reading.channels import CHANNELS, kind_of
 from projects.reading.headers.names import take_apart
@@ -226,6 +227,13 @@ class Tunnel(models.Model):
     def every_column(self) -> list[str]:
         """The stored ones, and then the formulas."""
         return list(dict.fromkeys([*self.columns, *self.formula_units]))
+
+    def refresh(self) -> None:
+        """Every field and relation, deferred ones too. It is quicker than the ORM."""
+        for stored in sql.load(Tunnel, "id = %s", [self.pk]):
+            vars(self).update(vars(stored))
+            return self.forget_names()
+        raise Tunnel.DoesNotExist
 
     def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
         super().refresh_from_db(*arguments, **options)

@@ -8,7 +8,6 @@ def test_nothing_is_lost_or_doubled_and_no_job_is_stuck():
     storm(found := Outcome(), [*plan, "web server"], seed=0, longest_pause=1)
     assert found.retries
     assert found.resent
-    assert {
-        name: (bool(n), lost, doubled) for name, (n, lost, doubled) in found.tallies.items()
-    } == (dict.fromkeys(found.tallies, (True, 0, 0)))
+    for name, tally in found.tallies.items():
+        assert (bool(tally.acknowledged), tally.lost, tally.doubled) == (True, 0, 0), name
     assert (found.stuck, found.repeated_trials, found.failures) == (0, 0, [])
