@@ -29,6 +29,7 @@ TIMING = [
     "planning.finish",
     "planning.speed",
     "storage",
+    "writes",
     "serving",
     "limits",
     "start",

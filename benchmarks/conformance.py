@@ -11,6 +11,7 @@ from benchmarks.client import QUICK_STUDY, Client, drive
 from benchmarks.figures import Figure, show
 from tests.installation import Installation
 
+_EMAIL = "schemathesis@example.org"
 CHECKS = [
     "not_a_server_error",
     *(
@@ -20,9 +21,28 @@ CHECKS = [
 ]
 
 
+def _records(project: int) -> dict[str, dict[str, object]]:
+    """One of each kind that is typed."""
+    day = "2025-06-16"
+    return {
+        "machines": {"project": project, "name": "Shield"},
+        "thresholds": {"column": "torque", "above": 1},
+        "contract-rates": {"ground_class": "soil", "metres_a_day": 9},
+        "ground-events": {"start": 1010, "end": 1012},
+        "corrections": {"kind": "keep", "axis": "time", "start": 0, "end": 1},
+        "milestones": {"day": day, "metres": 9},
+        "calendar-periods": {"kind": "holiday", "first": day, "last": day},
+        "plans": {"name": "Tender", "length": 90, "start": day, "utilisation": 0.3},
+        "cause-rules": {"value": 1, "cause": 1},
+        "stop-entries": {"start": 1.75e9, "cause": 1},
+        "report-comments": {"period": "day", "date": day, "text": "Dry"},
+        "report-schedules": {"recipients": [_EMAIL]},
+    }
+
+
 def probe(cutterhead: Installation, examples: int, phases: str) -> subprocess.CompletedProcess[str]:
-    """On a new account with rows, labels, runs and a share, so that calls find things."""
-    client = Client(cutterhead, "schemathesis@example.org")
+    """On a new account with one of everything, so that calls find things."""
+    client = Client(cutterhead, _EMAIL)
     tunnel = client.add_tunnel("Drive", *drive(60, step=60))
     for job in (client.start(tunnel, task="torque"), client.start(tunnel, **QUICK_STUDY)):
         client.succeed(job)
@@ -30,27 +50,15 @@ def probe(cutterhead: Installation, examples: int, phases: str) -> subprocess.Co
     other = client.call("GET", f"projects/{client.add_project('Other')}/")
     knowledge = client.call("GET", "knowledge/")["results"][0]["id"]
     client.call("POST", "shares/", json={"knowledge": knowledge, "code": other["code"]})
-    client.call("POST", "machines/", json={"project": client.project, "name": "Shield"})
-    client.call("POST", "thresholds/", json={"tunnel": number, "column": "torque", "above": 1})
-    ids = {
-        kind: listed[0]["id"]
-        for kind in (
-            "projects",
-            "tunnels",
-            "machines",
-            "members",
-            "events",
-            "logs",
-            "jobs",
-            "runs",
-            "knowledge",
-            "shares",
-            "alerts",
-            "thresholds",
-            "ground-intervals",
-        )
-        if (listed := client.call("GET", f"{kind}/")["results"])
-    }
+    for kind, record in _records(client.project).items():
+        client.call("POST", f"{kind}/", json={"tunnel": number, **record})
+    client.call("POST", f"{tunnel}formulas/", json={"name": "twice", "expression": "2 * [rpm]"})
+    client.call("POST", f"{tunnel}reports/", json={"period": "day"})
+    paths = client.call("GET", "schema/", params={"format": "json"})["paths"]
+    kinds = {path.split("/")[3] for path in paths if path.endswith("/{id}/")}
+    lists = {kind: client.call("GET", f"{kind}/")["results"] for kind in sorted(kinds)}
+    ids = {kind: listed[0]["id"] for kind, listed in lists.items() if listed}
+    print("Called with no such record:", *sorted(kinds - ids.keys()), file=sys.stderr)
     settings = "".join(
         f'[[operations]]\ninclude-path-regex = "^/api/v1/{kind}/.id"\n'
         f'exclude-method = "DELETE"\nparameters = {{ "path.id" = {pk} }}\n'

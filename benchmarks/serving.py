@@ -1,6 +1,7 @@
 """Pages, charts and live predictions on a short simulated drive and on a very long one."""
 
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ import polars as pl
 
 from benchmarks import chromium, storage
 from benchmarks.client import QUICK_STUDY, Client
-from benchmarks.figures import Figure, show
+from benchmarks.figures import Figure, seconds, show
 from tests.installation import Installation
 
 SHORT, LONG, COLUMNS = 100_000, 10_000_000, 16
@@ -95,20 +96,35 @@ def build(client: Client, table: pl.DataFrame, rows: int) -> tuple[str, int]:
 
 
 def pages(browser: httpx.Client, tunnels: list[str]) -> Iterator[Figure]:
-    addresses = {f"Page: {page.split('/?')[0].strip('/') or 'overview'}": page for page in PAGES}
-    for what, address in (
-        addresses | {f"Chart: {n}": f"charts/{a}" for n, a in CHARTS.items()}
-    ).items():
-        calls = [partial(browser.get, f"/{tunnel}{address}") for tunnel in tunnels]
-        short, long = np.median(milliseconds(*calls), axis=1)
-        size = max(len(call().content) for call in calls) / 1000
+    """Every page and chart is printed, and the table sums them up."""
+    for kind, addresses in {
+        "pages": {page.split("/?")[0].strip("/") or "overview": page for page in PAGES},
+        "charts": {name: f"charts/{address}" for name, address in CHARTS.items()},
+    }.items():
+        ratios, slowest, largest = {}, 0.0, 0.0
+        for name, address in addresses.items():
+            calls = [partial(browser.get, f"/{tunnel}{address}") for tunnel in tunnels]
+            short, long = np.median(milliseconds(*calls), axis=1)
+            size = max(len(call().content) for call in calls) / 1000
+            print(f"{name}: {short:.0f} and {long:.0f} ms, {size:.0f} kB", file=sys.stderr)
+            ratios[name], slowest, largest = long / short, max(slowest, long), max(largest, size)
+        worst = sorted(ratios, key=ratios.__getitem__, reverse=True)
+        named = [name for name in worst if ratios[name] > 1.5] or worst[:1]
         yield Figure(
-            f"{what}, 10M rows",
-            f"{long:.0f} ms ({long / short:.2f}x), {size:.0f} kB",
-            f"{short:.0f} ms on 100,000",
+            f"{len(ratios)} {kind} at 10M rows, over the same at 100,000",
+            f"median {np.median(list(ratios.values())):.2f}x; "
+            + "; ".join(f"{name} {ratios[name]:.2f}x" for name in named),
+            f"the slowest takes {slowest:.0f} ms, and the largest has {largest:.0f} kB",
             "1.5x, 300 kB",
-            long <= 1.5 * short and size <= 300,
+            ratios[worst[0]] <= 1.5 and largest <= 300,
         )
+
+
+def report(client: Client, tunnel: str) -> Figure:
+    month = partial(client.get, f"{tunnel}report.pdf?period=month&date=2024-01-15")
+    slowest = max(seconds(lambda: month().raise_for_status()) for _ in range(5))
+    what = "A month's PDF at 10M rows, slowest of the first 5"
+    return Figure(what, f"{slowest:.1f} s", "", "5 s", slowest <= 5)
 
 
 def live(client: Client, tunnel: str, table: pl.DataFrame, rows: int) -> Iterator[Figure]:
@@ -126,12 +142,13 @@ def live(client: Client, tunnel: str, table: pl.DataFrame, rows: int) -> Iterato
     for what, call in calls.items():
         times = 100 if what.startswith("Storing") else 300
         get, ours = np.quantile(milliseconds(plain, call, times=times), 0.95, axis=1)
-        goal = ("4x", bool(ours <= 4 * get)) if what.startswith("Torque") else ("", None)
+        most = 2.5 if what.startswith("Storing") else 4
         yield Figure(
             f"{what} of 10 rows after {rows:,}, 95th percentile",
             f"{ours:.1f} ms ({ours / get:.1f}x)",
             f"{get:.1f} ms for a plain GET",
-            *goal,
+            f"{most}x",
+            bool(ours <= most * get),
         )
 
 
@@ -190,7 +207,7 @@ def measure() -> Iterator[Figure]:
             time.sleep(1)
         yield from chromium.measure(client, browser, [short, long])
         yield from pages(browser, [short, long])
-        yield from live(client, short, table, SHORT)
+        yield report(client, long)
         yield from live(client, long, table, LONG)
         yield from many(cutterhead, client, browser, long, run)
 

@@ -128,8 +128,8 @@ def _figures(site: Site, database: psycopg.Connection, folder: Path) -> Iterator
         f"Import {ROWS:,} rows × {COLUMNS} ({path.stat().st_size / 1e6:.0f} MB), upload to rings",
         f"{ours:.1f} s, {theirs / ours:.1f}× as fast",
         f"pandas and a COPY of `real[]` rows: {theirs:.1f} s",
-        "3× as fast",
-        theirs >= 3 * ours,
+        "6× as fast",
+        theirs >= 6 * ours,
     )
     tuned = seconds_by_pandas(database, path, "binary")
     beside = f"the same in COPY's binary format: {tuned:.1f} s"

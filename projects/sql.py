@@ -7,16 +7,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import psycopg
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 
 
-def execute(statement: str, parameters: Sequence[Any] | Mapping[str, Any]) -> list[Any]:
-    """Run in the current transaction, in PostgreSQL's binary format, and return the rows."""
-    connection.ensure_connection()
-    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+def execute(
+    statement: str,
+    parameters: Sequence[Any] | Mapping[str, Any],
+    on: BaseDatabaseWrapper | None = None,
+) -> list[Any]:
+    """Run in the current transaction, in PostgreSQL's binary format, and return the rows.
+
+    A thread that helps another runs its statements `on` that one's `own_connection`.
+    """
+    (on := on or own_connection()).ensure_connection()
+    with on.wrap_database_errors, psycopg.Cursor(on.connection) as cursor:
         cursor.execute(statement.encode(), parameters, binary=True)
         return cursor.fetchall() if cursor.description else []
+
+
+def own_connection() -> BaseDatabaseWrapper:
+    return connections[DEFAULT_DB_ALIAS]
 
 
 def load[M: Model](model: type[M], condition: str, parameters: Sequence[Any]) -> list[M]:

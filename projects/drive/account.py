@@ -129,6 +129,17 @@ class Account:
         totals = self._totals(take(parts, kept), number[kept])
         return totals | {"cycle": np.arange(1.0, length(totals) + 1)}
 
+    @property
+    def unit(self) -> str:
+        """What the drive is told in: "ring", or else "cycle"."""
+        return "ring" if length(self.rings) > 1 else "cycle"
+
+    @cached_property
+    def units(self) -> Columns:
+        """Those, in drive order."""
+        table = self.rings if self.unit == "ring" else self.cycles
+        return take(table, table["first_position"].argsort(kind="stable"))
+
     def _with_links(self, wanted: np.ndarray) -> Columns:
         """The stretches with their metres, and with the gaps that were stops."""
         parts, metres, chainage = self.stretches, self.distance.metres, self.distance.chainage

@@ -64,13 +64,11 @@ def of(tunnel: Tunnel) -> GroundIndex:
 
 @lru_cache(maxsize=8)
 def _of_account(account: Account, load: str) -> GroundIndex:
-    unit = "ring" if length(account.rings) > 1 else "cycle"
-    table = account.rings if unit == "ring" else account.cycles
-    table = take(table, np.argsort(table["first_position"], kind="stable"))
+    table = account.units
     # The last is still under way, unless the log gives each in a single row.
     if not length(table) > 2 or table["rows"][-_LATEST:].max() > 1:
         table = take(table, slice(-1))
-    return _indexed(table, unit, load)
+    return _indexed(table, account.unit, load)
 
 
 def _unplaced_rows(tunnel: Tunnel) -> Columns:

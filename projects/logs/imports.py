@@ -7,7 +7,7 @@ from typing import cast
 
 from projects.errors import Refusal
 from projects.logs import originals, replay, uploads
-from projects.logs.intake import add
+from projects.logs.intake import add, ahead
 from projects.logs.report import LISTED, Tally
 from projects.logs.store import EVERYTHING, Span
 from projects.logs.uploads import CLOCK, REMEMBERED, Answers
@@ -130,7 +130,7 @@ def _read_file(writer: Writer, log: Log, options: Options, progress: Progress) -
     units: dict[str, set[str | None]] = defaultdict(set)
     for table in read_log(originals.opener(log), log.name, given, tunnel.mapping, options):
         tally.table = table.name
-        add(writer, table.batches(), tally, progress)
+        add(writer, ahead(table.batches()), tally, progress)
         tally.notes |= dict.fromkeys(table.notes)
         log.mapping |= table.mapping
         for header, entry in table.mapping.items():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -53,3 +54,12 @@ def _coded(tunnel: Tunnel, spellings: list[str | None]) -> Floats:
         )
     codes = {spelling: code for code, spelling in enumerate(known)}
     return np.array([codes.get(spelling, math.nan) for spelling in spellings], dtype=np.float64)
+
+
+def ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """The same, with the next one read on another thread while this one is stored."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while batch := coming.result():
+            coming = reader.submit(next, batches, None)
+            yield batch

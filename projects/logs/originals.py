@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import IO, cast
 
 import zstandard
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Max
 from django.db.models.functions import Length
 
@@ -28,12 +29,10 @@ def checksum(file: IO[bytes]) -> str:
 
 
 def save(log: Log, file: IO[bytes]) -> None:
-    """Each part is compressed while PostgreSQL writes the one before."""
+    """Parts are compressed while PostgreSQL writes those before."""
     file.seek(0)
-    with ThreadPoolExecutor(1) as helper:
-        coming = helper.submit(lambda: _frame(file.read(PART_BYTES)))
-        while zstandard.frame_content_size(frame := coming.result()):
-            coming = helper.submit(lambda: _frame(file.read(PART_BYTES)))
+    with ThreadPoolExecutor(2) as helpers:
+        for frame in helpers.map(_frame, iter(partial(file.read, PART_BYTES), b""), buffersize=4):
             _insert(log, frame)
 
 
@@ -66,20 +65,21 @@ def _parts(log: Log) -> Iterator[bytes]:
         yield zstandard.decompress(frame) if frame else _part(pk)
 
 
-def _part(pk: int) -> bytes:
-    [(frame,)] = sql.execute("SELECT data FROM projects_logpart WHERE id = %s", [pk])
+def _part(pk: int, on: BaseDatabaseWrapper | None = None) -> bytes:
+    [(frame,)] = sql.execute("SELECT data FROM projects_logpart WHERE id = %s", [pk], on)
     return zstandard.decompress(frame)
 
 
 def opener(log: Log) -> Callable[[], IO[bytes]]:
-    """Opens the original as a file that fetches only the parts that are read."""
+    """Opens the original as a file that fetches only the parts that are read, on any thread."""
     _check_format(log)
     listed = sql.execute(
         "SELECT id, substr(data, 1, %s) FROM projects_logpart WHERE log_id = %s ORDER BY id",
         [_FRAME_HEADER_BYTES, log.pk],
     )
     starts = list(accumulate((zstandard.frame_content_size(top) for _, top in listed), initial=0))
-    part = lru_cache(maxsize=4)(lambda index: _part(listed[index][0]))
+    on = sql.own_connection()
+    part = lru_cache(maxsize=4)(lambda index: _part(listed[index][0], on))
     return cast(Callable[[], IO[bytes]], partial(_Original, starts, part))
 
 

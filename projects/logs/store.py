@@ -257,10 +257,13 @@ def distinct(position: Floats) -> int:
 def totals(columns: Columns) -> Floats:
     """Count, minimum, maximum and sum of each column's readings, with shape (columns, 4)."""
     values = np.stack(list(columns.values()))
-    known = ~np.isnan(values)
     least, greatest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.column_stack([known.sum(axis=1), least, greatest, values.sum(1, where=known)])
+        counts, sums = np.full(len(values), values.shape[1]), values.sum(axis=1)
+        for at in np.flatnonzero(np.isnan(sums)):
+            known = values[at][~np.isnan(values[at])]
+            counts[at], sums[at] = len(known), known.sum()
+    return np.column_stack([counts, least, greatest, sums])
 
 
 def statistics(tunnel: Tunnel) -> dict[str, Statistics]:

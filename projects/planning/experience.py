@@ -63,9 +63,7 @@ def of(
 
 
 def bored_rings(account: Account) -> Columns:
-    table = account.rings if length(account.rings) > 1 else account.cycles
-    table = take(table, table["first_position"].argsort(kind="stable"))
-    table = take(table, table["boring_rows"] > 0)
+    table = take(account.units, account.units["boring_rows"] > 0)
     speed, penetration = table["advance_speed_mean"], table["penetration_mean"]
     speed = np.where(np.isnan(speed), penetration * table["rpm_mean"], speed)
     table = table | {name: table[f"{name}_mean"] for name in QUANTITIES[:3]} | {"speed": speed}

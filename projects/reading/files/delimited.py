@@ -31,7 +31,8 @@ ENCODINGS = [
     "cp1252",
 ]
 HEAD_BYTES = 2 * MAX_LINE
-BLOCK_BYTES = 16 * 1024**2
+# Each copy of a larger block would be fresh memory from the kernel, at five times the cost.
+BLOCK_BYTES = 6 * 1024**2
 
 _JUDGED_BYTES = 200_000
 _FEW_ROWS = 8
