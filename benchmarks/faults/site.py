@@ -192,7 +192,7 @@ class Site:
         text = self.api.get(f"{tunnel}rows.csv").raise_for_status().content
         sent, stored = (
             [
-                (moment[:19].replace("T", " "), round(torque, 3))
+                (moment[:19].replace("T", " "), torque and round(torque, 3))
                 for moment, torque in table.select("time", "torque").iter_rows()
             ]
             for table in (

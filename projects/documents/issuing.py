@@ -13,6 +13,7 @@ from projects.documents import content, files, report
 from projects.documents.periods import Covered
 from projects.drive import site
 from projects.errors import Busy
+from projects.logs import quota
 from projects.mail import outbox
 from projects.models import IssuedReport, Mail, ReportSchedule, Tunnel, User
 from projects.reports.progress import Progress
@@ -31,6 +32,8 @@ def issue(
     by: User | None,
     schedule: ReportSchedule | None = None,
 ) -> IssuedReport:
+    if not schedule:
+        quota.check(tunnel.project_id)
     document, logo = report.document(tunnel, covered, sections), files.logo_of(tunnel.project_id)
     if not document["complete"]:
         raise Busy("The limits are being checked against the rows. Try again shortly.")

@@ -6,21 +6,25 @@ from django.core.cache import caches
 from projects import sql
 from projects.errors import OverQuota
 
-_USED = """
-    SELECT (
-        SELECT coalesce(sum(octet_length(data)), 0) FROM projects_chunk
-        JOIN projects_tunnel tunnel ON tunnel.id = tunnel_id WHERE project_id = %(project)s
-    ) + (
-        SELECT coalesce(sum(octet_length(data)), 0) FROM projects_logpart
-        JOIN projects_log log ON log.id = log_id
-        JOIN projects_tunnel tunnel ON tunnel.id = tunnel_id WHERE project_id = %(project)s
-    )
-"""
+# Each table that can grow large: what leads from it to the project, and its blobs.
+_TO_TUNNEL = "JOIN projects_tunnel tunnel ON tunnel.id = tunnel_id"
+_KEPT = {
+    f"chunk {_TO_TUNNEL}": ["data"],
+    f"logpart JOIN projects_log log ON log.id = log_id {_TO_TUNNEL}": ["data"],
+    f"result JOIN projects_run run ON run.id = run_id {_TO_TUNNEL}": ["series", "fitted", "state"],
+    f"issuedreport {_TO_TUNNEL}": ["pdf", "xlsx"],
+    "knowledge": ["data"],
+}
+_USED = " UNION ALL ".join(
+    f"SELECT sum(octet_length({blob})) FROM projects_{table} WHERE project_id = %(project)s"
+    for table, blobs in _KEPT.items()
+    for blob in blobs
+)
 
 
 def used(project: int) -> int:
-    """In bytes, as stored: its rows and its originals, with those that can still be restored."""
-    return int(sql.execute(_USED, {"project": project})[0][0])
+    """In bytes, as stored, with whatever can still be restored."""
+    return sum(int(size or 0) for (size,) in sql.execute(_USED, {"project": project}))
 
 
 def check(project: int, posted: bool = False) -> None:

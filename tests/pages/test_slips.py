@@ -53,8 +53,10 @@ def test_a_project_past_its_quota_stores_nothing_more(logged, api, owner, settin
     answers = [
         client.post(f"{address}logs/", {"file": file}, format="multipart"),
         client.post(f"{address}rows/", {"rows": records_of(steady(9))}),
+        client.post(f"{address}runs/", {"task": "torque"}),
+        client.post(f"{address}reports/", {"period": "day"}),
     ]
-    assert [(each.status_code, each.json()["code"]) for each in answers] == [(507, "quota")] * 2
+    assert [(each.status_code, each.json()["code"]) for each in answers] == [(507, "quota")] * 4
     assert logged.logs.count() == 1
 
 

@@ -98,6 +98,8 @@ def test_an_integer_types_limit_is_no_reading(name, mark):
 
 def test_a_sensor_may_pass_through_a_limit():
     assert read(log(Thrust=range(32747, 32787)))["thrust"] == list(range(32747, 32787))
+    stopping = [499.206, 167.979, 150.333, 65.535] + [0] * 16
+    assert read(log(Torque=stopping))["torque"] == stopping
 
 
 @pytest.mark.parametrize(

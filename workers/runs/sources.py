@@ -8,6 +8,7 @@ from django.db.models import Case, Q, QuerySet, When
 
 from projects import audit, like, sharing
 from projects.errors import Refusal
+from projects.logs import quota
 from projects.models import Knowledge, Project, Run, Tunnel, User
 from workers.ml.knowledge_file import Source
 from workers.runs import registry
@@ -73,6 +74,7 @@ def keep(project_id: int, task: str, name: str, data: bytes, **fields: Any) -> K
 def import_file(project: Project, task: str, file: UploadedFile, by: User) -> Knowledge:
     if (file.size or 0) > MOST_BYTES:
         raise Refusal(f"A file of knowledge may have {MOST_BYTES >> 20} MB. This one is larger.")
+    quota.check(project.pk)
     name = (file.name or "Imported").rsplit(".", 1)[0]
     knowledge = keep(project.pk, task, name, file.read())
     audit.record(project.pk, by, f"Imported the {knowledge.noun} “{knowledge}”")

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from projects import jobs, like
 from projects.errors import Refusal
-from projects.logs import store
+from projects.logs import quota, store
 from projects.models import Job, Run, Tunnel, User
 from projects.progress import Progress
 from workers.runs import registry
@@ -39,6 +39,8 @@ def start_run(
         raise Refusal(_NO_ROWS.format(tunnel))
     if waiting.filter(kind=Job.Kind.RUN).count() >= MOST_WAITING:
         raise Refusal(f"{tunnel} has {MOST_WAITING} runs waiting. Let some finish, or cancel them.")
+    if by:
+        quota.check(tunnel.project_id)
     settings = registry.complete(task, chosen)
     for name in tunnel.formula_units.keys() & set(settings.get("inputs") or ()):
         raise Refusal(f"{name} is a formula, and a model takes only logged columns.")

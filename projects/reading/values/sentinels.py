@@ -65,13 +65,14 @@ def _fixed(values: Floats, column: Column, low: float, high: float) -> Mask:
 
 
 def _out_of_line(values: Floats, suspects: np.ndarray, sound: np.ndarray) -> Mask:
-    """The suspects that the sensor neither comes near before or after, nor reaches elsewhere."""
+    """The suspects that the sensor does not pass or come near there, or never reaches."""
     readings, at, suspect = values[sound], sound.searchsorted(suspects), values[suspects]
     stride = len(sound) // _STEPS + 1
     steps = np.sort(np.abs(readings[1::stride] - readings[:-1:stride]))
     step = steps[int(0.9 * (len(steps) - 1))] if len(steps) else 0
     beside = readings.take([at - 1, at], mode="clip")
     near = np.abs(beside - suspect).min(axis=0) <= np.maximum(3 * step, 0.03 * np.abs(suspect))
+    near |= (beside.min(axis=0) < suspect) & (suspect < beside.max(axis=0))
     slack = np.maximum(step, 0.03 * np.abs(suspect))
     return np.asarray(
         ~near | (suspect < readings.min() - slack) | (suspect > readings.max() + slack)
