@@ -273,3 +273,8 @@ def test_the_ticks_of_dotnet_are_no_nanoseconds():
         utc("2024-03-15 08:00:00"),
         utc("2024-03-15 08:00:10"),
     ]
+
+
+def test_the_quality_may_come_first():
+    content = lines("Quality,Tag,Time,Value", lambda *x: ["Bad" if x[2] == 9000 else "Good", *x])
+    assert read(content)["thrust"][:2] == [None, 9050]

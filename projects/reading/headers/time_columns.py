@@ -47,9 +47,13 @@ def choose_time(columns: list[Column], layout: Layout) -> None:
                 shapes[column.index] = times.shape(cells)
     for index in [index for index, shape in shapes.items() if shape == "date"]:
         # Beside a date, 08.01.20 is a time of day.
-        cells = {text(cell) for cell in layout.column(index)}
-        dotted = all(times.bare_digits(cell) != cell for cell in cells)
-        if dotted and 2 * len(cells) > len(layout.sample) and [*shapes.values()].count("date") > 1:
+        written = {text(cell) for cell in layout.column(index)}
+        dotted = all(times.bare_digits(cell) != cell for cell in written)
+        if (
+            dotted
+            and 2 * len(written) > len(layout.sample)
+            and [*shapes.values()].count("date") > 1
+        ):
             shapes[index] = None
 
     def merit(column: Column) -> tuple[bool, int, bool, int, int]:

@@ -9,6 +9,7 @@ import numpy as np
 from projects.columns import Mask
 from projects.reading.files.grid import Cells, Layout, text, texts
 from projects.reading.headers.names import plain_key
+from projects.reading.options import header_key
 
 # FactoryTalk writes a letter for an error, and for a disabled, stale or uninitialised tag.
 _BAD = re.compile(
@@ -31,7 +32,7 @@ class Quality:
     """
 
     def __init__(self, layout: Layout, index: int) -> None:
-        marks = [text(cell).casefold() for cell in layout.column(index)]
+        marks = [header_key(text(cell)) for cell in layout.column(index)]
         self._says_good = 2 * sum(bool(_GOOD.match(mark)) for mark in marks) > len(marks)
         codes = Counter(map(_code, marks))
         del codes[None]
@@ -42,7 +43,7 @@ class Quality:
 
     def bad(self, cells: Cells) -> Mask:
         marks = texts(cells)
-        bad = [mark for mark in marks.drop_nulls().unique() if self._is_bad(mark.casefold())]
+        bad = [mark for mark in marks.drop_nulls().unique() if self._is_bad(header_key(mark))]
         return np.asarray(marks.is_in(bad).fill_null(False).to_numpy())
 
     def _is_bad(self, mark: str) -> bool:

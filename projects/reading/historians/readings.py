@@ -36,7 +36,9 @@ class Tag:
 class Readings:
     def __init__(self, layout: Layout, groups: list[Group], numbers: Numbers, times: Times) -> None:
         self._layout, self._groups, self._numbers, self._times = layout, groups, numbers, times
-        self._qualities = {g.quality: Quality(layout, g.quality) for g in groups if g.quality}
+        self._qualities = {
+            g.quality: Quality(layout, g.quality) for g in groups if g.quality is not None
+        }
         self.tags: dict[str, Tag] = {}
         self.words: dict[str | None, int] = {None: 0}
         self.rejected: list[tuple[int, str]] = []
@@ -144,7 +146,7 @@ class Readings:
             if spoilt is not None and (spoilt := spoilt & np.isnan(readings["value"])).any():
                 readings["value"][spoilt] = np.inf
                 readings["word"][spoilt] = self._coded(texts(block.cells[index]).filter(spoilt))
-        if group.quality:
+        if group.quality is not None:
             bad = self._qualities[group.quality].bad(block.cells[group.quality])
             readings["value"][bad], readings["word"][bad] = np.inf, 0
         return readings, ~np.isnan(readings["value"])

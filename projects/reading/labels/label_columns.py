@@ -27,7 +27,7 @@ _HOW = (
 
 @dataclass
 class LabelColumns:
-    """``spans`` is for a single column that holds both ends, and ``length`` stands beside a start."""
+    """``spans`` is for one column that holds both ends. ``length`` is beside a lone start."""
 
     label: int
     axis: str
