@@ -3,6 +3,7 @@
 The last 90 working days are cut into spells: a day of advance, with any days of standstill before
 it, so that a long stop stays whole. A simulated drive draws such spells until it is through, by
 weights that are themselves drawn (a Bayesian bootstrap), since so few leave the true rate in doubt.
+The draws are independent and real days are not, so their spread is then widened.
 """
 
 from typing import NamedTuple
@@ -16,6 +17,7 @@ FEWEST_DAYS, MOST_DAYS = 5, 90
 DRIVES = 1_000
 # A day with under this share of the mean day's metres is one of standstill.
 _STANDSTILL = 0.1
+_MOST_CORRELATED = 0.8
 LONGEST_DAYS = 50 * 365
 
 
@@ -36,6 +38,7 @@ def simulate(times: Floats, metres: Floats, left: float, schedule: Schedule) -> 
     if days < FEWEST_DAYS or not seen.metres.sum() / days * LONGEST_DAYS > left > 0:
         return None
     taken = days_taken(seen, left, np.random.default_rng(0))
+    taken = np.median(taken) * (taken / np.median(taken)) ** _widening(seen)
     return Simulated(moments_after(float(times[-1]), taken, schedule), days)
 
 
@@ -63,6 +66,19 @@ def _spells(seconds: Floats, metres: Floats) -> Spells:
     advances = daily > _STANDSTILL * daily.mean()
     spell = (advances.cumsum() - advances).clip(max=advances.sum() - 1)
     return Spells(np.bincount(spell, daily) * 1.0, np.bincount(spell) * 1.0)
+
+
+def _widening(seen: Spells) -> float:
+    """Good days follow good ones, so the spells count for fewer; and few call for Student's t."""
+    count, ahead = len(seen.days), seen.metres - seen.days * seen.metres.sum() / seen.days.sum()
+    # A short series shows about 1/n less correlation than it has.
+    correlation = ahead[1:] @ ahead[:-1] / max(ahead @ ahead, 1e-12) + 1 / count
+    correlation = min(max(correlation, 0), _MOST_CORRELATED)
+    inflation = (1 + correlation) / (1 - correlation)
+    freedom = max(count / inflation - 1, 2)
+    # Student's 90 % quantile over the normal one, by Fisher's expansion.
+    student = 1 + 0.66 / freedom + 0.45 / freedom**2
+    return float(student * np.sqrt(inflation * (count + 1) / max(count - 1, 1)))
 
 
 def days_taken(seen: Spells, left: float, random: np.random.Generator) -> Floats:
