@@ -1,7 +1,6 @@
 """What a typed record must satisfy, beyond the limits of its fields."""
 
 import re
-from datetime import date
 
 from django.db.models import Model
 
@@ -10,6 +9,7 @@ from projects.alerts import limits
 from projects.claims import rates
 from projects.documents.periods import Covered
 from projects.drive import site
+from projects.drive.calendar import check_days
 from projects.errors import Refusal
 from projects.formulas import columns as formulas
 from projects.models import (
@@ -69,16 +69,11 @@ def check(record: Model) -> None:
         case Milestone():
             _milestone(record)
         case Plan():
-            _days(record.start)
+            check_days(record.start)
             plans.check(record)
         case CalendarPeriod():
-            _days(record.first, record.last)
+            check_days(record.first, record.last)
             record.first, record.last = sorted([record.first, record.last])
-
-
-def _days(*days: date | None) -> None:
-    if any(day and not 1950 <= day.year <= 2200 for day in days):
-        raise Refusal("Dates must be between 1950 and 2200.")
 
 
 def _tunnel(tunnel: Tunnel) -> None:
@@ -94,7 +89,7 @@ def _tunnel(tunnel: Tunnel) -> None:
     start, finish = tunnel.planned_start, tunnel.planned_finish
     if start and finish and finish < start:
         raise Refusal("The planned finish is before the planned start.")
-    _days(start, finish)
+    check_days(start, finish)
     low, high = tunnel.regular_ratio_from, tunnel.regular_ratio_to
     if (low is None) != (high is None) or (low or 0) > (high or 0):
         raise Refusal("Give both ends of the band of torque ratio, with the lesser first.")
@@ -163,7 +158,7 @@ def _stop(said: StopEntry | CauseRule) -> None:
 
 
 def _milestone(milestone: Milestone) -> None:
-    _days(milestone.day)
+    check_days(milestone.day)
     for other in milestone.tunnel.milestones.exclude(pk=milestone.pk):
         backwards = (other.day - milestone.day).days * (other.metres - milestone.metres) < 0
         if backwards or other.day == milestone.day:

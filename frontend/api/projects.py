@@ -5,11 +5,14 @@ from typing import Any
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from frontend.api.alerts import TableSerializer
 from frontend.api.base import Edited, Guarded, Listed, Reachable, Record, filters
 from projects.accounts import access, members
+from projects.documents import files
 from projects.models import Event, Machine, Mail, Membership, Project, Role
 
 
@@ -38,6 +41,16 @@ class Projects(Edited):
         project, wish = self.get_object(), self.sent(AlertMailSerializer)
         members.set_alert_mail(project, self.user, wish["alerts_by_mail"])
         return Response(wish)
+
+    @extend_schema(methods=["PUT"], request=TableSerializer)
+    @extend_schema(responses={204: None})
+    @action(detail=True, methods=["put", "delete"], parser_classes=[MultiPartParser])
+    def logo(self, request: Request, pk: str) -> Response:
+        """Set or remove the picture at the head of its reports: a PNG or a JPEG."""
+        project = self.get_object()
+        file = self.sent(TableSerializer)["file"] if request.method == "PUT" else None
+        files.set_logo(project, file, self.user)
+        return Response(status=204)
 
 
 class MemberSerializer(serializers.ModelSerializer):

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from projects.columns import Columns, Floats, Mask, column, known_sums, length
+from projects.drive.indices import NEAR_LIMIT
 from projects.errors import Refusal
 from projects.formulas.columns import Formulas
 from projects.ground import NO_LABEL, Ground
@@ -17,7 +18,6 @@ from projects.scans import ring_figures
 from projects.scans.block import Block
 from projects.scans.kept import Scan, key_of
 
-NEAR_LIMIT = 0.9
 MOST_LIMITS = 500
 _SCOPE = ("first_ring", "last_ring", "from_chainage", "to_chainage", "ground_class")
 _MEANING = ("column", "above", "below", "while_boring", "figure", *_SCOPE)

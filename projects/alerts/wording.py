@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from projects.alerts.limits import NEAR_LIMIT, Limit
+from projects.alerts.limits import Limit
 from projects.columns import Columns, as_records, length, take
+from projects.drive.indices import NEAR_LIMIT
 from projects.models import Alert
 
 _LISTED = 20

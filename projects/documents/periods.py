@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from projects.drive.calendar import Calendar
+from projects.drive.calendar import Calendar, check_days
 from projects.errors import Refusal
 
 # `Covered.date` hides the type of that name.
@@ -24,8 +24,7 @@ class Covered(NamedTuple):
     @classmethod
     def of(cls, calendar: Calendar, period: str, day: Day, shift: int = 1) -> Covered:
         """The one that holds this working day."""
-        if not 1950 <= day.year <= 2200:
-            raise Refusal("Dates must be between 1950 and 2200.")
+        check_days(day)
         if period == "shift":
             if not 1 <= shift <= calendar.shifts_a_day:
                 raise Refusal(f"Give a shift from 1 to {calendar.shifts_a_day}.")

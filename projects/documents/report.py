@@ -12,6 +12,7 @@ from projects.claims.comparison import Comparison
 from projects.documents.content import PLAIN, SHARE, Bars, Document, Section, Table, shown, table
 from projects.documents.periods import Covered
 from projects.drive import usable
+from projects.drive.calendar import check_days
 from projects.errors import Busy, Refusal
 from projects.models import Alert, ReportSection, Tunnel
 from projects.reports import limits, steering
@@ -64,7 +65,8 @@ def covered_by(tunnel: Tunnel, period: str, when: str = "", shift: int | None = 
         [latest] = progress.periods("shift", 1) or [progress.whole()]
         return Covered.at(progress.calendar, period, latest["start"])
     moment, day = tunnel.moment(when), datetime.fromisoformat(when).date()
-    if len(when) > len("2026-03-01") and 1950 <= day.year <= 2200:
+    check_days(day)
+    if len(when) > len("2026-03-01"):
         return Covered.at(progress.calendar, period, moment)
     return Covered.of(progress.calendar, period, day, shift or 1)
 

@@ -8,8 +8,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from projects.columns import Floats
+from projects.errors import Refusal
 
 DAY = 86_400
+EARLIEST, LATEST = date(1950, 1, 1), date(2200, 12, 31)
+
+
+def check_days(*days: date | None) -> None:
+    if any(day and not EARLIEST <= day <= LATEST for day in days):
+        raise Refusal(f"Dates must be between {EARLIEST.year} and {LATEST.year}.")
 
 
 @dataclass(frozen=True)

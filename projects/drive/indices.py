@@ -14,6 +14,9 @@ DEFINITIONS = {
     "torque_ratio": ("Torque ratio", "", "T/(0.3·D·F·tan(α/2) + M0), α = arccos((r−p)/r)"),
 }
 
+# The share of a machine's maximum from which a load is near it.
+NEAR_LIMIT = 0.9
+
 
 @dataclass(frozen=True)
 class Specification:

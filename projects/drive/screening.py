@@ -115,3 +115,32 @@ def _stray_times(time: Floats, way: int) -> int:
             break
         stray = end
     return stray
+
+
+def misdated(stretches: Columns) -> Mask:
+    """The stretches at either end, far off in time, whose places lie in the middle of the drive.
+
+    So a PLC's clock leaves them, for any number of rows, when it starts again from the year 2000.
+    """
+    found = np.zeros(length(stretches), bool)
+    places = [stretches[name] for name in ("ring", "end_chainage")]
+    places = [values for values in places if not np.isnan(values).all()]
+    # A reset or a re-base after a long stop moves one of the two alone.
+    far = 24 * _HOUR if len(places) > 1 else _HALF_A_YEAR
+    gaps = np.flatnonzero(stretches["start_time"][1:] - stretches["until"][:-1] > far) + 1
+    at, rows = np.arange(len(found)), stretches["rows"]
+    for end in (at < gaps[0], at >= gaps[-1]) if len(gaps) and places else ():
+        if 4 * rows[end].sum() < rows.sum() and all(
+            _amid(each, end, ~end & ~found) for each in places
+        ):
+            found |= end
+    return found
+
+
+def _amid(values: Floats, some: Mask, rest: Mask) -> bool:
+    """Whether the drive passes from one side of these places to the other, well after it began."""
+    own, others = (values[mask & ~np.isnan(values)] for mask in (some, rest))
+    if not len(own) or len(others) < 4 * _FEW:
+        return False
+    low, high = sorted([np.median(others[: 2 * _FEW]), np.median(others[-2 * _FEW :])])
+    return bool(low < own.min() and own.max() < high)

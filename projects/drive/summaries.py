@@ -69,8 +69,15 @@ class _Made(NamedTuple):
     set_aside: list[SetAside]
 
 
+type _Derived = tuple[Account | None, list[SetAside]]
+
+
 def account(tunnel: Tunnel) -> Account | None:
     """None if it has no usable rows. Many requests share it, so it must not be changed."""
+    return _derived(tunnel)[0]
+
+
+def _derived(tunnel: Tunnel) -> _Derived:
     screen, typed = usable.Screen(tunnel), site.of(tunnel)
     version = (tunnel.pk, tunnel.created_at, tunnel.revision, _basis(tunnel), screen.rulings, typed)
     if not (kept := _kept(repr(version))):
@@ -81,12 +88,28 @@ def account(tunnel: Tunnel) -> Account | None:
         blob = b"".join(made[pk].stretches if pk in made else own for pk, own in stored)
         figures = np.frombuffer(blob, "<f8").reshape(-1, len(FIGURES)).T.copy()
         parts = stretches.joined(dict(zip(FIGURES, figures, strict=True)))
-        kept.append(Account(parts, typed) if length(parts) else None)
+        places = {name: parts[f"start_{name}"] for name in ("time", "chainage")}
+        places |= {POSITION: parts["first_position"], "ring": parts["ring"]}
+        wrong = (
+            screen.ruled(places, screening.misdated(parts) * np.int8(Reason.TIME)) == Reason.TIME
+        )
+        aside = [
+            SetAside(
+                float(parts["first_position"][start]),
+                float(parts["last_position"][end - 1]),
+                int(parts["rows"][start:end].sum()),
+                "time",
+                whole_rows=True,
+            )
+            for start, end in runs(wrong).tolist()
+        ]
+        parts = take(parts, ~wrong) if aside else parts
+        kept.append((Account(parts, typed) if length(parts) else None, aside))
     return kept[0]
 
 
 @lru_cache(maxsize=8)
-def _kept(version: str) -> list[Account | None]:
+def _kept(version: str) -> list[_Derived]:
     return []
 
 
@@ -95,7 +118,7 @@ def set_aside(tunnel: Tunnel) -> list[SetAside]:
         made = dict(_remade(tunnel))
         stored = list(tunnel.chunks.order_by("last").values_list("pk", "set_aside"))
     kept = (made[pk].set_aside if pk in made else own or [] for pk, own in stored)
-    return [SetAside(*run) for of_chunk in kept for run in of_chunk]
+    return sorted([SetAside(*run) for of_chunk in kept for run in of_chunk] + _derived(tunnel)[1])
 
 
 def update(tunnel: Tunnel, emptied: Span | None = None) -> Summary:

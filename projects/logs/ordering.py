@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from projects.columns import Columns, Floats, column
+from projects.columns import Columns, Floats, column, take
 from projects.errors import Refusal
 from projects.models import Order
+from projects.reading.channels import LOADS
 
 # Rows further apart than this are whole cycles or rings; closer ones are samples within a cycle.
 CYCLE_METRES = 0.2
+# It takes this many rings that come a second time to show that their counter was reset.
+_RESET, _MOST_RESETS = 3, 20
 
 COLUMN = {
     Order.TIME: "time",
@@ -30,7 +33,25 @@ def choose(columns: Columns) -> Order:
         if steady or np.median(np.abs(steps)) > CYCLE_METRES:
             falling = _falls(chainage, column(columns, "ring"), columns["chainage"])
             return Order.FALLING_CHAINAGE if falling else Order.RISING_CHAINAGE
-    return Order.RING if len(ring) else Order.ROW
+    return Order.RING if len(ring) and not _is_reset(columns) else Order.ROW
+
+
+def _is_reset(columns: Columns) -> bool:
+    """Whether the counter goes back and counts through its numbers again, with other readings."""
+    rows = take(columns, ~np.isnan(columns["ring"]))
+    opens = np.flatnonzero(np.diff(rows["ring"], prepend=np.nan) != 0)
+    ring = rows["ring"][opens]
+    backs = np.flatnonzero(np.diff(ring) < 0) + 1
+    # Rings that are shuffled, or listed newest first, step back all the time.
+    if _RESET * len(backs) >= len(ring) / 2:
+        return False
+    readings = np.column_stack([rows[name][opens] for name in LOADS if name in rows] + [ring])
+    for back in backs[:_MOST_RESETS].tolist():
+        earlier = {row.tobytes() for row in readings[:back]}
+        again = readings[back:][np.isin(ring[back:], ring[:back])]
+        if len({row[-1] for row in again if row.tobytes() not in earlier}) >= _RESET:
+            return True
+    return False
 
 
 def _falls(chainage: Floats, ring: Floats, beside_ring: Floats) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from projects.columns import Floats
 from projects.drive import finish
-from projects.drive.indices import Specification
+from projects.drive.indices import NEAR_LIMIT, Specification
 from projects.errors import Refusal
 from projects.planning.experience import (
     FEWEST_RINGS,
@@ -19,7 +19,6 @@ from projects.planning.experience import (
     key,
 )
 
-NEAR_LIMIT = 0.8
 _ENDS = (0.1, 0.9)
 # Diameters within this share of each other count as one.
 _SAME_DIAMETER = 0.01

@@ -36,7 +36,7 @@ class Figures(TypedDict):
     working_days: Range | None
     finish: Dates | None
     energy: float | None  # kWh at the cutterhead
-    # The shares of the length in which a ring's mean is over 80 % of the machine's maximum.
+    # The shares of the length in which a ring's mean is over 90 % of the machine's maximum.
     near_torque_limit: float | None
     near_thrust_limit: float | None
     untested: bool  # some figures are scaled from another diameter

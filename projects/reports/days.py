@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from projects.drive.calendar import EARLIEST, LATEST
 from projects.models import Tunnel
 from projects.reports import time_use
 from projects.reports.progress import By, Period, Progress
 from projects.stops.causes import Tree
 from projects.stops.ledger import Ledger, Piece
-
-_EARLIEST, _LATEST = date(1950, 1, 1), date(2200, 1, 1)
 
 
 class Days:
@@ -28,8 +27,8 @@ class Days:
     def of(cls, tunnel: Tunnel, first: date | None = None, last: date | None = None) -> Days:
         """From one working day to another, both included."""
         progress = Progress(tunnel)
-        days = (first or _EARLIEST, last or _LATEST)
-        first, last = (min(max(day, _EARLIEST), _LATEST) for day in days)
+        days = (first or EARLIEST, last or LATEST)
+        first, last = (min(max(day, EARLIEST), LATEST) for day in days)
         start_of = progress.calendar.start_of
         return cls(progress, start_of(first), start_of(last + timedelta(days=1)))
 

@@ -1,5 +1,6 @@
 import io
 from datetime import UTC, datetime, timedelta
+from email.header import decode_header, make_header
 
 import openpyxl
 import pytest
@@ -8,9 +9,11 @@ from django.utils import timezone
 from PIL import Image
 from pypdf import PdfReader
 
+from projects.documents.files import logo_of
 from projects.errors import Busy
 from projects.models import Job
 from tests.api.calls import body
+from tests.mail.test_delivery import smtp  # noqa: F401
 from tests.pages.test_progress import log
 
 DAY = [("boring", 10), ("stopped", 14)]
@@ -60,6 +63,10 @@ def test_an_issued_report_stays_and_tells_what_changed(api, browse, owner, bored
     for content, status in ((b"<svg/>", 200), (picture.getvalue(), 302)):
         sent = {"logo": "", "logo-file": SimpleUploadedFile("logo.jpg", content)}
         assert pages.post(f"{root}/issued/", sent).status_code == status
+    logo = f"/api/v1/projects/{bored.project_id}/logo/"
+    assert (client.delete(logo).status_code, logo_of(bored.project_id)) == (204, b"")
+    sent = {"file": SimpleUploadedFile("logo.jpg", picture.getvalue())}
+    assert client.put(logo, sent, format="multipart").status_code == 204
     comment = '#read("report.typ") *Boulder* $'
     pages.post(f"{root}/?by=week", {"comment": "", "comment-text": comment})
     pk = client.post(f"/api/v1{root}s/", {"period": "week"}).json()["id"]
@@ -87,7 +94,15 @@ def test_while_limits_are_checked_it_is_shown_but_not_issued(
 
 
 def test_each_period_is_mailed_once(
-    api, owner, viewer, outsider, bored, sweep, work, mailoutbox, monkeypatch
+    api,
+    owner,
+    viewer,
+    outsider,
+    bored,
+    sweep,
+    work,
+    smtp,  # noqa: F811
+    monkeypatch,
 ):
     for user, status in ((outsider, 400), (viewer, 201), (viewer, 400)):
         typed = {"tunnel": bored.pk, "period": "day", "recipients": [user.email]}
@@ -106,6 +121,9 @@ def test_each_period_is_mailed_once(
             work()
             assert Job.objects.filter(kind="reports", status="succeeded").delete()[0]
         sweep()
-        assert len(mailoutbox) == count
-    assert [mail.to for mail in mailoutbox] == [[viewer.email]] * 2
-    assert mailoutbox[-1].attachments[0].content == bytes(bored.issued_reports.first().pdf)
+        assert len(smtp.delivered) == count
+    assert [to for to, _ in smtp.delivered] == [viewer.email] * 2
+    mail, issued = smtp.delivered[-1][1], bored.issued_reports.first()
+    assert bored.name in str(make_header(decode_header(mail["Subject"])))
+    attached = [part.get_payload(decode=True) for part in mail.walk() if part.get_filename()]
+    assert attached == [bytes(issued.pdf), bytes(issued.xlsx)]

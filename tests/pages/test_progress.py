@@ -183,3 +183,20 @@ def test_the_report_names_the_ground_of_its_own_days(browse, owner, tunnel, uplo
     upload(tunnel, "From,To,Class\n5000,5014.41,II\n5014.41,5020,IV\n5020,5030,V\n", kind="mapped")
     report = browse(owner).get(f"/tunnels/{tunnel.pk}/report/?until=2026-06-02").text
     assert re.findall(r'class="ground [^>]*>(\w+)<', report) == ["IV", "V"]
+
+
+def test_hours_on_a_clock_that_began_again_are_set_aside(api, owner, tunnel, upload):
+    written = log(datetime(2026, 6, 1, 6, tzinfo=UTC), [("boring", 3), ("stopped", 1)] * 3)
+    upload(tunnel, written.replace("2026-06-01T11", "2000-01-01T00"))
+    whole = progress(api, owner, tunnel)["whole_drive"]
+    hours = [whole[f"{kind}_hours"] for kind in ("boring", "stopped", "no_data")]
+    assert (whole["metres"], hours) == (pytest.approx(10.8, abs=0.03), pytest.approx([8, 3, 1]))
+    [aside] = api(owner).get(f"/api/v1/tunnels/{tunnel.pk}/distance/").json()["set_aside"]
+    assert aside["rows"] == 60
+
+
+@pytest.mark.parametrize(("more", "rings"), [(500, 20), (0, 10)], ids=["reset", "repeated"])
+def test_a_counter_that_goes_back_in_a_log_with_no_times(api, owner, tunnel, upload, more, rings):
+    lines = (f"{n // 4 % 10},{2000 + n % 40 + more * (n >= 40)},9000,3,20" for n in range(80))
+    upload(tunnel, "\n".join(["Ring,Torque,Thrust,RPM,Advance speed", *lines, ""]))
+    assert len(Progress(tunnel).drive.rings["ring"]) == rings

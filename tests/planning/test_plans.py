@@ -57,7 +57,7 @@ def plan(api, owner, tunnel, earlier):
 
 def test_each_class_has_the_loads_and_the_rate_of_its_rings(api, owner, project, plan):
     """120 m at 12 m a day and 30 m at 3 m a day take 20 days: four weeks of five."""
-    machine = project.machines.create(name="New", diameter=5, max_torque=2400, max_thrust=20_000)
+    machine = project.machines.create(name="New", diameter=5, max_torque=2200, max_thrust=20_000)
     found = api(owner).get(plan(machine=machine.pk, working_days="12345") + "figures/").json()
     hard, weak = found["classes"]
     assert [hard["ground_class"], weak["ground_class"]] == ["II", "V"]
