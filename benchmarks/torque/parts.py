@@ -34,12 +34,26 @@ type Case = tuple[list[str], Rows, Rows]  # the inputs' kinds, the history and t
 
 
 def measure() -> Iterator[Figure]:
-    for name, load in SERIES.items():
-        yield sections(name, latest(load()))
+    drives = {name: latest(load()) for name, load in SERIES.items()}
     hardrock = SERIES["hardrock a"]()
     seventh = np.flatnonzero(np.diff(hardrock.columns["time"]) > _DAY)[5] + 1
-    yield sections("the first six cycles of hardrock a", hardrock[:seventh])
-    yield from ablation()
+    drives["the first six cycles of hardrock a"] = hardrock[:seventh]
+    worst = {name: worst_section(series) for name, series in drives.items()}
+    yield Figure(
+        "RMSE on each drive's worst section of the paper's study, over the last value's",
+        "; ".join(f"{name} {own / last:.2f}x" for name, (own, last) in worst.items()),
+        "the last value's: " + "; ".join(f"{last:.0f}" for _, last in worst.values()),
+        "at most 1.1x",
+        all(own <= 1.1 * last for own, last in worst.values()),
+    )
+    rises = dict(sorted(ablation(), key=lambda part: -max(part[1])))
+    yield Figure(
+        "Without each part, the most that MAE rises on any drive",
+        "; ".join(f"{part} {max(each):.1f} %" for part, each in rises.items()),
+        "on average: " + "; ".join(f"{np.mean(each):.1f}" for each in rises.values()),
+        "1 % or more",
+        all(max(each) >= 1 for each in rises.values()),
+    )
 
 
 def fitted(kinds: list[str], history: Rows) -> model.Ensemble:
@@ -50,23 +64,17 @@ def estimates(ensemble: model.Ensemble, test: Rows) -> Floats:
     return replay(copy.copy(ensemble), test, BATCH_ROWS)
 
 
-def sections(name: str, series: Series) -> Figure:
+def worst_section(series: Series) -> tuple[float, float]:
+    """The default's RMSE there, and the last value's."""
     splits, inputs = cut(series.columns, series.kinds, Settings())
     kinds, pairs = [series.kinds.get(each, each) for each in inputs], []
     for split in splits:
         history, test = split.history, split.test
         naive = replay(LastValue().fit(history.X, history.y), test, BATCH_ROWS)
         answers = estimates(fitted(kinds, history), test), naive
-        pairs.append([score("", test.y, each) for each in answers])
-    own, last = max(pairs, key=lambda pair: pair[0]["rmse"] / pair[1]["rmse"])
-    ratio = own["rmse"] / last["rmse"]
-    return Figure(
-        f"The worst of {len(splits)} sections, {name}: RMSE",
-        f"{own['rmse']:.0f} kN·m, {ratio:.2f}x; worst error {own['worst']:.0f}",
-        f"last value {last['rmse']:.0f}; worst error {last['worst']:.0f}",
-        "at most 1.1x",
-        ratio <= 1.1,
-    )
+        own, last = (score("", test.y, each)["rmse"] for each in answers)
+        pairs.append((own, last))
+    return max(pairs, key=lambda pair: pair[0] / pair[1])
 
 
 def cases() -> dict[str, list[Case]]:
@@ -110,7 +118,8 @@ def parts() -> dict[str, AbstractContextManager[Any]]:
     }
 
 
-def ablation() -> Iterator[Figure]:
+def ablation() -> Iterator[tuple[str, list[float]]]:
+    """By part, how many per cent MAE rises without it in each group of cases."""
     tried = cases()
 
     def fit_all() -> dict[str, list[model.Ensemble]]:
@@ -126,25 +135,17 @@ def ablation() -> Iterator[Figure]:
             for name, own in tried.items()
         }
 
-    def figure(part: str, found: dict[str, Floats]) -> Figure:
-        rises = {name: 100 * float(np.mean(found[name] / whole[name] - 1)) for name in whole}
-        most = max(rises, key=rises.__getitem__)
-        return Figure(
-            f"Without the {part}: the most that MAE rises",
-            f"{rises[most]:+.1f} % ({most})",
-            f"on average {np.mean(list(rises.values())):+.1f} %",
-            "1 % or more",
-            rises[most] >= 1,
-        )
+    def rises(found: dict[str, Floats]) -> list[float]:
+        return [100 * float(np.mean(found[name] / whole[name] - 1)) for name in whole]
 
     models = fit_all()
     whole = errors(models)
     for place, member in list(enumerate(model.MEMBERS))[1:]:
         with patch.object(model, "PRIORS", model.PRIORS * (np.arange(len(model.MEMBERS)) != place)):
-            yield figure(f"{member} in the average", errors(models))
+            yield member, rises(errors(models))
     for part, taken_out in parts().items():
         with taken_out:
-            yield figure(part, errors(fit_all()))
+            yield part, rises(errors(fit_all()))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ inputs that the run chose from all the log's columns.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from benchmarks.torque.series import SERIES, Series
 from projects.progress import silent
 from workers.ml.knowledge_file import Source
 from workers.torque.ensemble.state_space import MOST_ROWS
-from workers.torque.report import Horizon, Report
+from workers.torque.report import Report
 from workers.torque.run import Outcome, rows_wanted, run
 from workers.torque.settings import Settings
 
@@ -29,12 +30,9 @@ def measure() -> Iterator[Figure]:
     slurry = SERIES["slurry"]()
     yield from yardstick("slurry", slurry, SLURRY_ENDS)
     yield from yardstick("hardrock", SERIES["hardrock a"]().boring(), HARDROCK_ENDS)
-    yield accuracy("Five other slurry windows", windows(slurry, FRESH_SLURRY_ENDS, MOST_ROWS), 1)
+    yield figure("Five other slurry windows", windows(slurry, FRESH_SLURRY_ENDS, MOST_ROWS))
     for name, load in SERIES.items():
-        reports = [outcome(load(), Settings()).report]
-        yield accuracy(f"Whole drive, {name}", reports, 1)
-        yield covered(f"whole drive, {name}", reports)
-        yield from forecasts(f"whole drive, {name}", reports, None)
+        yield figure(f"Whole drive, {name}", [outcome(load(), Settings()).report])
 
 
 def latest(series: Series) -> Series:
@@ -51,59 +49,41 @@ def windows(series: Series, ends: Iterable[int], history_rows: int) -> list[Repo
     return [outcome(series[span], Settings(test_rows=TEST_ROWS)).report for span in spans]
 
 
-def error(reports: Sequence[Report], method: str) -> float:
-    scores = [score for each in reports for score in each["scores"]]
-    return float(np.mean([score["mae"] for score in scores if score["method"] == method]))
+def error(reports: Sequence[Report], method: str, measure: str = "mae") -> float:
+    scores: list[Any] = [score for each in reports for score in each["scores"]]
+    found = [score[measure] for score in scores if score["method"] == method]
+    return float(max(found) if measure == "worst" else np.mean(found))
 
 
 def yardstick(name: str, series: Series, ends: range) -> Iterator[Figure]:
-    long, short = (windows(series, ends, rows) for rows in (MOST_ROWS, PAPER_HISTORY_ROWS))
-    yield accuracy(f"Yardstick, {name}, up to {MOST_ROWS:,} rows of history", long, 0.7)
-    yield accuracy(f"Yardstick, {name}, {PAPER_HISTORY_ROWS:,} rows of history", short, 0.7)
-    yield covered(f"yardstick, {name}", long)
-    yield from forecasts(f"yardstick, {name}", long, 0.78)
+    yield figure(f"Yardstick, {name}", windows(series, ends, MOST_ROWS), 0.7, 0.78)
+    short = windows(series, ends, PAPER_HISTORY_ROWS)
+    yield figure(f"The same, with {PAPER_HISTORY_ROWS:,} rows of history", short, 0.7)
 
 
-def accuracy(what: str, reports: list[Report], target: float) -> Figure:
-    own, rivals = error(reports, "default"), {name: error(reports, name) for name in RIVALS}
-    best = min(rivals.values())
-    return Figure(
-        f"{what}: MAE of the default",
-        f"{own:.1f} kN·m, {own / best:.2f}x the best rival",
-        "; ".join(f"{RIVALS[name]} {mae:.1f}" for name, mae in rivals.items()),
-        f"at most {target:g}x",
-        own <= target * best,
-    )
-
-
-def covered(name: str, reports: list[Report]) -> Figure:
+def figure(what: str, reports: list[Report], most: float = 1, forecast: float = 0) -> Figure:
+    """The targets are MAE over the best rival's, and the near forecast's over the last value's."""
+    own, rmse, worst = (error(reports, "default", each) for each in ("mae", "rmse", "worst"))
+    rivals = {name: error(reports, name) for name in RIVALS}
+    ratio, ahead = own / min(rivals.values()), forecasts(reports)
     share = float(np.mean([each["coverage"] for each in reports]))
-    rows = sum(each["test_rows"] for each in reports)
-    what = f"{name.capitalize()}: inside the 90 % interval"
     return Figure(
-        what, f"{100 * share:.1f} % of {rows:,} rows", "", "87-93 %", 0.87 <= share <= 0.93
+        what,
+        f"{own:.1f} ({ratio:.2f}x), RMSE {rmse:.0f}, worst {worst:.0f}; {100 * share:.1f} % "
+        f"covered; forecast {' / '.join(f'{each:.2f}x' for each in ahead)}",
+        "; ".join(f"{RIVALS[name]} {mae:.1f}" for name, mae in rivals.items()),
+        f"{most:g}x; 87-93 %" + (f"; forecast {forecast}x" if forecast else ""),
+        ratio <= most and 0.87 <= share <= 0.93 and ahead[0] <= (forecast or np.inf),
     )
 
 
-def forecasts(name: str, reports: list[Report], target: float | None) -> Iterator[Figure]:
+def forecasts(reports: list[Report]) -> list[float]:
+    """MAE over the last value's: 1 to 10 rows ahead, then at 1 and 5 minutes if there are such."""
     horizons = [horizon for each in reports for horizon in each["forecast"]]
-    yield forecast(f"{name}, 1-10 rows", [h for h in horizons if h["rows"] <= 10], target)
-    for minutes in (1, 5):
-        if near := [h for h in horizons if abs((h["seconds"] or 0) - 60 * minutes) < 3]:
-            yield forecast(f"{name}, {minutes} min", near, None)
-
-
-def forecast(what: str, horizons: list[Horizon], target: float | None) -> Figure:
-    own, naive, share = np.mean(
-        [(h["mae"], h["last_value_mae"], h["coverage"]) for h in horizons], axis=0
-    )
-    return Figure(
-        f"Forecast, {what} ahead: MAE",
-        f"{own:.1f} kN·m, {own / naive:.2f}x; {100 * share:.0f} % covered",
-        f"last value {naive:.1f}",
-        f"at most {target}x" if target else "",
-        bool(own <= target * naive) if target else None,
-    )
+    groups = [[h for h in horizons if h["rows"] <= 10]] + [
+        [h for h in horizons if abs((h["seconds"] or 0) - seconds) < 3] for seconds in (60, 300)
+    ]
+    return [sum(h["mae"] for h in g) / sum(h["last_value_mae"] for h in g) for g in groups if g]
 
 
 if __name__ == "__main__":

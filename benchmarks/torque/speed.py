@@ -1,11 +1,15 @@
 """What a torque run costs, in CPU time on one thread, beside the paper's literal form."""
 
 import multiprocessing
+import os
+import pickle
 import resource
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -25,6 +29,20 @@ from workers.torque.trls_svr.modes import SvrFcm, memberships
 KERNEL_GAMMA = 0.3
 # Kernel SVR-FCM takes minutes to converge, so it is stopped at this many times a default run.
 ENOUGH = 6
+RUN_ROWS = 25_000
+# Prints a run's seconds and its MAE. A short run comes first, so that imports are not timed.
+_RUN = """
+import pickle, sys, time, numpy
+from projects.progress import silent
+from workers.torque.run import run
+from workers.torque.settings import Settings
+columns, kinds = pickle.load(sys.stdin.buffer)
+for rows in (600, None):
+    given = {name: numpy.frombuffer(data)[:rows].copy() for name, data in columns.items()}
+    start = time.process_time()
+    report = run(given, kinds, Settings(), silent).report
+print(time.process_time() - start, report["scores"][0]["mae"])
+"""
 
 
 def measure() -> Iterator[Figure]:
@@ -33,6 +51,8 @@ def measure() -> Iterator[Figure]:
         yield from live(window)  # first, so that no timing includes imports
         yield from against_the_paper(window)
     yield largest_run()
+    if released := os.environ.get("CUTTERHEAD_RELEASED"):
+        yield beside_release(Path(released))
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -117,6 +137,30 @@ def largest_run() -> Figure:
         "",
         "under 1.5 GB",
         gigabytes < 1.5,
+    )
+
+
+def beside_release(checkout: Path) -> Figure:
+    """`checkout` has another commit with its own `.venv`. The two take turns on each drive."""
+    drives = [rows for load in SERIES.values() if len(rows := load()[:RUN_ROWS]) == RUN_ROWS]
+    found = []
+    for rows in drives:
+        given = pickle.dumps(({k: v.tobytes() for k, v in rows.columns.items()}, rows.kinds), 4)
+        for python, folder in ((sys.executable, Path()), (".venv/bin/python", checkout)):
+            ran = subprocess.run(
+                [python, "-c", _RUN], cwd=folder, input=given, stdout=subprocess.PIPE, check=True
+            )
+            found.append([float(word) for word in ran.stdout.split()])
+    own, other = np.array(found[::2]), np.array(found[1::2])
+    speeds, errors = other[:, 0] / own[:, 0], own[:, 1] / other[:, 1]
+    speed = other[:, 0].sum() / own[:, 0].sum()
+    return Figure(
+        f"A default run on the first {RUN_ROWS:,} rows of each of {len(drives)} drives",
+        f"{own[:, 0].mean():.1f} s, {speed:.2f}x as fast ({speeds.min():.2f} to {speeds.max():.2f})"
+        f", with {errors.mean():.3f}x the MAE ({errors.min():.3f} to {errors.max():.3f})",
+        f"the last release {other[:, 0].mean():.1f} s",
+        "2x, at equal error",
+        bool(speed >= 2 and errors.mean() <= 1),
     )
 
 

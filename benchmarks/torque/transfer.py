@@ -35,7 +35,7 @@ POISONED_ROWS = 5000
 def measure() -> Iterator[Figure]:
     same = ratios(same_machine)
     yield from same_machine_figures(same)
-    yield from without_rows()
+    yield without_rows()
     yield changed_sensors(same)
     yield summary("The same source, imported as a file", ratios(imported))
     yield summary("The same source's law alone", ratios(law))
@@ -44,14 +44,10 @@ def measure() -> Iterator[Figure]:
         "Same machine, 30 rows known: TRLS-SVR from the source's w0",
         ratios(same_machine, method="trls-svr"),
     )
-    for what, sources in (
-        ("Sources: the other publishers' machines", other_machines),
-        ("Source: the same machine with its torque shuffled", shuffled),
-        ("Source: the same machine with its torque turned upside down", mirrored),
-        ("Source: a file forged with its weights reversed and tripled", reversed_weights),
-        ("Source: a file forged to go wrong after 35 rows", late_trees),
-    ):
-        yield summary(what, ratios(sources), worst=1.02)
+    others = ratios(other_machines)
+    yield summary("The other publishers' machines", others, worst=1.02)
+    yield Figure("The same, the mean", f"{mean(others):.3f}x", "", "goal 0.9", mean(others) <= 0.9)
+    yield hostile()
     for known in (100, 1000):
         yield summary(f"Same machine, {known:,} rows known", ratios(same_machine, known=known))
 
@@ -60,7 +56,7 @@ def same_machine_figures(found: Ratios) -> Iterator[Figure]:
     rich = {name: found[name] for name in RICH_LOGS}
     yield summary("Same machine, 30 rows known, slurry and hardrock a", rich, 0.8)
     yield summary("The same, all drives", found, 0.85)
-    yield summary("The same, the worst start", found, worst=1.05)
+    yield summary("The same, the worst start", found, worst=1.05)._replace(beside="")
     points = {name: curve_points(name, same_machine) for name in found}
     without = {name: np.mean([p["without"] for p in own]) for name, own in points.items()}
     saved = {name: without[name] - np.mean([p["with"] for p in points[name]]) for name in found}
@@ -69,21 +65,23 @@ def same_machine_figures(found: Ratios) -> Iterator[Figure]:
     )
 
 
-def without_rows() -> Iterator[Figure]:
+def without_rows() -> Figure:
     """The last value has no first batch, so there it is the source's median torque."""
+    whole, later, covered = {}, {}, {}
     for name in SERIES:
         runs = [outcome(rows, SCORED, same_machine(name)) for rows in starts(name, 0)]
-        whole, later = (
+        whole[name], later[name] = (
             np.mean([against_last_value(each, first) for each in runs]) for first in (0, 10)
         )
-        covered = np.mean([each.report["coverage"] or 0 for each in runs])
-        yield Figure(
-            f"Same machine, no rows known, {name}",
-            f"{whole:.2f}x the last value's MAE; {100 * covered:.1f} % covered",
-            f"{later:.2f}x without the first batch",
-            "under 1x; 85-95 %",
-            bool(whole < 1 and 0.85 <= covered <= 0.95),
-        )
+        covered[name] = 100 * np.mean([each.report["coverage"] or 0 for each in runs])
+    least, most = min(covered.values()), max(covered.values())
+    return Figure(
+        "Same machine, no rows known: MAE over the last value's",
+        f"{by_drive(whole)}; {least:.0f} to {most:.0f} % covered",
+        f"without the first batch {by_drive(later)}",
+        "under 1x; 85-95 %",
+        bool(max(whole.values()) < 1 and least >= 85 and most <= 95),
+    )
 
 
 def against_last_value(ran: Outcome, first: int) -> float:
@@ -117,6 +115,19 @@ def forecast() -> Figure:
     return summary("Same machine, 30 rows known: the forecast of 1-10 rows", found)
 
 
+def hostile() -> Figure:
+    found = {
+        "torque shuffled": ratios(shuffled),
+        "torque upside down": ratios(mirrored),
+        "weights reversed and tripled": ratios(reversed_weights),
+        "forged to go wrong after 35 rows": ratios(late_trees),
+    }
+    highest = max(max(own) for each in found.values() for own in each.values())
+    means = "; ".join(f"{what} {mean(each):.3f}x" for what, each in found.items())
+    what = "Shuffled and hostile sources"
+    return Figure(what, f"the worst start {highest:.3f}x", means, "none over 1.02", highest <= 1.02)
+
+
 def summary(what: str, found: Ratios, most: float = 0, worst: float = 0) -> Figure:
     highest = max(map(max, found.values()))
     target = f"mean at most {most}" if most else f"none over {worst}" if worst else ""
@@ -130,7 +141,8 @@ def summary(what: str, found: Ratios, most: float = 0, worst: float = 0) -> Figu
 
 
 def by_drive(values: dict[str, Any], form: str = ".2f") -> str:
-    return "; ".join(f"{name} {value:{form}}" for name, value in values.items())
+    """In the order of `SERIES`, with a dash for a drive that is not among them."""
+    return " / ".join(f"{values[name]:{form}}" if name in values else "-" for name in SERIES)
 
 
 def mean(found: Ratios) -> float:

@@ -174,7 +174,8 @@ def test_the_map_stops_at_the_highest_torque_that_the_drive_has_shown():
 
 
 def test_a_short_log_starts_from_the_response_of_its_source():
-    source, short = whatif.response(confounded(0.95), UNKNOWN), confounded(0.95, rings=1, seed=1)
+    source = whatif.learn(confounded(0.95), UNKNOWN).exponents
+    short = confounded(0.95, rings=1, seed=1)
     short["torque"] *= np.exp(np.random.default_rng(0).normal(0, 0.5, 20)).repeat(6)
     lent, alone = (what_if(short, UNKNOWN, each) for each in (source.tolist(), None))
     errors = [np.nanmean(np.abs(grid(each) / planted(each, 0.95) - 1)) for each in (lent, alone)]

@@ -101,10 +101,10 @@ def unpack_model[T, S](
     fitted: bytes, state: bytes, fitted_kind: type[T], state_kind: type[S]
 ) -> tuple[T, S]:
     """A live model's two parts. The first never changes, so requests share it."""
-    parts = _unpack_once(bytes(fitted)), unpack(bytes(state))
+    parts = unpack_fitted(bytes(fitted)), unpack(bytes(state))
     if not (isinstance(parts[0], fitted_kind) and isinstance(parts[1], state_kind)):
         raise Unloadable("These are not the two parts of this kind of model.")
     return parts
 
 
-_unpack_once = lru_cache(maxsize=32)(unpack)
+unpack_fitted = lru_cache(maxsize=32)(unpack)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from projects.columns import Columns, Floats, concatenate
+from projects.columns import Columns, Floats
 from workers.ml.intervals import Calibration, error_growth, growth_exponent
 from workers.torque.data.dataset import Dataset
 from workers.torque.data.rows import GAUGES, advancing, readings, working_gauges
@@ -94,12 +94,9 @@ def _lent_forecast(taken: Trial, dataset: Dataset) -> tuple[Forecaster, Forecast
         or not whole.has_rate_of(Sampling.of(rows.time))
     ):
         return None
-    forecaster, verified = _forecaster_among(whole, dataset.inputs), []
+    forecaster = _forecaster_among(whole, dataset.inputs)
     state = forecaster.start(rows[:1], whole.forecast_error_size)
-    for start in range(1, len(rows), NEXT_ROWS):
-        state, due = forecaster.advance(state, rows[start : start + NEXT_ROWS])
-        verified.append(due)
-    due = concatenate(verified)
+    state, due = forecaster.advance(state, rows[1:], NEXT_ROWS)
     if not len(due["measured"]):
         return None
     own, naive = (mae(due["measured"], due[name]) for name in ("torque", "last_value"))

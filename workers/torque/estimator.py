@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from projects.columns import Floats
 from projects.progress import Progress
@@ -25,6 +26,11 @@ def portion(tick: Tick, start: float, end: float) -> Tick:
 
 def stage(progress: Progress, start: float, end: float, message: str) -> Tick:
     return portion(lambda fraction: progress(fraction, message), start, end)
+
+
+def batch_starts(rows: int, batch_rows: int) -> NDArray[np.intp]:
+    """For each row, the first row of its batch."""
+    return np.arange(rows) // batch_rows * batch_rows
 
 
 # The value of a field until fitting fills it in. By scikit-learn's custom its name ends in `_`.
@@ -62,6 +68,11 @@ class Estimator:
         predicted = self.predict(X, time)
         self.partial_fit(X, y, time)
         return predicted
+
+    def step_batches(self, X: Floats, y: Floats, time: Floats, batch_rows: int) -> Floats:
+        """`step` for each batch in turn. A model may override this to work on all at once."""
+        cuts = (slice(start, start + batch_rows) for start in range(0, len(y), batch_rows))
+        return np.concatenate([self.step(X[cut], y[cut], time[cut]) for cut in cuts])
 
     def at(self, state: Any) -> Self:
         """A copy in this state. It shares the fitted part, so requests can each have their own."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from projects.columns import Floats, take
+from projects.columns import Floats
 from projects.drive.indices import Specification
 from workers.ml.intervals import COVERAGE, Calibration, growth_exponent
 from workers.torque import whatif
@@ -22,6 +22,8 @@ from workers.torque.transfer.whole import QUANTILES, PaperW0, WholeModel
 from workers.torque.trls_svr.model import TrlsSvr
 
 _LOAD_ROWS = 10
+# The first estimate is tried on these, spread along the history.
+_STRETCHES, _STRETCH_ROWS = 40, 100
 
 
 def knowledge(
@@ -29,6 +31,7 @@ def knowledge(
     own: Ensemble | TrlsSvr,
     paper: TrlsSvr,
     forecast: tuple[Forecaster, ForecastState],
+    response: whatif.Response | None,
     machine: Specification,
 ) -> bytes | None:
     """None if no channel is of use to a law. What the run took from sources is no part of it."""
@@ -39,7 +42,7 @@ def knowledge(
         history = dataset.split()[0]
         own = Ensemble(kinds=dataset.kinds, batch_rows=paper.batch_rows, seed=paper.seed)
         own.fit(history.X, history.y, history.time)
-    return Knowledge(law, _whole_model(dataset, own, paper, forecast, machine)).to_bytes()
+    return Knowledge(law, _whole_model(dataset, own, paper, forecast, response)).to_bytes()
 
 
 def _whole_model(
@@ -47,7 +50,7 @@ def _whole_model(
     own: Ensemble,
     paper: TrlsSvr,
     forecast: tuple[Forecaster, ForecastState],
-    machine: Specification,
+    response: whatif.Response | None,
 ) -> WholeModel:
     history, (forecaster, forecast_state) = dataset.split()[0][-MOST_ROWS:], forecast
     summary, state_space = Summary.of(history), own.boosted_.state_space
@@ -68,10 +71,14 @@ def _whole_model(
         first_margin=0,
         forecaster=replace(forecaster, state_space=_rounded(forecaster.state_space)),
         forecast_error_size=forecast_state.filter_state.error_size,
-        response=whatif.response(take(dataset.columns, slice(-whatif.ROWS_WANTED, None)), machine),
+        response=response.exponents if response else np.array(whatif.USUAL_RESPONSE),
         paper=PaperW0.of(paper, history, summary),
     )
-    first_errors = np.abs(whole.first_estimate(history) - history.y)
+    stretches = [history]
+    if len(history) > _STRETCHES * _STRETCH_ROWS:
+        starts = np.linspace(0, len(history) - _STRETCH_ROWS, _STRETCHES).astype(int)
+        stretches = [history[start : start + _STRETCH_ROWS] for start in starts]
+    first_errors = np.concatenate([np.abs(whole.first_estimate(s) - s.y) for s in stretches])
     return replace(whole, first_margin=float(np.quantile(first_errors, COVERAGE)))
 
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from projects.columns import Columns, Floats, column, concatenate, length, take
 from workers.ml.intervals import Calibration
-from workers.ml.packing import pack, storable, unpack_model
+from workers.ml.packing import pack, storable, unpack_fitted, unpack_model
 from workers.torque.data.rows import Rows, advancing, prepare, usable
 from workers.torque.departures import DepartureDetector, DetectorState
-from workers.torque.estimator import Estimator, Tick, quiet
+from workers.torque.estimator import Estimator, Tick, batch_starts, quiet
 from workers.torque.forecast.model import Forecaster, ForecastState
-from workers.torque.replay import batches
+from workers.torque.replay import replay, stretches
 from workers.torque.report import Departure, RunningError
 from workers.torque.scores import coverage, mae
 from workers.torque.transfer import blend, carried  # noqa: F401  (they declare what a blob holds)
+from workers.torque.whatif import Response
 
 RECENT_ROWS = 500
 SERIES = ("measured", "predicted", "low", "high", "last_value")
@@ -46,6 +47,7 @@ class Fitted:
     stopped: Floats  # torque, low and high of a row that is not boring
     response: list[float] | None = None  # the what-if exponents of a source
     opening: Opening | None = None
+    what_if: Response | None = None
 
 
 @storable("State", forecast_state="outlook", detector_state="watch")
@@ -90,22 +92,25 @@ class LiveModel:
         """Replay boring rows."""
         fitted, old, estimator = self.fitted, self.state, self._estimator()
         calibration, forecast_state = old.calibration, old.forecast_state
-        last_torque = old.last_torque
-        batch_series, verified = [], []
-        for batch, predicted in batches(estimator, rows, fitted.batch_rows, tick):
-            low, high = self._interval(calibration, predicted, opening=forecast_state is None)
-            last_value, last_torque = np.full(len(batch), last_torque), float(batch.y[-1])
-            batch_series.append(
-                dict(zip(SERIES, (batch.y, predicted, low, high, last_value), strict=True))
-            )
-            if forecast_state is None:
-                assert fitted.opening is not None
-                forecast_state = fitted.forecaster.start(batch, fitted.opening.forecast_error_size)
-                continue
-            calibration = calibration.after(batch.y - predicted, self._spread(predicted))
-            forecast_state, due = fitted.forecaster.advance(forecast_state, batch)
-            verified.append(due)
-        series = concatenate(batch_series)
+        size, parts, verified = fitted.batch_rows, [], []
+        for stretch in stretches(rows, size, tick):
+            estimates = replay(estimator, stretch, size)
+            unseen = stretch
+            for start in range(0, len(stretch), size):
+                batch, predicted = stretch[start : start + size], estimates[start : start + size]
+                low, high = self._interval(calibration, predicted, opening=forecast_state is None)
+                parts.append({"predicted": predicted, "low": low, "high": high})
+                if forecast_state is None:
+                    assert fitted.opening is not None
+                    error_size, unseen = fitted.opening.forecast_error_size, stretch[size:]
+                    forecast_state = fitted.forecaster.start(batch, error_size)
+                else:
+                    calibration = calibration.after(batch.y - predicted, self._spread(predicted))
+            if forecast_state and len(unseen):
+                forecast_state, due = fitted.forecaster.advance(forecast_state, unseen, size)
+                verified.append(due)
+        last_value = np.append(old.last_torque, rows.y)[batch_starts(len(rows), size)]
+        series = {"measured": rows.y, **concatenate(parts), "last_value": last_value}
         detector_state, departures = old.detector_state, []
         if fitted.detector and detector_state:
             detector_state, ended = fitted.detector.advance(detector_state, rows)
@@ -119,7 +124,7 @@ class LiveModel:
             forecast_state,
             detector_state,
             rows.X[-1],
-            last_torque,
+            float(rows.y[-1]),
             take(recent, slice(-RECENT_ROWS, None)),
         )
         return Replayed(series, concatenate(verified), departures)
@@ -199,3 +204,7 @@ class LiveModel:
         if opening and self.fitted.opening:
             half = np.maximum(half, self.fitted.opening.margin)
         return np.maximum(predicted - half, 0), predicted + half
+
+
+def fitted_of(blob: bytes) -> Fitted:
+    return unpack_fitted(blob)

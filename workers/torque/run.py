@@ -1,7 +1,7 @@
 """A torque run: learn from a tunnel's history, replay its latest rows, and report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from projects.drive.indices import Specification
 from projects.errors import Refusal
 from projects.progress import Progress
 from workers.ml.knowledge_file import Source
-from workers.torque import assembly, export
+from workers.torque import assembly, export, whatif
 from workers.torque.data.dataset import Dataset, boring_places
 from workers.torque.data.rows import readings
 from workers.torque.ensemble.model import Ensemble
@@ -75,10 +75,14 @@ def run(
     if offered:
         tick = stage(progress, 0.5, 0.6, "Trying other tunnels' knowledge")
         transfer = gain.assess(columns, kinds, settings, offered, chosen.sources, tick)
-    forecast = Forecaster.fit(
-        history, dataset.kinds, settings.seed, stage(progress, 0.6, 0.8, "Learning to forecast")
-    )
+    tuned = own.boosted_.state_space.feature_map.sampling if isinstance(own, Ensemble) else None
+    tick = stage(progress, 0.6, 0.8, "Learning to forecast")
+    forecast = Forecaster.fit(history, dataset.kinds, settings.seed, tick, tuned)
     model = assembly.with_history(chosen, errors, forecast, batch_rows)
+    response = kept = whatif.learn(columns, machine)
+    if model.fitted.response:
+        kept = whatif.learn(columns, machine, model.fitted.response)
+    model.fitted = replace(model.fitted, what_if=kept)
     replayed = _replay(model, chosen.dataset, stage(progress, 0.8, 1, "Replaying the latest rows"))
 
     rivals["online-lssvr"] = OnlineLsSvr(batch_rows=batch_rows).fit(history.X, history.y)
@@ -90,7 +94,7 @@ def run(
         {"row": places[split:].astype(float), **replayed.series},
         {"row": places[:split].astype(float), "mode": paper.labels_ + 1.0},
         model,
-        export.knowledge(dataset, own, paper, forecast, machine),
+        export.knowledge(dataset, own, paper, forecast, response, machine),
     )
 
 

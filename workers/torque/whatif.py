@@ -11,19 +11,22 @@ never rises with advance speed, whatever the log seems to say.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats, Mask
+from projects.columns import Columns, Floats, Mask, take
 from projects.drive.indices import Specification
 from workers.ml.intervals import COVERAGE
+from workers.ml.packing import storable
 from workers.torque import thrust
 from workers.torque.data.segments import Segments, pairs, segments_of
 from workers.torque.scores import coverage, mae
 
 ROWS_WANTED = 40_000  # the latest of a drive
+ROWS_AT_THE_FACE = 2_000
 AXIS_VALUES = 25
 FEWEST_SCORED = 20
 # A smaller move (as a log ratio) is the machine's own scatter.
@@ -34,6 +37,7 @@ USUAL_RESPONSE, USUAL_WEIGHT = (0.6, 0.0), 1.0
 SOURCE_WEIGHT = 10.0
 REMEMBERED_CHANGES = 250
 PAIRS_PER_TRIAL = 8
+_FEWEST_VISITS = 3  # fewer are only in passing
 
 type Grid = list[list[float | None]]
 
@@ -107,11 +111,25 @@ class _Record(NamedTuple):
         return cls(before, after, changes, moved, training, fits)
 
 
-def response(columns: Columns, machine: Specification) -> Floats:
-    """The exponents (a, b) at the end of these rows."""
-    if (segments := segments_of(columns)) is None:
-        return np.array(USUAL_RESPONSE)
-    return _Record.of(segments, _idle_torque(machine), None).fits[-1]
+@storable("WhatIfResponse")
+@dataclass(frozen=True)
+class Response:
+    """What a drive has shown of its machine. A run keeps it, and a map applies it to the face."""
+
+    idle_torque: float
+    exponents: Floats  # a and b
+    thrust_exponent: float
+    errors: Floats  # on the latest changes, as log ratios
+    sizes: Floats  # of those changes
+    reach: float  # the largest usual move of penetration
+    highest_torque: float
+    rpm: Floats  # of each segment
+    speed: Floats
+    score: ForwardScore | None
+    thrust_score: thrust.Score | None
+
+    def suits(self, machine: Specification) -> bool:
+        return self.idle_torque == _idle_torque(machine)
 
 
 def what_if(
@@ -120,11 +138,16 @@ def what_if(
     source: Sequence[float] | None = None,
     max_power: float | None = None,
 ) -> WhatIf | None:
-    """None if the log lacks torque, rpm or advance, or shows too little boring.
+    """A map from these rows alone. None if they lack torque, rpm or advance, or enough boring."""
+    response = learn(columns, machine, source)
+    return at_the_face(response, columns, machine, max_power) if response else None
 
-    `source` is the `response` of another drive of this machine.
-    """
-    segments, idle = segments_of(columns), _idle_torque(machine)
+
+def learn(
+    columns: Columns, machine: Specification, source: Sequence[float] | None = None
+) -> Response | None:
+    """`source` is the `exponents` of another drive of this machine."""
+    segments, idle = segments_of(take(columns, slice(-ROWS_WANTED, None))), _idle_torque(machine)
     if segments is None:
         return None
     before, after, changes, moved, training, fits = _Record.of(segments, idle, source)
@@ -142,26 +165,52 @@ def what_if(
         if known.sum() >= FEWEST_SCORED:
             margins[part] = _margin(errors[known], sizes[known], sizes[part])
 
+    pushing = thrust.response(segments, before, after, training, tested)
+    return Response(
+        idle_torque=idle,
+        exponents=fits[-1],
+        thrust_exponent=pushing.exponent,
+        errors=errors[from_steady][-4 * REMEMBERED_CHANGES :],
+        sizes=sizes[from_steady][-4 * REMEMBERED_CHANGES :],
+        reach=float(np.quantile(np.append(np.abs(changes.penetration[moved]), 0), 0.95)),
+        highest_torque=float(segments.torque.max()),
+        rpm=segments.rpm,
+        speed=segments.speed,
+        score=_score(measured, predicted, changes.torque, margins),
+        thrust_score=pushing.score,
+    )
+
+
+def at_the_face(
+    response: Response, latest: Columns, machine: Specification, max_power: float | None = None
+) -> WhatIf | None:
+    """The map at the last steady segment of these rows, if they have one."""
+    if (segments := segments_of(latest)) is None:
+        return None
     now = int(np.flatnonzero(segments.steady)[-1])
-    rpms, speeds = _axis(segments.rpm, now), _axis(segments.speed, now)
+    rpms, speeds = (
+        _axis(response.rpm, segments.rpm[now]),
+        _axis(response.speed, segments.speed[now]),
+    )
     rpm, speed = np.meshgrid(rpms, speeds)
     planned = _changes(segments, now, rpm, speed)
-    torque = _respond(planned, fits[-1, 0], fits[-1, 1], idle)
-    spread = np.exp(_margin(errors[from_steady], sizes[from_steady], planned.size))
+    a, b = response.exponents
+    torque = _respond(planned, a, b, response.idle_torque)
+    spread = np.exp(_margin(response.errors, response.sizes, planned.size))
+    supported = _visits(response.rpm, response.speed, rpms, speeds) >= _FEWEST_VISITS
+    supported |= _visits(segments.rpm, segments.speed, rpms, speeds) >= _FEWEST_VISITS
+    supported |= _visits(segments.rpm[[now]], segments.speed[[now]], rpms, speeds) > 0
     # A speed that was reached only in other ground is no guide, so the move must be a known size.
-    reach = np.quantile(np.append(np.abs(changes.penetration[moved]), 0), 0.95)
-    supported = _visited(segments, now, rpms, speeds)
-    supported &= np.abs(planned.penetration) <= max(reach, 2 * PENETRATION_STEP)
+    supported &= np.abs(planned.penetration) <= max(response.reach, 2 * PENETRATION_STEP)
     # The law knows of no stall, so it is not followed past the most that the drive has shown.
-    highest = segments.torque.max()
+    highest = max(response.highest_torque, segments.torque.max())
     supported &= torque <= highest
     torque = np.minimum(torque, highest)
     power = torque * rpm * 2 * np.pi / 60
     supported[
         np.abs(speeds - segments.speed[now]).argmin(), np.abs(rpms - segments.rpm[now]).argmin()
     ] = True
-    pushing = thrust.response(segments, before, after, training, tested)
-    force = segments.thrust[now] * np.exp(pushing.exponent * planned.penetration)
+    force = segments.thrust[now] * np.exp(response.thrust_exponent * planned.penetration)
     over = (torque > machine.max_torque) | (force > machine.max_thrust)
     over |= power > (max_power or np.inf)
 
@@ -180,13 +229,13 @@ def what_if(
         energy_per_metre=grid(power / (speed * 60 / 1000)),
         thrust=grid(force),
         over_limit=(supported & over).tolist(),
-        thrust_score=pushing.score,
+        thrust_score=response.thrust_score,
         now=Now(
             rpm=float(segments.rpm[now]),
             advance_speed=float(segments.speed[now]),
             torque=float(segments.torque[now]),
         ),
-        score=_score(measured, predicted, changes.torque, margins),
+        score=response.score,
     )
 
 
@@ -240,21 +289,20 @@ def _margin(errors: Floats, sizes: Floats, planned: Floats) -> Floats:
     return np.minimum(quantile * (base + slope * planned), np.log(100))
 
 
-def _axis(values: Floats, now: int) -> Floats:
+def _axis(values: Floats, now: float) -> Floats:
     """The range that has been worked in, and a tenth either side of the present setting."""
     low, high = np.quantile(values, [0.01, 0.99])
-    return np.linspace(min(low, 0.9 * values[now]), max(high, 1.1 * values[now]), AXIS_VALUES)
+    return np.linspace(min(low, 0.9 * now), max(high, 1.1 * now), AXIS_VALUES)
 
 
-def _visited(segments: Segments, now: int, rpms: Floats, speeds: Floats) -> Mask:
-    """Whether the machine has worked near each setting, more than in passing."""
+def _visits(rpm: Floats, speed: Floats, rpms: Floats, speeds: Floats) -> Floats:
+    """How many of these segments were worked near each setting of the grid."""
 
     def near(axis: Floats, values: Floats, tolerance: float) -> Floats:
         reach = np.maximum(tolerance * axis, 1.5 * (axis[1] - axis[0]))
         return (np.abs(values - axis[:, None]) <= reach[:, None]).astype(float)
 
-    by_speed, by_rpm = near(speeds, segments.speed, 0.1), near(rpms, segments.rpm, 0.04)
-    return (by_speed @ by_rpm.T >= 3) | (np.outer(by_speed[:, now], by_rpm[:, now]) > 0)
+    return near(speeds, speed, 0.1) @ near(rpms, rpm, 0.04).T
 
 
 def _score(

@@ -10,7 +10,7 @@ from benchmarks.torque.series import hardrock
 from tests.torque.drives import KINDS, drive, rows_of, run_on
 from workers.torque.data.rows import Rows
 from workers.torque.ensemble.model import Ensemble
-from workers.torque.estimator import LastValue
+from workers.torque.estimator import Estimator, LastValue
 from workers.torque.replay import replay
 from workers.torque.scores import mae
 from workers.torque.trls_svr.model import TrlsSvr
@@ -40,6 +40,16 @@ def paper():
 
 def test_it_beats_the_paper_and_the_last_value(fitted, paper):
     assert error(fitted) < 0.8 * error(paper) < 0.8 * error(fit(LastValue()))
+
+
+@pytest.mark.parametrize("rows", [7, 143])
+def test_many_batches_at_once_give_what_each_in_turn_does(fitted, paper, rows):
+    test, later = TEST[:rows], TEST[rows:][:10]
+    for model in (fitted, paper):
+        at_once, in_turn = copy.copy(model), copy.copy(model)
+        expected = Estimator.step_batches(in_turn, test.X, test.y, test.time, 10)
+        np.testing.assert_allclose(replay(at_once, test, 10), expected, rtol=1e-6)
+        np.testing.assert_allclose(*(m.predict(later.X, later.time) for m in (at_once, in_turn)))
 
 
 def test_it_gains_from_the_cutterhead_angle(fitted):

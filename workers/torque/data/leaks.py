@@ -31,7 +31,7 @@ def torque_correlation(main: list[Floats], torque: Floats, others: list[Floats])
     It is of logarithms, so that torque times rpm or over penetration is found as surely as torque
     itself. With too few rows to judge, it is -1.
     """
-    logs = np.column_stack([_logarithm(values) for values in [*main, torque, *others]])
+    logs = np.array([_logarithm(values) for values in [*main, torque, *others]]).T
     fisher_z = np.full(len(others), -np.inf)
     for size in _BLOCK_ROWS:
         if enough_rows(count := len(logs) // size, len(main)):
@@ -51,7 +51,7 @@ def joint_leak(known: list[Floats], torque: Floats, others: list[Floats], bar: f
     trials = [
         (_residual_scatter(steps, len(known)), len(steps) - len(known), allowance)
         for form in (_filled, _logarithm)
-        for table in [np.column_stack([form(values) for values in columns])]
+        for table in [np.array([form(values) for values in columns]).T]
         for size, allowance in _JOINT_ALLOWANCES.items()
         if enough_rows(len(steps := _block_steps(table, size)), len(known))
     ]
@@ -66,6 +66,8 @@ def joint_leak(known: list[Floats], torque: Floats, others: list[Floats], bar: f
 
 
 def _block_steps(table: Floats, size: int) -> Floats:
+    if size == 1:
+        return np.diff(table, axis=0)
     count = len(table) // size
     blocks = table[len(table) - count * size :].reshape(count, size, table.shape[1])
     return np.diff(blocks.mean(axis=1), axis=0)
@@ -104,8 +106,8 @@ def _joint_fit(
 def _unexplained(steps: Floats, known: int) -> Floats:
     """What the first `known` columns leave of each later one, as a row of length 1."""
     given, rest = np.column_stack([np.ones(len(steps)), steps[:, :known]]), steps[:, known:]
-    rest = rest - given @ np.linalg.lstsq(given, rest)[0]
-    return (rest / (np.linalg.norm(rest, axis=0) + 1e-6)).T
+    left = rest.T - (np.linalg.pinv(given, 1e-12) @ rest).T @ given.T
+    return left / (np.sqrt(np.vecdot(left, left))[:, None] + 1e-6)
 
 
 def _partial_correlation(steps: Floats, main: int) -> Floats:
@@ -117,14 +119,17 @@ def _partial_correlation(steps: Floats, main: int) -> Floats:
     # A column that seldom moves would be clipped to nothing.
     steps = np.clip(steps, *np.outer([-1, 1], np.where(limit > 0, limit, np.inf)))
     rest = _unexplained(steps, main)
-    around = np.stack([np.roll(rest[1:], shift, axis=1) for shift in (-1, 0, 1)], axis=1)
-    matches = around @ rest[0]
-    weights = np.matvec(np.linalg.inv(around @ around.mT + 1e-6 * np.eye(3)), matches)
+    torque, others = rest[0], rest[1:]
+    matches = others @ np.column_stack([np.roll(torque, shift) for shift in (1, 0, -1)])
+    by_lag = [np.vecdot(others, np.roll(others, lag, axis=1)) for lag in range(3)]
+    among = np.column_stack(by_lag)[:, np.abs(np.subtract.outer(range(3), range(3)))]
+    weights = np.matvec(np.linalg.inv(among + 1e-6 * np.eye(3)), matches)
     return np.sqrt(np.vecdot(weights, matches))
 
 
 def _filled(values: Floats) -> Floats:
-    return np.where(np.isnan(values), np.nanmedian(values), values)
+    missing = np.isnan(values)
+    return np.where(missing, np.nanmedian(values), values) if missing.any() else values
 
 
 def _logarithm(values: Floats) -> Floats:

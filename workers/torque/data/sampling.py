@@ -8,6 +8,7 @@ logger polls at, say, 1.014 s, and the logged rpm is off by a fraction of a per 
 import dataclasses
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -61,16 +62,20 @@ class Sampling:
         `moment` is that of the row before, or NaN. Rows are taken to lie whole steps apart,
         as far as their stamps allow. A row with no stamp, or an earlier one, is the next step.
         """
-        step, slack, seconds = self.step, 0.15 * self.resolution, []
+        step, resolution, seconds = self.step, self.resolution, []
         if math.isnan(step):
             return np.full(len(stamps), math.nan), moment
+        slack = 0.15 * resolution
         for stamp in stamps.tolist():
             now = moment + step
             if math.isnan(now):
-                now = stamp + self.resolution / 2
-            elif not math.isnan(stamp):
-                now += step * max(math.ceil((stamp - slack - now) / step), 0)
-                now = min(max(now, stamp), stamp + self.resolution)
+                now = stamp + resolution / 2
+            elif now < stamp:
+                if now < stamp - slack:
+                    now += step * math.ceil((stamp - slack - now) / step)
+                now = stamp if now < stamp else now
+            if now > stamp + resolution:
+                now = stamp + resolution
             seconds.append(now - moment if now >= moment else step)
             moment = now
         return np.array(seconds), moment
@@ -102,10 +107,14 @@ class Sampling:
         )
         detrended /= detrended.std(axis=1, keepdims=True) + 1e-9
 
-        def ripple_power(step: float, rpm_factors: Floats) -> Floats:
+        @cache
+        def angles(step: float) -> Floats:
             trial = Sampling(step, self.resolution)
             turns = [trial.turns(trial.elapsed(time[w], math.nan)[0][1:], rpm[w]) for w in windows]
-            first = np.exp(2j * np.pi * rpm_factors[:, None, None] * np.cumsum(turns, axis=1))
+            return 2 * np.pi * np.cumsum(turns, axis=1)
+
+        def ripple_power(step: float, rpm_factors: Floats) -> Floats:
+            first = np.exp(1j * rpm_factors[:, None, None] * angles(step))
             wave, power = detrended * first, np.zeros(len(rpm_factors))
             for _ in range(_TUNING_HARMONICS):
                 power += np.mean(np.abs(wave.mean(axis=2)) ** 2, axis=1)

@@ -12,7 +12,7 @@ from workers.ml.packing import storable
 from workers.ml.trees import Forest
 from workers.torque.data.rows import Rows
 from workers.torque.ensemble.boosting import grow
-from workers.torque.ensemble.features import LEVEL, SLOPE, Features
+from workers.torque.ensemble.features import LEVEL, SLOPE, Features, aged_since
 from workers.torque.ensemble.state_space import (
     MOST_ROWS,
     Filtered,
@@ -69,10 +69,10 @@ class BoostedFilter:
         fitted = bare._estimates(filtered[last], features, targets, ages[targets] - ages[last])
         return replace(bare, trees=trees), filter_state, rows.y[targets] - fitted
 
-    def estimates(self, filter_state: FilterState, features: Features) -> Floats:
-        """The estimates of the rows that follow this state, shaped (estimates, rows)."""
-        filtered = filter_state.filtered[np.zeros(len(features.design), np.intp)]
-        return self._estimates(filtered, features, slice(None), features.ageing.cumsum(axis=0))
+    def estimates(self, known: Filtered, features: Features, starts: NDArray[np.intp]) -> Floats:
+        """Shaped (estimates, rows). A row's is by what was `known` before the row in `starts`."""
+        aged = aged_since(features.ageing, starts)
+        return self._estimates(known[starts], features, slice(None), aged)
 
     def describe(self) -> dict[str, Any]:
         feature_map = self.state_space.feature_map

@@ -4,7 +4,7 @@ from projects.columns import Floats
 from workers.ml.trees import Forest, lightgbm_trees
 
 DEPTH = 7
-MOST_TREES = 150
+MOST_TREES = 75
 ROWS_PER_TREE = 40
 FEWEST_ROWS = 200
 
@@ -15,10 +15,12 @@ def grow(features: Floats, target: Floats, rows: int, seed: int) -> Forest:
         return Forest.of([])
     import lightgbm
 
+    count = min(rows // ROWS_PER_TREE, MOST_TREES)
     settings = {
         "objective": "huber",
         "alpha": 1.0,
-        "learning_rate": 0.1,
+        # A longer history takes larger steps, which does as well as more trees.
+        "learning_rate": min(0.1 * (rows // ROWS_PER_TREE) / count, 0.17),
         "num_leaves": 40,
         "max_depth": DEPTH,
         "min_data_in_leaf": 30 * max(len(target) // rows, 1),
@@ -26,6 +28,7 @@ def grow(features: Floats, target: Floats, rows: int, seed: int) -> Forest:
         "feature_fraction": 0.6,
         "extra_trees": True,
         "max_bin": 63,
+        "bin_construct_sample_cnt": 2500,
         "boost_from_average": False,
         "feature_pre_filter": False,
         "force_col_wise": True,
@@ -34,6 +37,5 @@ def grow(features: Floats, target: Floats, rows: int, seed: int) -> Forest:
         "seed": seed,
         "verbose": -1,
     }
-    count = min(rows // ROWS_PER_TREE, MOST_TREES)
     booster = lightgbm.train(settings, lightgbm.Dataset(features, target), count)
     return Forest.of(lightgbm_trees(booster))

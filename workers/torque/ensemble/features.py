@@ -26,6 +26,7 @@ _MEAN_SPANS = np.array([[3.0], [10.0]])
 # How much smaller the effect of any other channel is expected to be than that of a main one.
 _OTHER_CHANGE = 0.2
 _PRODUCT = 0.15
+_BLOCK_ROWS = 128
 # The least spread of a channel, as a share of its level. One that is held steady would otherwise be
 # measured by its noise, and its next setting would lie hundreds of spreads away.
 _LEAST_SPREADS = dict.fromkeys(MAIN_KINDS, 0.02) | {"rpm": 0.05}
@@ -33,7 +34,9 @@ _LEAST_SPREADS = dict.fromkeys(MAIN_KINDS, 0.02) | {"rpm": 0.05}
 
 def soft_clip(values: Floats, limit: float) -> Floats:
     """Leave small values alone, and keep wild ones within the limit."""
-    return limit * np.tanh(values / limit)
+    # Single precision is several times as quick, and no sensor has more.
+    clipped = np.tanh(np.asarray(values, np.float32) * np.float32(1 / limit))
+    return np.multiply(clipped, limit, dtype=float)
 
 
 def mean_step(values: Floats) -> float:
@@ -48,11 +51,27 @@ def ageing(breaks: Mask, gaps: Mask, age_of_a_break: float) -> Floats:
     return 1 + np.column_stack(extra)
 
 
+def aged_since(ageing: Floats, starts: NDArray[np.intp]) -> Floats:
+    """How much each row has aged since just before the row in `starts`."""
+    ages = np.cumsum(ageing, axis=0)
+    return ages - (ages - ageing)[starts]
+
+
 def decaying_sums(values: Floats, spans: Floats, start: Floats) -> Floats:
     """Running sums down the rows, each of which forgets over its span."""
     kept, sums = 1 - 1 / spans, np.empty((len(values), *start.shape))
-    for row, value in enumerate(values):
-        sums[row] = start = start * kept + value
+    if len(values) <= _BLOCK_ROWS:
+        for row, value in enumerate(values):
+            sums[row] = start = start * kept + value
+        return sums
+    # All blocks are summed side by side, and then each is given what came before it.
+    sums[:] = values if values.ndim == sums.ndim else values[:, None]
+    for row in range(1, _BLOCK_ROWS):
+        sums[row::_BLOCK_ROWS] += kept * sums[row - 1 : -1 : _BLOCK_ROWS]
+    left = np.cumprod(np.broadcast_to(kept, sums[:_BLOCK_ROWS].shape), axis=0)
+    for block in np.split(sums, range(_BLOCK_ROWS, len(sums), _BLOCK_ROWS)):
+        block += left[: len(block)] * start
+        start = block[-1]
     return sums
 
 

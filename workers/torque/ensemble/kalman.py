@@ -56,24 +56,24 @@ class KalmanFilter:
     ) -> tuple[Posterior, Floats, Floats]:
         """The posterior after these rows, its mean after each, and each row's one-step error."""
         upper = self._upper()
-        P = np.empty(upper.shape)
+        # The mean is one more row of the covariance, so that each step moves both at once.
+        both = np.empty((len(upper) + 1, len(upper)))
+        P, mean, volatility = both[:-1], both[-1], posterior.volatility
         P[upper] = P.T[upper] = posterior.covariance
-        diagonal = P.reshape(-1)[:: len(P) + 1]
-        mean, volatility = posterior.mean, posterior.volatility
-        usual, broken = self._transition(np.ones(3)), ageing.max(axis=1) > 1
+        mean[:] = posterior.mean
+        diagonal, change = P.reshape(-1)[:: len(P) + 1], np.empty(both.shape)
+        usual, broken = self._transition(np.ones(3)), (ageing.max(axis=1) > 1).tolist()
         means, errors = np.empty((len(z), len(mean))), np.empty(len(z))
-        targets = (z - design @ self.w0).tolist()
-        for row, h in enumerate(design[:, self.columns]):
-            kept, kept_pairs, steady, volatile = (
-                self._transition(ageing[row]) if broken[row] else usual
-            )
+        targets, product = (z - design @ self.w0).tolist(), np.empty(len(both))
+        gain, left, right = product[:-1], product[:, None], product[None, :-1]
+        for row, h in enumerate(design.take(self.columns, axis=1)):
+            kept, steady, volatile = self._transition(ageing[row]) if broken[row] else usual
             scale = min(max(volatility, _LOWEST), _HIGHEST) ** ADAPTATION
-            mean = mean * kept
-            P *= kept_pairs
+            both *= kept
             diagonal += steady + scale * volatile
-            gain = P @ h
-            variance = max(float(gain @ h), 0) + scale * self.noise
-            error = targets[row] - float(h @ mean)
+            both.dot(h, product)
+            variance = max(float(gain.dot(h)), 0) + scale * self.noise
+            error = targets[row] - product.item(-1)
             score = error * error * scale / (variance * volatility)
             errors[row] = error if score < _ERROR_CAP else error * (_ERROR_CAP / score) ** 0.5
             if score > _OUTLIER:
@@ -82,10 +82,11 @@ class KalmanFilter:
                 diagonal[_STEPPING_STATE] += _STEP_SHARE * extra
                 gain[_STEPPING_STATE] += _STEP_SHARE * extra
             volatility = max(volatility * (1 + 0.03 * (min(score, _OUTLIER) - 1)), 1e-3)
-            gain *= variance**-0.5
-            means[row] = mean = mean + gain * (error * variance**-0.5)
-            P -= np.dot(gain[:, None], gain[None, :])
-        return Posterior(mean, P[upper], volatility), means, errors
+            product[-1] = -error
+            product *= variance**-0.5
+            both -= left.dot(right, change)
+            means[row] = mean
+        return Posterior(mean.copy(), P[upper], volatility), means, errors
 
     def components(self, means: Floats, design: Floats, aged: Floats) -> Floats:
         """What z is made of, some rows after the means were known.
@@ -96,11 +97,11 @@ class KalmanFilter:
         grouped = each @ (self.ages[:, None] == (RIPPLE, SLOPE))
         return np.column_stack([design @ self.w0, each[:, : len(SPANS[LEVEL])], grouped])
 
-    def _transition(self, ageing: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """What is kept of each state and pair, and the new variance of slopes and of the rest."""
+    def _transition(self, ageing: Floats) -> tuple[Floats, Floats, Floats]:
+        """What is kept of each pair and each state, and the new variance of slopes and the rest."""
         kept = np.exp(-ageing[self.ages] / self.spans)
         renewed, slopes = self.variances * (1 - kept * kept), self.ages == SLOPE
-        return kept, np.outer(kept, kept), renewed * slopes, renewed * ~slopes
+        return np.append(kept, 1)[:, None] * kept, renewed * slopes, renewed * ~slopes
 
     def _upper(self) -> NDArray[np.bool_]:
         order = np.arange(len(self.spans))

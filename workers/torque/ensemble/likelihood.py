@@ -57,45 +57,61 @@ class _Windows:
         # Single precision doubles the speed of the products, which are most of the work.
         self.single = self.design.astype(np.float32)
         within = (ages[rows] - ages[rows[:, :1]]).astype(np.float32)
-        apart = [np.abs(age[:, :, None] - age[:, None, :]) for age in np.moveaxis(within, 2, 0)]
-        self.kernels = [np.exp(-np.minimum(apart[g.age] / np.float32(g.span), 30)) for g in groups]
+        # Windows without a break age alike, and share their kernels.
+        self.kernels = []
+        for age in sorted({group.age for group in groups}):
+            seen: dict[bytes, int] = {}
+            like = [seen.setdefault(each.tobytes(), n) for n, each in enumerate(within[:, :, age])]
+            distinct = within[list(seen.values()), :, age]
+            apart = np.abs(distinct[:, :, None] - distinct[:, None, :])
+            places = np.searchsorted(list(seen.values()), like) if len(seen) > 1 else slice(None)
+            spans = [np.float32(group.span) for group in groups if group.age == age]
+            self.kernels += [np.exp(-np.minimum(apart / span, 30))[places] for span in spans]
 
-    def precisions(self, noise: float) -> Floats:
-        """The inverse of each window's covariance."""
-        total = np.zeros(self.kernels[0].shape)
+    def whitening(self, noise: float) -> Floats:
+        """The inverse of the Cholesky factor of each window's covariance."""
+        single = np.zeros((*self.z.shape, self.z.shape[1]), np.float32)
+        # The slowest level is far larger than the rest, so the levels are summed apart.
+        levels = np.zeros(self.kernels[0].shape)
         for group, kernel in zip(self.groups, self.kernels, strict=True):
-            h = self.single[:, :, group.columns] * np.sqrt(group.variances, dtype=np.float32)
-            total += kernel * (h * h.mT if group.age == LEVEL else h @ h.mT)
+            if group.age == LEVEL:
+                levels += kernel * np.float32(group.variances[0])
+            elif len(group.variances):
+                h = self.single[:, :, group.columns]
+                products = (h * group.variances.astype(np.float32)) @ h.mT
+                single += np.multiply(products, kernel, out=products)
+        total = levels + single
         for K in total:
             K.flat[:: len(K) + 1] += noise + 2e-6 * K.diagonal().max()
-            root, failed = lapack.dpotrf(K, lower=True)
+            root, failed = lapack.dpotrf(K.T, lower=True)
             if failed:  # rounding has left it indefinite
                 root = np.diag(np.sqrt(K.diagonal()))
-            inverse_root = lapack.dtrtri(root, lower=True)[0]
-            K[:] = inverse_root.T @ inverse_root
+            K[:] = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
         return total
 
-    def residuals(self, precisions: Floats, w0: Floats) -> tuple[Floats, Floats]:
+    def residuals(self, whitening: Floats, w0: Floats) -> tuple[Floats, Floats]:
         """K⁻¹(z − Φw0) of each window, and the weight that its scale earns it."""
-        residuals = self.z - self.design @ w0
-        alpha = np.matvec(precisions, residuals)
-        return alpha, (residuals.shape[1] + 4) / (np.vecdot(alpha, residuals) + 4)
+        white = np.matvec(whitening, self.z - self.design @ w0)
+        return np.vecmat(white, whitening), (white.shape[1] + 4) / (np.vecdot(white, white) + 4)
 
-    def normal_equations(self, precisions: Floats, weights: Floats, effects: slice) -> Floats:
+    def normal_equations(self, whitening: Floats, weights: Floats, effects: slice) -> Floats:
         """ΦᵀK⁻¹Φ, with ΦᵀK⁻¹z as one more column."""
-        both = np.concatenate([self.design[:, :, effects], self.z[:, :, None]], axis=2)
-        weighted = (precisions @ both) * weights[:, None, None]
-        return both.reshape(-1, both.shape[2])[:, :-1].T @ weighted.reshape(-1, both.shape[2])
+        z = self.z[:, :, None].astype(np.float32)
+        weighted = (whitening * np.sqrt(weights)[:, None, None]).astype(np.float32)
+        white = weighted @ np.concatenate([self.single[:, :, effects], z], axis=2)
+        # Summed in double precision, since the columns are close to dependent.
+        table = white.reshape(-1, white.shape[2]).astype(float)
+        return (table.T @ table)[:-1]
 
-    def update_variances(self, precisions: Floats, alpha: Floats, weights: Floats) -> float:
+    def update_variances(self, whitening: Floats, alpha: Floats, weights: Floats) -> float:
         """Move the groups' variances, and return the factor by which the noise should move."""
         alpha = (alpha * np.sqrt(weights)[:, None]).astype(np.float32)
-        single = precisions.astype(np.float32)
+        precisions = (single := whitening.astype(np.float32)).mT @ single
         for group, kernel in zip(self.groups, self.kernels, strict=True):
             h, v = self.single[:, :, group.columns], group.variances
             projected = h * alpha[:, :, None]
             observed = np.einsum("wrc,wrc->c", kernel @ projected, projected)
-            expected = np.einsum("wrc,wrc->c", (single * kernel) @ h, h)
+            expected = np.einsum("wrc,wrc->c", (precisions * kernel) @ h, h)
             if group.age == RIPPLE:  # a harmonic's cosine and sine are one wave
                 observed, expected = (x + np.roll(x, len(x) // 2) for x in (observed, expected))
             moved = (v * v * np.maximum(observed, 0) + _PRIOR_WEIGHT * group.guess) / (
@@ -121,19 +137,19 @@ def fit_filter(
     rounds = min(ROUNDS, 1 + len(z) // _ROWS_PER_ROUND)
     for done in range(rounds):
         tick(done / (rounds + 1))
-        precisions = windows.precisions(noise)
-        equations = windows.normal_equations(precisions, weights, effects)
+        whitening = windows.whitening(noise)
+        equations = windows.normal_equations(whitening, weights, effects)
         w0[effects], w0_variance[effects], prior = _solve(equations, prior, step)
-        alpha, weights = windows.residuals(precisions, w0)
-        noise *= windows.update_variances(precisions, alpha, weights)
+        alpha, weights = windows.residuals(whitening, w0)
+        noise *= windows.update_variances(whitening, alpha, weights)
         noise = max(noise, 1e-3 * step)
-    if len(every) > len(some):
+    if len(every) > len(some) and len(prior):
         equations = np.zeros(equations.shape)
         for rows in np.array_split(every, -(-len(every) // WINDOWS_FOR_VARIANCES)):
             windows = _Windows(rows, design, ages, z, groups)
-            precisions = windows.precisions(noise)
-            weights = windows.residuals(precisions, w0)[1]
-            equations += windows.normal_equations(precisions, weights, effects)
+            whitening = windows.whitening(noise)
+            weights = windows.residuals(whitening, w0)[1]
+            equations += windows.normal_equations(whitening, weights, effects)
         w0[effects], w0_variance[effects], prior = _solve(equations, prior, step)
     # What the history leaves in doubt about w0, the slowest slopes go on learning.
     groups[-1].variances += w0_variance[effects]

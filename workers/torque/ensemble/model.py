@@ -21,7 +21,7 @@ from workers.torque.ensemble.features import Features
 from workers.torque.ensemble.losses import Losses
 from workers.torque.ensemble.power_law import LawState, PowerLaw
 from workers.torque.ensemble.state_space import MOST_ROWS, FilterState
-from workers.torque.estimator import UNFITTED, Estimator, Tick, quiet
+from workers.torque.estimator import UNFITTED, Estimator, Tick, batch_starts, quiet
 from workers.torque.replay import holdout_errors
 from workers.torque.trls_svr.model import FreshRows, OnlineLsSvr
 
@@ -93,25 +93,40 @@ class Ensemble(Estimator):
         )
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
-        by_law = self.law_.at(self.state_.law_state).predict(X, time)
-        return self._average(self._member_estimates(X, time, by_law)[0])
+        state, features = self.state_, self._features(X, stamps(time, len(X)))
+        members = [
+            self.boosted_.estimates(state.filter_state.filtered, features, np.zeros(len(X), int)),
+            self.kernel_.at(state.fresh).predict(X[:, self._main]),
+            self.law_.at(state.law_state).predict(X, time),
+        ]
+        return _average(np.vstack(members), state.losses)[0]
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
         self.step(X, y, time)
         return self
 
     def step(self, X: Floats, y: Floats, time: Floats | None = None) -> Floats:
+        return self.step_batches(X, y, stamps(time, len(y)), len(y))
+
+    def step_batches(self, X: Floats, y: Floats, time: Floats, batch_rows: int) -> Floats:
         old, state_space = self.state_, self.boosted_.state_space
-        law = self.law_.at(old.law_state)
-        estimates, features = self._member_estimates(X, time, law.step(X, y, time))
-        predicted = self._average(estimates)
-        self.state_ = EnsembleState(
-            state_space.update(old.filter_state, features, state_space.z(y))[0],
-            self.kernel_.at(old.fresh).partial_fit(X[:, self._main], y).state_,
-            law.state_,
-            old.losses.after(np.abs(estimates - y), 1e-3 * law.typical),
-        )
-        return predicted
+        kernel, law = self.kernel_.at(old.fresh), self.law_.at(old.law_state)
+        features = self._features(X, time)
+        filter_state, filtered = state_space.update(old.filter_state, features, state_space.z(y))
+        known = old.filter_state.filtered.then(filtered)
+        members = [
+            self.boosted_.estimates(known, features, batch_starts(len(y), batch_rows)),
+            kernel.step_batches(X[:, self._main], y, time, batch_rows),
+            law.step_batches(X, y, time, batch_rows),
+        ]
+        every, losses, predicted = np.vstack(members), old.losses, []
+        for start in range(0, len(y), batch_rows):
+            batch = slice(start, start + batch_rows)
+            answer, estimates = _average(every[:, batch], losses)
+            predicted.append(answer)
+            losses = losses.after(np.abs(estimates - y[batch]), 1e-3 * law.typical)
+        self.state_ = EnsembleState(filter_state, kernel.state_, law.state_, losses)
+        return np.concatenate(predicted)
 
     def describe(self) -> dict[str, Any]:
         return {"batch_rows": self.batch_rows, "seed": self.seed} | self.boosted_.describe()
@@ -120,26 +135,21 @@ class Ensemble(Estimator):
     def _main(self) -> NDArray[np.intp]:
         return self.boosted_.state_space.feature_map.main
 
-    def _average(self, estimates: Floats) -> Floats:
-        """Where the last value is nearly the best member, a leap from it is taken only in part."""
-        losses = self.state_.losses
-        last = self.boosted_.state_space.torque(self.state_.filter_state.filtered.last)
-        move, least = losses.weights(PRIORS) @ estimates - last, losses.usual.min()
-        leap = move**2 / (move**2 + (_LEAP * least) ** 2)
-        return last + move * (1 - _HELD_BACK * leap * (least / losses.usual[_LAST]) ** 4)
+    def _features(self, X: Floats, time: Floats) -> Features:
+        feature_state = self.state_.filter_state.feature_state
+        return self.boosted_.state_space.feature_map.transform(X, time, feature_state)
 
-    def _member_estimates(
-        self, X: Floats, time: Floats | None, by_law: Floats
-    ) -> tuple[Floats, Features]:
-        """Each member's estimate, shaped (members, rows), and the filter's features."""
-        state = self.state_
-        features = self.boosted_.state_space.feature_map.transform(
-            X, stamps(time, len(X)), state.filter_state.feature_state
-        )
-        by_kernel = self.kernel_.at(state.fresh).predict(X[:, self._main])
-        by_filter = self.boosted_.estimates(state.filter_state, features)
-        estimates = np.vstack([by_filter, by_kernel, by_law])
-        limit = MEMBER_LIMIT * state.losses.usual[0]
-        low, high = estimates[_CAUTIOUS].min(axis=0), estimates[_CAUTIOUS].max(axis=0)
-        centre = np.clip(estimates[0], 2 * low - high - limit, 2 * high - low + limit)
-        return np.clip(estimates, centre - limit, centre + limit), features
+
+def _average(estimates: Floats, losses: Losses) -> tuple[Floats, Floats]:
+    """The answer, and the members' estimates, shaped (members, rows), as they were bounded.
+
+    Where the last value is nearly the best member, a leap from it is taken only in part.
+    """
+    last, usual = estimates[_LAST], losses.usual
+    limit, least = MEMBER_LIMIT * usual[0], usual.min()
+    low, high = estimates[_CAUTIOUS].min(axis=0), estimates[_CAUTIOUS].max(axis=0)
+    centre = np.clip(estimates[0], 2 * low - high - limit, 2 * high - low + limit)
+    bounded = np.clip(estimates, centre - limit, centre + limit)
+    move = losses.weights(PRIORS) @ bounded - last
+    leap = move**2 / (move**2 + (_LEAP * least) ** 2)
+    return last + move * (1 - _HELD_BACK * leap * (least / usual[_LAST]) ** 4), bounded

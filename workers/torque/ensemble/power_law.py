@@ -22,13 +22,14 @@ from workers.torque.ensemble.features import (
     LEVEL,
     RIPPLE,
     SLOPE,
+    aged_since,
     ageing,
     decaying_sums,
     mean_step,
     soft_clip,
 )
 from workers.torque.ensemble.kalman import SPANS, KalmanFilter, Posterior
-from workers.torque.estimator import Estimator
+from workers.torque.estimator import Estimator, batch_starts
 
 CHANNELS = ("thrust", "advance_speed", "rpm")
 # A law has a weight on each channel's level, and on its changes over each of these spans.
@@ -148,27 +149,28 @@ class PowerLaw(Estimator):
         return state, rows.y[scored] - estimates
 
     def predict(self, X: Floats, time: Floats | None = None) -> Floats:
-        return self._estimate(X, time)[0]
+        state = self.state_
+        features = self.feature_map.transform(X, stamps(time, len(X)), state.feature_state)
+        return self._torque(state.posterior.mean, features.design, features.ageing.cumsum(axis=0))
 
     def partial_fit(self, X: Floats, y: Floats, time: Floats | None = None) -> Self:
         self.step(X, y, time)
         return self
 
     def step(self, X: Floats, y: Floats, time: Floats | None = None) -> Floats:
-        predicted, features = self._estimate(X, time)
-        self.state_ = self._update(self.state_, features, y)[0]
-        return predicted
+        return self.step_batches(X, y, stamps(time, len(y)), len(y))
+
+    def step_batches(self, X: Floats, y: Floats, time: Floats, batch_rows: int) -> Floats:
+        old, starts = self.state_, batch_starts(len(y), batch_rows)
+        features = self.feature_map.transform(X, time, old.feature_state)
+        self.state_, means = self._update(old, features, y)
+        known = np.vstack([old.posterior.mean, means])[starts]
+        return self._torque(known, features.design, aged_since(features.ageing, starts))
 
     @property
     def _kalman(self) -> KalmanFilter:
         w0 = np.append(np.zeros(FIRST_WEIGHT), self.weights)
         return replace(_filter(self.log_step, self.variance), w0=w0)
-
-    def _estimate(self, X: Floats, time: Floats | None) -> tuple[Floats, LogFeatures]:
-        state = self.state_
-        features = self.feature_map.transform(X, stamps(time, len(X)), state.feature_state)
-        aged = features.ageing.cumsum(axis=0)
-        return self._torque(state.posterior.mean, features.design, aged), features
 
     def _update(self, state: LawState, features: LogFeatures, y: Floats) -> tuple[LawState, Floats]:
         """The state after these rows, and the posterior's mean after each."""

@@ -51,6 +51,10 @@ class Filtered:
     def __getitem__(self, rows: Any) -> Filtered:
         return Filtered(*(values[rows] for values in vars(self).values()))
 
+    def then(self, later: Filtered) -> Filtered:
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        return Filtered(*map(np.concatenate, pairs))
+
     @property
     def last(self) -> Floats:
         return self.torque[:, 0]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from workers.ml.intervals import COVERAGE
 from workers.ml.packing import storable
 from workers.ml.trees import Forest
 from workers.torque.data.rows import MAIN_KINDS, Rows
+from workers.torque.data.sampling import Sampling
 from workers.torque.ensemble.boosting import grow
 from workers.torque.ensemble.state_space import (
     MOST_ROWS,
@@ -61,6 +62,15 @@ class ForecastState:
     rows_since_issue: int = 0
 
 
+class _Outlook(NamedTuple):
+    """By horizon, the part of a forecast that does not depend on how the earlier ones fared."""
+
+    plain: Floats  # z, by the filter and the trees
+    corrections: Floats
+    size: Floats
+    smoothed: Floats
+
+
 @storable("Forecaster", state_space="follower", model_weight="trust")
 @dataclass(frozen=True)
 class Forecaster:
@@ -75,12 +85,18 @@ class Forecaster:
 
     @classmethod
     def fit(
-        cls, history: Rows, kinds: Sequence[str], seed: int = 0, tick: Tick = quiet
+        cls,
+        history: Rows,
+        kinds: Sequence[str],
+        seed: int = 0,
+        tick: Tick = quiet,
+        sampling: Sampling | None = None,
     ) -> tuple[Self, ForecastState]:
+        """`sampling` is that of this history, if it has been tuned already."""
         main = [kind for kind in MAIN_KINDS if kind in kinds]
         inputs = np.array([kinds.index(kind) for kind in main], np.intp)
         rows = history[-MOST_ROWS:].only(inputs)
-        sampling = tuned_sampling(rows, main)
+        sampling = sampling or tuned_sampling(rows, main)
         state_space, filter_state, _, filtered = StateSpaceModel.fit(
             rows, main, sampling, True, portion(tick, 0, 0.6)
         )
@@ -101,7 +117,9 @@ class Forecaster:
             origins = np.arange(len(z) - step)[-5000 :: 1 + len(z) // 5000]
             then = filtered[origins]
             forecast = _shrunk(
-                bare._extrapolate(then, np.full(len(origins), step))[0], then, model_weight[place]
+                bare._extrapolate(then, np.full(len(origins), step))[0],
+                then.smoothed,
+                model_weight[place],
             )
             errors = (z[origins + step] - forecast) / then.size[:, 0]
             errors = (errors - np.median(errors)) * (1 + 10 / (len(errors) + 10))
@@ -121,7 +139,7 @@ class Forecaster:
         return np.asarray(self.horizons * step, float).round(0 if step > 0.9 else 2)
 
     def forecast(self, state: ForecastState, limit: float | None) -> Columns:
-        spread, forecast = self._predict(state)
+        spread, forecast = self._predict(state, self._outlooks(state.filter_state.filtered)[0])
         chance = np.full(len(spread), np.nan)
         if limit is not None and np.isfinite(limit):
             above, z = np.linspace(1, 0, _QUANTILES), self.state_space.z(np.array(max(limit, 0.0)))
@@ -134,31 +152,46 @@ class Forecaster:
             "over_limit": chance,
         }
 
-    def advance(self, state: ForecastState, rows: Rows) -> tuple[ForecastState, Columns]:
+    def advance(
+        self, state: ForecastState, rows: Rows, batch_rows: int
+    ) -> tuple[ForecastState, Columns]:
         """The state after these rows, and the pending forecasts of them, with what was measured."""
-        state_space, filter_state = self.state_space, state.filter_state
+        state_space, verified = self.state_space, []
         features = state_space.feature_map.transform(
-            rows.X[:, self.inputs], rows.time, filter_state.feature_state
+            rows.X[:, self.inputs], rows.time, state.filter_state.feature_state
         )
-        filter_state, _ = state_space.update(filter_state, features, state_space.z(rows.y))
-        due = state.pending["until"] <= len(rows)
+        after, filtered = state_space.update(state.filter_state, features, state_space.z(rows.y))
+        starts, since = range(0, len(rows), batch_rows), state.rows_since_issue
+        ends = [min(start + batch_rows, len(rows)) for start in starts]
+        issued: list[int] = []
+        for start, end in zip(starts, ends, strict=True):
+            if (since := since + end - start) >= NEXT_ROWS:
+                since = 0
+                issued.append(end)
+        origins = filtered[np.array(issued, int) - 1]
+        outlooks = dict(zip(issued, self._outlooks(origins), strict=True))
+        for start, end in zip(starts, ends, strict=True):
+            state, due = self._verify(state, rows.y[start:end])
+            verified.append(due)
+            if end in outlooks:
+                state = self._issue(state, outlooks[end], rows.y[end - 1])
+        return dataclasses.replace(state, filter_state=after), concatenate(verified)
+
+    def _verify(self, state: ForecastState, torque: Floats) -> tuple[ForecastState, Columns]:
+        due = state.pending["until"] <= len(torque)
         verified, pending = take(state.pending, due), take(state.pending, ~due)
-        verified["measured"] = measured = rows.y[verified["until"].astype(int) - 1]
-        pending["until"] = pending["until"] - len(rows)
+        verified["measured"] = measured = torque[verified["until"].astype(int) - 1]
+        pending["until"] = pending["until"] - len(torque)
         missed = (measured < verified["low"]) | (measured > verified["high"])
         excess = np.bincount(
             verified["horizon"].astype(int), missed - (1 - COVERAGE), len(self.horizons)
         )
         widths = np.clip(state.widths * np.exp(_WIDTH_STEP * excess), 0.2, 20)
         near = take(verified, verified["horizon"] < NEXT_ROWS)
-        errors = (state_space.z(near["measured"]) - near["plain"]) / near["size"]
+        errors = (self.state_space.z(near["measured"]) - near["plain"]) / near["size"]
         ridge = state.ridge.after(near["corrections"], errors)
-        state = ForecastState(
-            filter_state, ridge, widths, pending, state.rows_since_issue + len(rows)
-        )
-        if state.rows_since_issue >= NEXT_ROWS:
-            state = self._issue(state, rows.y[-1])
-        return state, verified
+        since = state.rows_since_issue + len(torque)
+        return ForecastState(state.filter_state, ridge, widths, pending, since), verified
 
     def scores(self, verified: Columns) -> list[Horizon]:
         """Of the horizons at which some forecast has fallen due."""
@@ -178,11 +211,12 @@ class Forecaster:
 
     def _first_issue(self, filter_state: FilterState, last_value: float) -> ForecastState:
         ridge, widths = OnlineRidge.start(_CORRECTIONS), np.ones(len(self.horizons))
-        return self._issue(ForecastState(filter_state, ridge, widths, {}), last_value)
+        (outlook,) = self._outlooks(filter_state.filtered)
+        return self._issue(ForecastState(filter_state, ridge, widths, {}), outlook, last_value)
 
-    def _issue(self, state: ForecastState, last_value: float) -> ForecastState:
+    def _issue(self, state: ForecastState, outlook: _Outlook, last_value: float) -> ForecastState:
         count = len(self.horizons)
-        new = self._predict(state)[1] | {
+        new = self._predict(state, outlook)[1] | {
             "until": self.horizons * 1.0,
             "horizon": np.arange(count, dtype=float),
             "last_value": np.full(count, last_value),
@@ -190,16 +224,24 @@ class Forecaster:
         pending = concatenate([state.pending, new]) if state.pending else new
         return dataclasses.replace(state, pending=pending, rows_since_issue=0)
 
-    def _predict(self, state: ForecastState) -> tuple[Floats, Columns]:
-        """Quantiles of z by horizon, and the forecast with its interval and its makings."""
-        filtered = state.filter_state.filtered[np.zeros(len(self.horizons), np.intp)]
-        by_filter, columns = self._extrapolate(filtered, self.horizons)
+    def _outlooks(self, origins: Filtered) -> list[_Outlook]:
+        count = len(origins.size)
+        if not count:
+            return []
+        filtered = origins[np.arange(count).repeat(len(self.horizons))]
+        by_filter, columns = self._extrapolate(filtered, np.tile(self.horizons, count))
         by_trees, size = self.trees.predict(columns), filtered.size[:, 0]
         plain = by_filter + by_trees * size
         # Pulls towards the last value and running means, recent bias, and the trees' part.
         pulls = np.hstack([filtered.torque[:, [0, 5, 6]] - plain[:, None], filtered.errors[:, 1:]])
         corrections = np.column_stack([pulls / filtered.size, by_trees])
-        z = _shrunk(plain + corrections @ state.ridge.weights * size, filtered, self.model_weight)
+        parts = (np.split(each, count) for each in (plain, corrections, size, filtered.smoothed))
+        return list(map(_Outlook, *parts, strict=True))
+
+    def _predict(self, state: ForecastState, outlook: _Outlook) -> tuple[Floats, Columns]:
+        """Quantiles of z by horizon, and the forecast with its interval and its makings."""
+        plain, corrections, size, smoothed = outlook
+        z = _shrunk(plain + corrections @ state.ridge.weights * size, smoothed, self.model_weight)
         spread = z[:, None] + self.quantiles * (size * state.widths)[:, None]
         tail = round((_QUANTILES - 1) * (1 - COVERAGE) / 2)
         torque, low, high = self.state_space.torque(np.array([z, *spread.T[[tail, -1 - tail]]]))
@@ -223,8 +265,8 @@ class Forecaster:
         return components.sum(axis=1), np.hstack(columns)
 
 
-def _shrunk(z: Floats, filtered: Filtered, model_weight: Floats | float) -> Floats:
-    return filtered.smoothed + model_weight * (z - filtered.smoothed)
+def _shrunk(z: Floats, smoothed: Floats, model_weight: Floats | float) -> Floats:
+    return smoothed + model_weight * (z - smoothed)
 
 
 def _horizons(step: float, rows: int) -> NDArray[np.intp]:

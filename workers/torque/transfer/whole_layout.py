@@ -115,7 +115,7 @@ def _working(**parts: Any) -> WholeModel:
                 whole.first_estimate(rows),
                 ensemble.step(rows.X, rows.y),
                 paper.at(paper.start(rows.X, rows.y)).predict(rows.X),
-                whole.forecaster.advance(forecast_state, rows)[0].pending["high"],
+                whole.forecaster.advance(forecast_state, rows, len(rows))[0].pending["high"],
             ]
     except IndexError, ArithmeticError:
         raise ValueError from None

@@ -36,8 +36,10 @@ class Moments:
     def of(cls, X: Floats, y: Floats, features: Callable[[Floats], Floats]) -> Moments:
         def chunk(start: int) -> Moments:
             rows = slice(start, start + CHUNK_ROWS)
-            z = np.column_stack([features(X[rows]), y[rows]])
-            return cls(len(z), z.sum(axis=0), z.T @ z)
+            phi, torque = features(X[rows]), y[rows]
+            total, cross = np.array([np.ones(len(phi)), torque]) @ phi
+            products = np.block([[phi.T @ phi, cross[:, None]], [cross, torque @ torque]])
+            return cls(len(phi), np.append(total, torque.sum()), products)
 
         return reduce(add, map(chunk, range(0, len(y), CHUNK_ROWS)))
 

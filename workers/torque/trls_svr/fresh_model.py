@@ -15,11 +15,12 @@ def fresh_estimate(
 ) -> Floats:
     """Solve equation 16 for α and b, and estimate new rows by equation 17.
 
-    `K` is the kernel among the fresh rows, `K_new` that from the new rows to them.
+    `K` is the kernel among the fresh rows, `K_new` that from the new rows to them. All may be
+    stacks, for many fits at once.
     """
     kept = mu / (1 + mu)
-    ones = np.ones(len(y))
-    system = K / (1 + mu) + np.diag(ones / C)
-    unbiased, unit = np.linalg.solve(system, np.column_stack([y - kept * f0, ones])).T
-    b = unbiased.sum() / unit.sum()  # makes Σα = 0
-    return kept * f0_new + K_new @ (unbiased - b * unit) / (1 + mu) + b
+    system = K + np.eye(y.shape[-1]) * ((1 + mu) / C)  # this finds α/(1+μ)
+    solved = np.linalg.solve(system, np.stack([y - kept * f0, np.ones(y.shape)], axis=-1))
+    unbiased, unit = solved[..., 0], solved[..., 1]
+    b = unbiased.sum(axis=-1, keepdims=True) / unit.sum(axis=-1, keepdims=True)  # makes Σα = 0
+    return kept * f0_new + np.matvec(K_new, unbiased - b * unit) + b

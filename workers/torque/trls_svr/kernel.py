@@ -32,10 +32,10 @@ class MinMax:
 
 
 def rbf(A: Floats, B: Floats, kernel_gamma: float) -> Floats:
-    """exp(−kernel_gamma ‖a − b‖²) for every pair of rows."""
-    K = A @ (2 * kernel_gamma * B.T)
-    K -= kernel_gamma * (A * A).sum(axis=1)[:, None]
-    K -= kernel_gamma * (B * B).sum(axis=1)
+    """exp(−kernel_gamma ‖a − b‖²) for every pair of rows. A and B may be stacks of tables."""
+    K = A @ (2 * kernel_gamma * B.mT)
+    K -= kernel_gamma * np.vecdot(A, A)[..., None]
+    K -= kernel_gamma * np.vecdot(B, B)[..., None, :]
     return np.exp(np.minimum(K, 0, out=K), out=K)
 
 

@@ -21,6 +21,7 @@ from workers.torque.trls_svr.modes import SvrFcm
 
 KERNEL_GAMMAS = (0.3, 0.01, 0.03, 0.1, 1.0, 3.0)
 TUNING_ROWS = 4000
+_CELLS_AT_ONCE = 100_000  # of kernels, which then stay in the processor's cache
 
 
 @storable("FreshRows")
@@ -79,6 +80,32 @@ class OnlineLsSvr(Estimator):
         self.state_ = dataclasses.replace(fresh, mu=self._choose_mu(fresh))
         return self
 
+    def step_batches(self, X: Floats, y: Floats, time: Floats, batch_rows: int) -> Floats:
+        """The fits to many batches are solved at once."""
+        state, size, rows = self.state_, self.batch_rows, Rows(X, y, time)
+        if batch_rows != size or len(y) <= size or len(state.y) < self.fresh_rows:
+            return super().step_batches(X, y, time, batch_rows)
+        self.partial_fit(X, y)
+        new = self.inputs_.scale(rows.X)
+        X, f0 = np.vstack([state.X, new]), np.append(state.f0, self._f0(new))
+        y = np.append(state.y, self.torque_.scale(rows.y))
+        # The last batch may be short. It repeats its last row, and those answers are dropped.
+        starts = len(state.y) + size * np.arange(-(-len(rows) // size))[:, None]
+        asked = np.minimum(starts + np.arange(size), len(y) - 1)
+        known, parts = starts + np.arange(-self.fresh_rows, 0), []
+        at_once = max(_CELLS_AT_ONCE // (self.fresh_rows * max(self.fresh_rows, size)), 1)
+        for first in range(0, len(starts), at_once):
+            past, batch = known[first : first + at_once], asked[first : first + at_once]
+            K, K_new = (rbf(X[each], X[past], self.kernel_gamma_) for each in (past, batch))
+            given = K, y[past], f0[past], K_new, f0[batch]
+            parts.append([fresh_estimate(*given, mu, self.C) for mu in self._mus])
+        by_mu = np.concatenate(parts, axis=1)
+        best = np.abs(by_mu - y[asked]).mean(axis=2).argmin(axis=0)
+        chosen = by_mu[
+            np.append(list(self._mus).index(state.mu), best[:-1]), np.arange(len(starts))
+        ]
+        return self.torque_.restore(chosen.ravel()[: len(rows)])
+
     def describe(self) -> dict[str, Any]:
         return self.get_params() | {"kernel_gamma": self.kernel_gamma_}
 
@@ -101,6 +128,10 @@ class OnlineLsSvr(Estimator):
         # One stretch of ground is a noisy judge, so the first width yields only to a clear gain.
         errors[0] *= 0.9
         return KERNEL_GAMMAS[int(np.argmin(errors))]
+
+    @property
+    def _mus(self) -> Sequence[float]:
+        return (0.0,)
 
     def _trial(self, kernel_gamma: float) -> Self:
         return dataclasses.replace(self, kernel_gamma=kernel_gamma)
@@ -160,8 +191,13 @@ class TrlsSvr(OnlineLsSvr):
         clusters = SvrFcm(
             modes=self.modes, C=self.C, kernel_gamma=self.kernel_gamma_, seed=self.seed
         )
-        self.labels_ = clusters.fit(X, y, tick).labels_.astype(np.int8)
+        labels = clusters.fit(X, y, tick).labels_ if self.modes > 1 else np.zeros(len(y))
+        self.labels_ = labels.astype(np.int8)
         self.fit_knowledge(X, y, self.labels_)
+
+    @property
+    def _mus(self) -> Sequence[float]:
+        return self.mus
 
     def _trial(self, kernel_gamma: float) -> Self:
         # Finding modes is most of a fit's cost, so widths are compared without them.

@@ -58,11 +58,12 @@ class SvrFcm:
 
     def _alternate(self, design: Floats, y: Floats, tick: Tick) -> None:
         u = np.random.default_rng(self.seed).dirichlet(np.ones(self.modes), len(y))
-        objective = np.inf
+        objective, single = np.inf, np.ascontiguousarray(design.T, np.float32)
+        self.weights_ = np.zeros((design.shape[1], self.modes))
         for done in range(self.max_rounds):
             tick(done / self.max_rounds)
-            weights = [self._regress(design, y, w) for w in u.T**self.fuzziness if w.sum() > 1e-9]
-            self.weights_, self.rounds_ = np.column_stack(weights), done + 1
+            self._regress(design, single, y, u**self.fuzziness)
+            self.rounds_ = done + 1
             distances = self._distances(design, y)
             u = memberships(distances, self.fuzziness)
             previous, objective = objective, np.sum(u**self.fuzziness * distances)  # equation 2
@@ -75,8 +76,21 @@ class SvrFcm:
     def _distances(self, design: Floats, y: Floats) -> Floats:
         return (y[:, None] - design @ self.weights_) ** 2
 
-    def _regress(self, design: Floats, y: Floats, row_weights: Floats) -> Floats:
-        weighted = design * np.sqrt(row_weights)[:, None]
+    def _regress(
+        self, design: Floats, single: NDArray[np.float32], y: Floats, row_weights: Floats
+    ) -> None:
+        """Each mode's LS-SVR, by a Newton step from the last round's. Emptied modes are dropped.
+
+        The gradient is exact, so the curvature can come from `single`, in half the time.
+        """
+        alive = row_weights.sum(axis=0) > 1e-9
+        weights, row_weights = self.weights_[:, alive], row_weights[:, alive]
         penalty = np.append(np.full(design.shape[1] - 1, 1 / self.C), 0)  # the bias goes free
-        normal = weighted.T @ weighted + np.diag(penalty)
-        return np.asarray(np.linalg.solve(normal, design.T @ (row_weights * y)), float)
+        residuals = row_weights * (y[:, None] - design @ weights)
+        gradient = residuals.T @ design - penalty * weights.T
+        # The floor keeps the products out of the slow, subnormal range.
+        roots = np.sqrt(np.maximum(row_weights.T, 1e-16), order="C").astype(np.float32)
+        rows, curvature = np.empty_like(single), np.tile(np.diag(penalty), (len(roots), 1, 1))
+        for each, root in zip(curvature, roots, strict=True):
+            each += np.multiply(single, root, out=rows) @ rows.T
+        self.weights_ = weights + np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0].T
