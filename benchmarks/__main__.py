@@ -31,6 +31,8 @@ TIMING = [
     "storage",
     "writes",
     "serving",
+    "torque.served",
+    "ground.served",
     "limits",
     "start",
     "workers",

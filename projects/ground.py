@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
-from projects import audit
+from projects import audit, sql
 from projects.columns import Columns, Floats, column, length
 from projects.errors import Refusal
 from projects.models import GroundInterval, Tunnel
@@ -20,6 +21,16 @@ Source = GroundInterval.Source
 Classes = NDArray[np.intp]
 Labeller = Callable[[Columns], Classes]
 NO_LABEL = -1
+_STAMP = "SELECT stamp FROM projects_labelsstamp WHERE tunnel_id = %s"
+_FIELDS = ("source", "axis", "start", "end", "spelling")
+
+
+@dataclass(frozen=True, eq=False)
+class _Typed:
+    """A tunnel's intervals, as each process keeps them until they change."""
+
+    spellings: list[str]
+    spans: dict[tuple[str, str], Floats]  # by source and axis: start, end and place in `spellings`
 
 
 @dataclass(frozen=True)
@@ -40,8 +51,9 @@ class Ground:
 
     def __init__(self, tunnel: Tunnel) -> None:
         self.tunnel = tunnel
-        self.intervals = list(tunnel.ground.all())
-        spellings = dict.fromkeys([*tunnel.ground_spellings, *(i.spelling for i in self.intervals)])
+        found = sql.execute(_STAMP, [tunnel.pk])
+        self._typed = _typed(tunnel.pk, found[0][0] if found else None)
+        spellings = dict.fromkeys([*tunnel.ground_spellings, *self._typed.spellings])
         self.scheme = tunnel.ground_scheme or guess_scheme(spellings)
         merged: dict[str | None, list[str]] = defaultdict(list)
         for spelling in spellings:
@@ -58,12 +70,16 @@ class Ground:
         self.classes = list(self.spellings)
         self._index = {s: i for i, group in enumerate(self.spellings.values()) for s in group}
 
+    @cached_property
+    def intervals(self) -> list[GroundInterval]:
+        return list(self.tunnel.ground.all())
+
     def class_of(self, spelling: str) -> str | None:
         return self.classes[self._index[spelling]] if spelling in self._index else None
 
     def has(self, source: str) -> bool:
         in_log = source == Source.MAPPED and bool(self.tunnel.ground_spellings)
-        return in_log or any(interval.source == source for interval in self.intervals)
+        return in_log or any(given == source for given, _ in self._typed.spans)
 
     def mapped(self, rows: Columns) -> Classes:
         """Each row's index in `classes`, or -1."""
@@ -117,15 +133,33 @@ class Ground:
 
     @cached_property
     def _painted(self) -> dict[tuple[str, str], _Painted]:
-        painted = {}
-        for key, intervals in self._grouped.items():
-            ends = np.array([(interval.start, interval.end) for interval in intervals])
-            borders = np.unique(ends)
-            classes = np.full(2 * len(borders) + 1, NO_LABEL)
-            for interval, (start, end) in zip(intervals, borders.searchsorted(ends), strict=True):
-                classes[2 * start + 1 : 2 * end + 2] = self._index[interval.spelling]
-            painted[key] = _Painted(borders, classes)
-        return painted
+        return _paint(
+            self._typed, tuple(self._index.get(s, NO_LABEL) for s in self._typed.spellings)
+        )
+
+
+@lru_cache(maxsize=64)
+def _typed(tunnel_id: int, stamp: UUID | None) -> _Typed:
+    spellings: dict[str, int] = {}
+    spans = defaultdict(list)
+    intervals = GroundInterval.objects.filter(tunnel=tunnel_id)
+    for source, axis, *ends, spelling in intervals.values_list(*_FIELDS):
+        spans[source, axis].append([*ends, spellings.setdefault(spelling, len(spellings))])
+    return _Typed(list(spellings), {key: np.array(rows) for key, rows in spans.items()})
+
+
+@lru_cache(maxsize=64)
+def _paint(typed: _Typed, by_spelling: tuple[int, ...]) -> dict[tuple[str, str], _Painted]:
+    painted = {}
+    for key, spans in typed.spans.items():
+        labels = np.array(by_spelling)[spans[:, 2].astype(np.intp)]
+        ends, labels = spans[labels != NO_LABEL, :2], labels[labels != NO_LABEL]
+        borders = np.unique(ends)
+        classes = np.full(2 * len(borders) + 1, NO_LABEL)
+        for label, (start, end) in zip(labels, borders.searchsorted(ends).tolist(), strict=True):
+            classes[2 * start + 1 : 2 * end + 2] = label
+        painted[key] = _Painted(borders, classes)
+    return painted
 
 
 def check_axis(tunnel: Tunnel, axis: str) -> None:

@@ -2,7 +2,7 @@ from projects.models.accounts import Token, User
 from projects.models.alerts import Acknowledgement, Alert, Figure, Level, Threshold
 from projects.models.corrections import Correction
 from projects.models.formulas import Formula
-from projects.models.ground import ContractRate, GroundEvent, GroundInterval
+from projects.models.ground import ContractRate, GroundEvent, GroundInterval, LabelsStamp
 from projects.models.jobs import Job
 from projects.models.knowledge import Gain, Knowledge, Share
 from projects.models.logs import Feed, Log, LogPart
@@ -42,6 +42,7 @@ __all__ = [
     "IssuedReport",
     "Job",
     "Knowledge",
+    "LabelsStamp",
     "Level",
     "LiveModel",
     "Log",

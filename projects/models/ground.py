@@ -45,6 +45,18 @@ class GroundInterval(Removable):
         return (self.log or self).created_at
 
 
+class LabelsStamp(models.Model):
+    """A trigger renews it whenever a tunnel's intervals change, so that they can be cached."""
+
+    tunnel = models.OneToOneField(
+        "projects.Tunnel", models.CASCADE, primary_key=True, related_name="+"
+    )
+    stamp = models.UUIDField()
+
+    def __str__(self) -> str:
+        return str(self.stamp)
+
+
 class GroundEvent(Removable):
     """Something that the ground did between two chainages."""
 

@@ -92,7 +92,7 @@ class LiveModel(models.Model):
     revision = models.PositiveBigIntegerField(default=0)
     # It follows only the rows that arrived after this revision, as a clock or counter went back.
     follows_after = models.BigIntegerField(default=-1)
-    # The revision before the latest batches, if those have all been behind its position.
+    # The revision before the latest batch that was posted behind its position.
     behind_since = models.BigIntegerField(null=True)
     rows_since_fit = models.PositiveBigIntegerField(default=0)
 
