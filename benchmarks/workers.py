@@ -7,9 +7,9 @@ import argparse
 import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from benchmarks.client import QUICK_STUDY, Client, drive
@@ -21,6 +21,7 @@ from workers.ground import settings
 
 # Without the two networks, to keep the benchmark short.
 MODELS = [name for name in settings.MODELS if name not in ("cnn", "lstm")]
+WARMING_STUDIES = 8
 
 
 @contextmanager
@@ -48,27 +49,31 @@ def measure(trials: int = 16, rings: int = 200) -> Iterator[Figure]:
         tunnel = api.add_tunnel("Studied", *drive(rings))
 
         def study(trials: int) -> tuple[float, str]:
-            began = time.perf_counter()
             job = api.start(tunnel, **QUICK_STUDY | {"models": MODELS, "trials": trials})
             api.succeed(job, pause=0.5)
-            return time.perf_counter() - began, api.call("GET", f"jobs/{job}/")["message"]
+            ended = api.call("GET", f"jobs/{job}/")
+            first, last = (datetime.fromisoformat(ended[k]) for k in ("created_at", "finished_at"))
+            return (last - first).total_seconds(), ended["message"]
 
-        # A study of one trial comes first each time, so that loading libraries is not timed.
-        study(1)
+        # Short studies come first, so that loading libraries is not timed. A worker loads only
+        # those of the parts that fall to it, so the second needs several.
+        study(2)
         alone, finding = study(trials)
         with second_worker(cutterhead) as log:
-            eventually(lambda: study(1) and "Job done" in log.read_text(), 300)
+            eventually(lambda: study(2) and "Job done" in log.read_text(), 300)
+            for _ in range(WARMING_STUDIES):
+                study(2)
             warming = log.read_text().count('"kind": "tune"')
             together, same = study(trials)
             share = log.read_text().count('"kind": "tune"') - warming
     yield Figure(
         f"A ground study of {len(MODELS)} models × {trials} trials on {rings} rings, "
         "on two workers that share no folder",
-        f"{together:.0f} s, {alone / together:.2f}× as fast; the second tuned {share} models, "
+        f"{together:.1f} s, {alone / together:.2f}× as fast; the second tuned {share} models, "
         f"and the finding is {'the same' if same == finding else 'different'}",
-        f"one worker: {alone:.0f} s",
-        "1.6× as fast",
-        alone >= 1.6 * together,
+        f"one worker: {alone:.1f} s",
+        "1.8× as fast",
+        alone >= 1.8 * together,
     )
 
 

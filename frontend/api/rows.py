@@ -184,11 +184,13 @@ class RowCalls(Guarded):
     def post_rows(self, request: Request, pk: str) -> Response:
         """Store a batch, and teach it to the live models. It can safely be sent again."""
         # The rest of it is read once it is locked.
-        tunnel = access.fetch(Tunnel.objects.only("project"), self.user, int(pk), self.role())
+        bare = Tunnel.objects.only("project", "revision")
+        tunnel = access.fetch(bare, self.user, int(pk), self.role())
         sent = self.sent(BatchSerializer)
-        mapping = parse_mapping(sent.get("mapping"))
+        mapping, revision = parse_mapping(sent.get("mapping")), tunnel.revision
         report = feed.store_rows(tunnel, sent["rows"], self.user, mapping, sent["confirmed"])
-        live.follow(tunnel, posted=True)
+        if tunnel.revision > revision:
+            live.note_post(tunnel)
         return Response(report)
 
     @extend_schema(

@@ -48,6 +48,19 @@ def test_the_what_if_map_is_fitted_again_only_when_rows_arrive(api, owner, tunne
         assert api(owner).get(address).json()["now"] != first["now"]
 
 
+def test_the_what_if_map_takes_the_run_s_response_to_the_face(
+    api, owner, tunnel, upload, drive, finished
+):
+    address, half = f"/api/v1/tunnels/{tunnel.pk}/torque/what-if/", len(drive.columns["time"]) // 2
+    upload(tunnel, log_csv(only(drive, slice(half))))
+    alone = api(owner).get(address).json()
+    finished(tunnel)
+    with mock.patch.object(whatif, "learn", side_effect=AssertionError):
+        assert api(owner).get(address).json() == alone
+        upload(tunnel, log_csv(only(drive, slice(half, None))))
+        assert api(owner).get(address).json()["now"] != alone["now"]
+
+
 @pytest.mark.parametrize("method", ["default", "trls-svr"])
 def test_the_live_endpoint_gives_the_numbers_of_the_replay(
     api, owner, project, upload, drive, finished, method

@@ -8,6 +8,7 @@ from projects.drive.boring import boring
 from projects.simulation.drive import simulate
 from tests.api.calls import records, table
 from tests.logs.rows import text_of
+from workers.serving import live
 
 DRIVE = simulate(rings=14, step=20).columns
 SPLIT = int(np.flatnonzero(boring(DRIVE) & (DRIVE["ring"] == 14))[12])
@@ -84,6 +85,26 @@ def test_the_model_follows_a_clock_or_a_counter_that_goes_back(site, lacking, na
     for first in range(0, 40, 10):
         back.post(first, first + 10, torque=2 * DRIVE["torque"], **{name: DRIVE[name] + change})
     assert back.expected() > 1.5 * DRIVE["torque"][SPLIT + 40]
+
+
+def test_the_state_is_seldom_saved_and_every_process_gives_the_same_numbers(site):
+    fed, states = site(), set()
+
+    def forecast():
+        return fed.client.get(f"{fed.address}torque/forecast/").json()
+
+    for first in range(0, 44, 2):
+        unread = {"torque": np.full(length(DRIVE), np.nan)} if first == 4 else {}
+        fed.post(first, first + 2, **unread)
+        if first == 10:  # the missing torque comes late
+            fed.post(4, 6)
+        if first in (8, 12, 38, 42):
+            followed = forecast()
+            live._known.cache_clear()
+            assert forecast() == followed
+        states.add(bytes(fed.tunnel.live_models.get().state))
+    assert len(states) == 2
+    assert followed["recent"][-1]["time"] == DRIVE["time"][SPLIT + 43]
 
 
 def test_a_batch_from_a_clock_far_ahead_does_not_freeze_it(site):

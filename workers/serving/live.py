@@ -1,70 +1,69 @@
 """Each tunnel's live models: which run answers, and how it keeps up with new rows.
 
-What a model has learnt since its run is kept in PostgreSQL, so every web process gives the same
-numbers. The large, unchanging part is cached in each process.
+What a model has learnt since its run is saved in PostgreSQL now and then. Each process goes on from
+there over the stored rows, in the batches that they came in, so all give the same numbers.
 """
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 
 from projects import changes, jobs, retirement, sharing, sql
-from projects.columns import Columns, concatenate, length, take
-from projects.drive import cycles, screening, usable
-from projects.drive.boring import boring
 from projects.errors import Busy, NotReady, Refusal
 from projects.faults import panics_as_errors
 from projects.logs import store
-from projects.logs.store import ARRIVAL, POSITION
 from projects.models import Job, LiveModel, Result, Run, Share, Task, Tunnel, User
 from projects.progress import Progress
 from workers.ml.packing import Unloadable
 from workers.runs import registry
 from workers.runs.start import refit
+from workers.serving import following
+from workers.serving.following import Place
 
-_ROWS_TO_CATCH_UP = 100_000
+# A state is some 100 kB, so it is saved only after so many batches, or rows.
+_BATCHES_TO_SAVE, _ROWS_TO_SAVE = 20, 1_000
 
-# These run for every batch of every tunnel, where the ORM would cost more than the models do.
-_PLACE = """
-    SELECT id, run_id, revision, position, rows_at_position, follows_after, behind_since, state
-    FROM projects_livemodel WHERE tunnel_id = %s AND task = %s
+# These run for every prediction, where the ORM would cost more than the models do.
+# A state opens with its checksum, which tells it from another without reading it.
+_SAVED = """
+    SELECT id, task, run_id, substring(state FOR 16), revision, position, rows_at_position,
+    follows_after FROM projects_livemodel WHERE tunnel_id = %s
 """
-_BEHIND = "SELECT task FROM projects_livemodel WHERE tunnel_id = %s AND revision < %s"
-_MOVE = """
-    UPDATE projects_livemodel SET revision = %(revision)s, position = %(position)s,
-    rows_at_position = %(rows_at_position)s, rows_since_fit = rows_since_fit + %(rows)s,
-    follows_after = %(follows_after)s, behind_since = %(behind_since)s, state = %(state)b
-    WHERE id = %(id)s
-"""
+_STATE = "SELECT state FROM projects_livemodel WHERE id = %s AND substring(state FOR 16) = %s"
 
 logger = logging.getLogger(__name__)
 
 
-class _Place(NamedTuple):
+class _Saved(NamedTuple):
     """A `LiveModel` row, as far as following needs it."""
 
     id: int
+    task: str
     run: int
-    revision: int
-    position: float
-    rows_at_position: int
-    follows_after: int
-    behind_since: int | None
+    opening: bytes
+    place: Place
+
+
+class _Followed(NamedTuple):
+    saved: _Saved
+    place: Place
     state: bytes
+
+
+class _Replaced(Exception):
+    """Another process has just saved or retired the model."""
 
 
 def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
     """The live run's id and its model, which has seen every stored row."""
     try:
-        for row in sql.execute(_PLACE, [tunnel.pk, str(task)]):
-            if (place := _Place(*row)).revision >= tunnel.revision:
-                return place.run, _load(task, place)
-            if caught_up := _catch_up(tunnel, task):
-                return caught_up
+        if found := _followed(tunnel, task):
+            return found.saved.run, _load(found)
     except Unloadable:
         retirement.retire(tunnel.live_models.filter(task=task), "format")
     why = retirement.notice(tunnel, task)
@@ -77,73 +76,111 @@ def model_of(tunnel: Tunnel, task: str) -> tuple[int, Any]:
     raise NotReady(why or f"This tunnel has no {task} model yet. Start a {task} run first.")
 
 
-def follow(tunnel: Tunnel, posted: bool = False) -> None:
+def run_of(tunnel: Tunnel, task: str) -> int | None:
+    """The live run's id, for what needs only the part of its model that never changes."""
+    return next((saved.run for saved in _saved(tunnel) if saved.task == task), None)
+
+
+def unsaved_rows(tunnel: Tunnel, task: str) -> int:
+    """Those that a model has followed, and that its `rows_since_fit` does not count yet."""
+    with suppress(Unloadable):
+        if found := _followed(tunnel, task):
+            return found.place.rows
+    return 0
+
+
+def follow(tunnel: Tunnel, save: bool = False) -> None:
     """Bring every live model up to date. The rows are safe by now, whatever a model does."""
-    for (task,) in sql.execute(_BEHIND, [tunnel.pk, tunnel.revision]):
-        try:
-            with panics_as_errors():
-                _catch_up(tunnel, task, posted)
-        except Unloadable:
-            retirement.retire(tunnel.live_models.filter(task=task), "format")
-        except Exception:
-            logger.exception("The %s model of tunnel %s could not follow", task, tunnel.pk)
+    for saved in _saved(tunnel):
+        with _guarded(tunnel, saved.task):
+            if (found := _followed(tunnel, saved.task)) and save:
+                _save(found)
 
 
-@transaction.atomic
-def _catch_up(tunnel: Tunnel, task: str, posted: bool = False) -> tuple[int, Any] | None:
-    """Show the model the rows past the last one it saw. Rows that came late are left to a refit.
+def note_post(tunnel: Tunnel) -> None:
+    """After a batch that changed the rows. If it went on the end, the models can wait.
 
-    But when a second batch running is `posted` behind it, a clock or a counter has gone back, or
-    had leapt ahead. From then on it follows the rows that have arrived since.
+    But when a second batch running is posted behind a model, a clock or a counter has gone back,
+    or had leapt ahead. From then on it follows the rows that have arrived since.
     """
-    if not (found := sql.execute(f"{_PLACE} FOR UPDATE", [tunnel.pk, str(task)])):
-        return None
-    place = _Place(*found[0])
-    model = _load(task, place)
-    if place.revision >= tunnel.revision:
-        return place.run, model
-    names = [name for name in {*model.columns, *cycles.NEEDED} if name in tunnel.columns]
-    new, any_ahead = _rows_ahead(tunnel, names, place)
-    if any_ahead or not posted:
-        place = place._replace(behind_since=None)
-    elif place.behind_since is None:
-        place = place._replace(behind_since=place.revision)
-    else:
-        place = place._replace(
-            follows_after=place.behind_since, behind_since=None, position=-np.inf
-        )
-        new, _ = _rows_ahead(tunnel, names, place)
-    if length(new):
-        position = new[POSITION]
-        before = place.rows_at_position if position[-1] == place.position else 0
-        skipped = np.flatnonzero(boring(new))[: -registry.serving(task).rows_to_catch_up]
-        model.observe(take(new, slice(skipped[-1] + 1 if len(skipped) else 0, None)))
-        place = place._replace(
-            state=model.state_bytes(),
-            position=float(position[-1]),
-            rows_at_position=before + int(np.count_nonzero(position == position[-1])),
-        )
-    moved = place._replace(revision=tunnel.revision)._asdict()
-    sql.execute(_MOVE, moved | {"rows": length(new)})
-    return place.run, model
+    if not (models := _saved(tunnel)) or following.has_new_rows(tunnel, -np.inf, 1):
+        return
+    for saved in models:
+        with _guarded(tunnel, saved.task):
+            found = _followed(tunnel, saved.task)
+            if not found or following.has_new_rows(tunnel, found.place.position):
+                continue
+            model, since = LiveModel.objects.filter(pk=found.saved.id), tunnel.revision - 2
+            if model.filter(behind_since=since).exists():
+                _save(found._replace(place=Place(since, -np.inf, 0, since, 0, found.place.rows)))
+            else:
+                model.update(behind_since=tunnel.revision - 1)
 
 
-def _rows_ahead(tunnel: Tunnel, names: list[str], place: _Place) -> tuple[Columns, bool]:
-    """The usable rows that the model has yet to see, and whether any row ahead of it is new."""
+@contextmanager
+def _guarded(tunnel: Tunnel, task: str) -> Iterator[None]:
+    try:
+        with panics_as_errors():
+            yield
+    except Unloadable:
+        retirement.retire(tunnel.live_models.filter(task=task), "format")
+    except Exception:
+        logger.exception("The %s model of tunnel %s could not follow", task, tunnel.pk)
 
-    def latest(count: int, first: float, last: float) -> Columns:
-        rows = store.tail(tunnel, [*names, ARRIVAL], count, first, last, place.follows_after)
-        return take(rows, np.nan_to_num(rows[ARRIVAL]) > place.follows_after)
 
-    most = min(_ROWS_TO_CATCH_UP, 10_000_000 // (len(names) + 1))
-    earlier = latest(screening.CONTEXT, -np.inf, np.nextafter(place.position, -np.inf))
-    rows = concatenate([earlier, latest(most, place.position, np.inf)])
-    at_position = int(np.count_nonzero(rows[POSITION] == place.position))
-    ahead = np.arange(length(rows)) >= length(earlier) + min(place.rows_at_position, at_position)
-    any_new = bool((rows.pop(ARRIVAL)[ahead] > place.revision).any())
-    screen = usable.Screen(tunnel)
-    reasons = screen.ruled(rows, screening.misplaced(rows, opens=False, closes=True))
-    return screen.blanked(take(rows, ahead & (reasons == 0))), any_new
+def _saved(tunnel: Tunnel) -> list[_Saved]:
+    return [
+        _Saved(pk, task, run, bytes(opening), Place(*place))
+        for pk, task, run, opening, *place in sql.execute(_SAVED, [tunnel.pk])
+    ]
+
+
+def _followed(tunnel: Tunnel, task: str) -> _Followed | None:
+    while saved := next((each for each in _saved(tunnel) if each.task == task), None):
+        with suppress(_Replaced):
+            known = _known(saved)
+            if known[-1].place.revision >= tunnel.revision:
+                return known[-1]
+            found = _advance(tunnel, known[-1]) or _advance(tunnel, known[0])
+            assert found is not None
+            known[1:] = [found]
+            if found.place.batches >= _BATCHES_TO_SAVE or found.place.rows >= _ROWS_TO_SAVE:
+                return _save(found)
+            return found
+    return None
+
+
+@lru_cache(maxsize=128)
+def _known(saved: _Saved) -> list[_Followed]:
+    """The model as it was saved, and then as far as this process has followed it from there."""
+    for (state,) in sql.execute(_STATE, [saved.id, saved.opening]):
+        return [_Followed(saved, saved.place, bytes(state))]
+    raise _Replaced
+
+
+def _advance(tunnel: Tunnel, start: _Followed) -> _Followed | None:
+    model, most = _load(start), registry.serving(start.saved.task).rows_to_catch_up
+    place = following.advance(tunnel, model, start.place, start.saved.place, most)
+    return place and _Followed(start.saved, place, model.state_bytes())
+
+
+def _save(found: _Followed) -> _Followed:
+    """Unless another process has got there first. Either way, no rows are left to count."""
+    saved, place = found.saved, found.place._replace(batches=0, rows=0)
+    LiveModel.objects.filter(
+        pk=saved.id,
+        run=saved.run,
+        revision=saved.place.revision,
+        follows_after=saved.place.follows_after,
+    ).update(
+        state=found.state,
+        revision=place.revision,
+        position=place.position,
+        rows_at_position=place.rows_at_position,
+        follows_after=place.follows_after,
+        rows_since_fit=F("rows_since_fit") + found.place.rows,
+    )
+    return found._replace(place=place)
 
 
 def offer(result: Result) -> None:
@@ -184,7 +221,7 @@ def go_live(job: Job, progress: Progress) -> str:
     _lock(result)
     _refuse_outdated(result)
     _install(result, job.pk)
-    follow(result.run.tunnel)
+    follow(result.run.tunnel, save=True)
     # It was chosen on purpose, so it is judged on the rows that come from now on.
     LiveModel.objects.filter(run=result.run).update(rows_since_fit=0)
     return f"{result.run} is live."
@@ -232,8 +269,8 @@ def _refit(run: Run, chosen_in: int) -> str:
         return str(refusal)
 
 
-def _load(task: str, place: _Place) -> Any:
-    return registry.serving(task).load(fitted(place.run), place.state)
+def _load(found: _Followed) -> Any:
+    return registry.serving(found.saved.task).load(fitted(found.saved.run), found.state)
 
 
 @lru_cache(maxsize=128)

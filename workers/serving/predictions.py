@@ -14,9 +14,11 @@ from projects.logs import feed, store
 from projects.models import Task, Tunnel
 from projects.reading.channels import LABELLED_BY
 from projects.reading.records import Records
+from workers.ml.packing import Unloadable
 from workers.runs.reading import latest_rows
 from workers.serving import live
 from workers.torque import whatif
+from workers.torque.live import fitted_of
 from workers.torque.report import RunningError
 
 MAX_ROWS = 5_000
@@ -91,28 +93,32 @@ def forecast_if_any(tunnel: Tunnel) -> Forecast | None:
 
 
 def what_if(tunnel: Tunnel) -> whatif.WhatIf | None:
-    response = _source_response(tunnel)
+    run = live.run_of(tunnel, Task.TORQUE)
     with store.snapshot(tunnel):
         if not tunnel.row_count:
             return None
         version = tunnel.edition, tunnel.revision, repr(site.specification(tunnel))
-        return _what_if(tunnel, version, response, tunnel.machine.power if tunnel.machine else None)
-
-
-def _source_response(tunnel: Tunnel) -> tuple[float, ...]:
-    """The what-if exponents that the live model took from a source, if it took any."""
-    with suppress(Refusal):
-        return tuple(live.model_of(tunnel, Task.TORQUE)[1].fitted.response or ())
-    return ()
+        return _what_if(tunnel, version, run, tunnel.machine.power if tunnel.machine else None)
 
 
 @lru_cache(maxsize=32)
 def _what_if(
-    tunnel: Tunnel, version: Hashable, response: tuple[float, ...], max_power: float | None
+    tunnel: Tunnel, version: Hashable, run: int | None, max_power: float | None
 ) -> whatif.WhatIf | None:
-    """Fitted once for each `version` of the tunnel's rows and machine."""
-    rows, _ = latest_rows(tunnel, [*cycles.NEEDED, "rpm"], whatif.ROWS_WANTED)
-    return whatif.what_if(rows, site.specification(tunnel), response, max_power)
+    """Made once for each `version` of the tunnel's rows and machine.
+
+    The response is the one that the live run kept. Only for want of one is it learnt here.
+    """
+    fitted = None
+    with suppress(Refusal, Unloadable):
+        fitted = fitted_of(live.fitted(run)) if run else None
+    machine, names = site.specification(tunnel), [*cycles.NEEDED, "rpm"]
+    if fitted and fitted.what_if and fitted.what_if.suits(machine):
+        rows, _ = latest_rows(tunnel, names, whatif.ROWS_AT_THE_FACE)
+        if found := whatif.at_the_face(fitted.what_if, rows, machine, max_power):
+            return found
+    rows, _ = latest_rows(tunnel, names, whatif.ROWS_WANTED)
+    return whatif.what_if(rows, machine, fitted.response if fitted else None, max_power)
 
 
 def ground(tunnel: Tunnel, records: Records) -> Classes:

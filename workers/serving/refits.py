@@ -26,8 +26,7 @@ def start_due(tunnel: Tunnel) -> None:
     """Refit a model that the drive has outgrown, a torque model that has fallen behind, and a
     ground model that has new labels to learn from.
     """
-    grown = tunnel.live_models.filter(Q(rows_since_fit__gte=_FEWEST_NEW_ROWS) | Q(task=Task.GROUND))
-    for task, run, chosen_in, new_rows, rows, skill in grown.values_list(
+    for task, run, chosen_in, saved_rows, rows, skill in tunnel.live_models.values_list(
         "task",
         "run",
         "chosen_in",
@@ -35,6 +34,7 @@ def start_due(tunnel: Tunnel) -> None:
         "run__result__span__rows",
         "run__result__skill",
     ):
+        new_rows = saved_rows + live.unsaved_rows(tunnel, task)
         judged = task == Task.TORQUE and new_rows >= _ROWS_BEFORE_JUDGING
         due = new_rows >= max(rows, _FEWEST_NEW_ROWS) or (judged and _is_behind(tunnel, skill or 0))
         if task == Task.GROUND:
