@@ -28,6 +28,7 @@ type Replay = dict[str, Array]  # each has an entry for each cycle predicted
 SHORT_DRIVES, SHORT_PREDICTED, SHORT_APART = (100, 300), 300, 600  # cycles
 # There are dozens of these drives, so the slow classifiers are left out.
 SHORT_STUDY = Settings(models=["ordinal", "logistic", "svm", "lightgbm"])
+_OWN = ("machine", "fused")
 _RIVALS = {
     "recipe": "the paper's recipe",
     "study": "its tuned study",
@@ -38,19 +39,17 @@ _RIVALS = {
 def measure() -> Iterator[Figure]:
     drives = list(cases())
     pooled = {str(drive): _pooled([_at_cut(drive, cut) for cut in CUTS]) for drive in drives}
-    yield from _machine_alone(pooled, "all cuts", targets=True)
-    yield from _with_mapping(pooled, "all cuts", targets=True)
+    yield from _by_case(pooled, "all cuts", targets=True)
     sealed = {str(drive): _at_sealed_cut(drive) for drive in drives}
-    yield from _machine_alone(sealed, "sealed cut", targets=False)
-    yield from _with_mapping(sealed, "sealed cut", targets=False)
-    for name, replay in pooled.items():
-        yield _sets(replay, f"{name}, all cuts", target=False)
-    yield _sets(_pooled(list(sealed.values())), "Sealed cuts")
+    yield from _by_case(sealed, "sealed cut", targets=False)
     whole = _pooled(list(pooled.values()))
-    yield _sets(whole, "All cuts")
+    covers = [r[f"{method} covers"].mean() for r in pooled.values() for method in _OWN]
+    sets = _sets(whole, "All cuts")
+    yield sets._replace(value=f"{sets.value}; by case, {min(covers):.1%} to {max(covers):.1%}")
+    yield _sets(_pooled(list(sealed.values())), "Sealed cuts")
     yield from _details(whole, [_at_cut(drive, cut) for drive in drives for cut in CUTS])
     for face in SHORT_DRIVES:
-        yield from _short_drives(drives, face)
+        yield _short_drives(drives, face)
 
 
 def _replay(drive: Drive, start: int, end: int, settings: Settings) -> Replay:
@@ -97,80 +96,69 @@ def _scores(replay: Replay, method: str) -> Scores:
     return scored(replay["truth"], replay[method])
 
 
-def _machine_alone(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[Figure]:
-    """Each case, and then their mean."""
+def _by_case(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[Figure]:
+    """Each case, and then their mean: macro-F1 / kappa alone, and macro-F1 with mapping."""
     rivals = _rivals(next(iter(replays.values())))
     found = {
         method: np.array([[(s := _scores(r, method))["f1"], s["kappa"]] for r in replays.values()])
-        for method in ("machine", *rivals)
+        for method in (*_OWN, "last_mapped", *rivals)
     }
     found = {method: np.vstack([each, each.mean(axis=0)]) for method, each in found.items()}
     for row, name in enumerate([*replays, "Mean"]):
         pairs = {method: "{:.3f} / {:.2f}".format(*each[row]) for method, each in found.items()}
         lead = found["machine"][row] - found["recipe"][row]
-        target, met = "macro-F1 not below the recipe's", bool(lead[0] >= 0)
+        fused, naive = found["fused"][row, 0], found["last_mapped"][row, 0]
+        target, met = "the recipe's; the last mapped - 0.01", lead[0] >= 0 and fused > naive - 0.01
         if name == "Mean":
-            target, met = "the recipe's + 0.05 / + 0.10", all(lead >= (0.05, 0.1))
+            target = "the recipe's + 0.05 / + 0.10; above the last mapped"
+            met = all(lead >= (0.05, 0.1)) and fused > naive
+        beside = [f"{words} {pairs[method]}" for method, words in rivals.items()]
         yield Figure(
-            f"{name}, {cuts}: macro-F1 / kappa, machine data alone",
-            pairs["machine"],
-            "; ".join(f"{words} {pairs[method]}" for method, words in rivals.items()),
+            f"{name}, {cuts}",
+            f"{pairs['machine']}; with mapping {fused:.3f}",
+            "; ".join([*beside, f"last mapped class {naive:.3f}"]),
             target * targets,
-            met if targets else None,
+            bool(met) if targets else None,
         )
 
 
-def _with_mapping(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[Figure]:
-    pairs = [[_scores(r, m)["f1"] for m in ("fused", "last_mapped")] for r in replays.values()]
-    pairs.append(np.mean(pairs, axis=0).tolist())
-    for name, (own, naive) in zip([*replays, "Mean"], pairs, strict=True):
-        target, least = ("above it", 0) if name == "Mean" else ("at most 0.01 below it", -0.01)
-        yield Figure(
-            f"{name}, {cuts}: macro-F1, mapping {DELAY} cycles behind",
-            f"{own:.3f}",
-            f"last mapped class {naive:.3f}",
-            target * targets,
-            bool(own - naive > least) if targets else None,
-        )
-
-
-def _sets(replay: Replay, name: str, target: bool = True) -> Figure:
-    covers = [replay[f"{method} covers"].mean() for method in ("machine", "fused")]
-    sizes = [replay[f"{method} size"].mean() for method in ("machine", "fused")]
+def _sets(replay: Replay, name: str) -> Figure:
+    covers = [replay[f"{method} covers"].mean() for method in _OWN]
+    sizes = [replay[f"{method} size"].mean() for method in _OWN]
     return Figure(
         f"{name}: the 90 % set, alone and with mapping",
         "covers {:.1%} and {:.1%}".format(*covers),
         "mean size {:.2f} and {:.2f}, of 4 classes".format(*sizes),
-        "85 to 95 %" * target,
-        all(0.85 <= each <= 0.95 for each in covers) if target else None,
+        "85 to 95 %",
+        all(0.85 <= each <= 0.95 for each in covers),
     )
 
 
 def _details(whole: Replay, replays: list[Replay]) -> Iterator[Figure]:
-    truth, right = whole["truth"], whole["machine"] == whole["truth"]
-    for name, at in (
-        ("class IV", truth == 2),
-        ("class V", truth == 3),
-        ("classes not mapped before the cut", whole["unmapped"]),
-    ):
-        recall = {m: np.mean(whole[m][at] == truth[at]) for m in ("machine", *_rivals(whole))}
-        yield Figure(
-            f"All cuts: recall of {name}, machine data alone",
-            f"{recall['machine']:.2f}, of {at.sum():,} cycles",
-            "; ".join(f"{words} {recall[method]:.2f}" for method, words in _rivals(whole).items()),
-        )
-    for name, flagged, correct in (
-        ("unsure, machine data alone", whole["machine unsure"], right),
-        ("unsure, with mapping", whole["fused unsure"], whole["fused"] == truth),
-        ("unfamiliar", whole["unfamiliar"], right),
-    ):
-        yield Figure(
-            f"All cuts: accuracy where {name}",
-            f"{correct[flagged].mean():.2f}, on {flagged.mean():.0%} of cycles",
-            ""
-            if flagged.all()
-            else f"{correct[~flagged].mean():.2f} on the other {np.sum(~flagged):,}",
-        )
+    truth = whole["truth"]
+
+    def recalls(method: str) -> str:
+        groups = (truth == 2, truth == 3, whole["unmapped"])
+        return " / ".join(f"{np.mean(whole[method][at] == truth[at]):.2f}" for at in groups)
+
+    yield Figure(
+        "Recall of IV / V / classes not mapped before the cut, alone",
+        recalls("machine"),
+        "; ".join(f"{words} {recalls(method)}" for method, words in _rivals(whole).items()),
+    )
+    flags = {
+        "unsure, alone": (whole["machine unsure"], whole["machine"] == truth),
+        "unsure, with mapping": (whole["fused unsure"], whole["fused"] == truth),
+        "unfamiliar": (whole["unfamiliar"], whole["machine"] == truth),
+    }
+    others = ["-" if at.all() else f"{right[~at].mean():.2f}" for at, right in flags.values()]
+    yield Figure(
+        "Accuracy where an answer is marked, and the share marked",
+        "; ".join(
+            f"{n} {right[at].mean():.2f}, {at.mean():.0%}" for n, (at, right) in flags.items()
+        ),
+        f"the others: {'; '.join(others)}",
+    )
 
     def turns(method: str) -> str:
         found = [
@@ -182,13 +170,13 @@ def _details(whole: Replay, replays: list[Replay]) -> Iterator[Figure]:
         return f"{caught} of {total} caught, median {late:.0f} cycles late, {false:,} false"
 
     yield Figure(
-        "All cuts: changes of ground, machine data alone",
+        "Changes of ground, alone",
         turns("machine"),
         f"the paper's recipe {turns('recipe')}; last mapped class {turns('last_mapped')}",
     )
 
 
-def _short_drives(drives: list[Drive], face: int) -> Iterator[Figure]:
+def _short_drives(drives: list[Drive], face: int) -> Figure:
     """Stretches from all along the drives, each taken as a drive of its own."""
     end = face + SHORT_PREDICTED
     stretches = [
@@ -200,12 +188,12 @@ def _short_drives(drives: list[Drive], face: int) -> Iterator[Figure]:
     replay = _pooled([_replay(stretch, face, end, SHORT_STUDY) for stretch in stretches])
     name = f"{len(stretches)} drives of {face} cycles"
     f1 = {m: _scores(replay, m)["f1"] for m in ("machine", "fused", "commonest", "last_mapped")}
-    yield Figure(
-        f"{name}: macro-F1, alone and with mapping",
-        "{machine:.3f} and {fused:.3f}".format(**f1),
-        "commonest class {commonest:.3f}; last mapped class {last_mapped:.3f}".format(**f1),
+    sets = _sets(replay, name)
+    return sets._replace(
+        what=f"{name}: macro-F1 and the 90 % set, alone and with mapping",
+        value="{machine:.3f} and {fused:.3f}; ".format(**f1) + f"{sets.value}; {sets.beside}",
+        beside="commonest class {commonest:.3f}; last mapped class {last_mapped:.3f}".format(**f1),
     )
-    yield _sets(replay, name)
 
 
 if __name__ == "__main__":
