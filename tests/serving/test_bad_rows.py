@@ -55,19 +55,22 @@ def site(api, owner, project, upload, finished):
     return Site
 
 
-@pytest.mark.parametrize(("name", "value"), BAD)
-def test_one_bad_row_moves_no_headline_and_stops_no_prediction(site, name, value):
-    clean, spoilt = site(), site()
+def test_one_bad_row_moves_no_headline_and_stops_no_prediction(site, subtests):
+    clean = site()
     before = clean.headlines()
-    spoilt.post(0, 1, **{name: np.full(length(DRIVE), value)})
-    assert spoilt.headlines() == pytest.approx(before, rel=0.01)
-    [listed] = spoilt.client.get(f"{spoilt.address}distance/").json()["set_aside"]
-    assert (listed["rows"], listed["reason"]) == (1, name)
-    for each in (clean, spoilt):
-        each.post(1, 40, torque=2 * DRIVE["torque"])
-    assert spoilt.headlines() == pytest.approx(clean.headlines(), rel=0.01)
-    assert spoilt.expected() == pytest.approx(clean.expected(), rel=0.02)
-    assert spoilt.expected() > 1.5 * DRIVE["torque"][SPLIT + 40]
+    clean.post(1, 40, torque=2 * DRIVE["torque"])
+    after, expected = clean.headlines(), clean.expected()
+    for name, value in BAD:
+        with subtests.test(f"{name} {value}"):
+            spoilt = site()
+            spoilt.post(0, 1, **{name: np.full(length(DRIVE), value)})
+            assert spoilt.headlines() == pytest.approx(before, rel=0.01)
+            [listed] = spoilt.client.get(f"{spoilt.address}distance/").json()["set_aside"]
+            assert (listed["rows"], listed["reason"]) == (1, name)
+            spoilt.post(1, 40, torque=2 * DRIVE["torque"])
+            assert spoilt.headlines() == pytest.approx(after, rel=0.01)
+            assert spoilt.expected() == pytest.approx(expected, rel=0.02)
+            assert spoilt.expected() > 1.5 * DRIVE["torque"][SPLIT + 40]
 
 
 @pytest.mark.parametrize(
@@ -87,24 +90,25 @@ def test_the_model_follows_a_clock_or_a_counter_that_goes_back(site, lacking, na
     assert back.expected() > 1.5 * DRIVE["torque"][SPLIT + 40]
 
 
-def test_the_state_is_seldom_saved_and_every_process_gives_the_same_numbers(site):
+def test_the_state_is_seldom_saved_and_every_process_gives_the_same_numbers(site, monkeypatch):
+    monkeypatch.setattr(live, "_BATCHES_TO_SAVE", 8)
     fed, states = site(), set()
 
     def forecast():
         return fed.client.get(f"{fed.address}torque/forecast/").json()
 
-    for first in range(0, 44, 2):
+    for first in range(0, 20, 2):
         unread = {"torque": np.full(length(DRIVE), np.nan)} if first == 4 else {}
         fed.post(first, first + 2, **unread)
         if first == 10:  # the missing torque comes late
             fed.post(4, 6)
-        if first in (8, 12, 38, 42):
+        if first in (8, 12, 18):
             followed = forecast()
             live._known.cache_clear()
             assert forecast() == followed
         states.add(bytes(fed.tunnel.live_models.get().state))
     assert len(states) == 2
-    assert followed["recent"][-1]["time"] == DRIVE["time"][SPLIT + 43]
+    assert followed["recent"][-1]["time"] == DRIVE["time"][SPLIT + 19]
 
 
 def test_a_batch_from_a_clock_far_ahead_does_not_freeze_it(site):

@@ -26,7 +26,7 @@ from workers.serving import following
 from workers.serving.following import Place
 
 # A state is some 100 kB, so it is saved only after so many batches, or rows.
-_BATCHES_TO_SAVE, _ROWS_TO_SAVE = 20, 1_000
+_BATCHES_TO_SAVE, _ROWS_TO_SAVE = 32, 1_000
 
 # These run for every prediction, where the ORM would cost more than the models do.
 # A state opens with its checksum, which tells it from another without reading it.
