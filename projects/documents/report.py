@@ -1,5 +1,6 @@
 """Gathers a period's figures into a `Document`."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 from django.db.models import Q
 
 from projects.claims.comparison import Comparison
+from projects.columns import length
 from projects.documents.content import PLAIN, SHARE, Bars, Document, Section, Table, shown, table
 from projects.documents.periods import Covered
 from projects.drive import usable
@@ -64,6 +66,7 @@ def covered_by(tunnel: Tunnel, period: str, when: str = "", shift: int | None = 
     if not when:
         [latest] = progress.periods("shift", 1) or [progress.whole()]
         return Covered.at(progress.calendar, period, latest["start"])
+    when += "-01" * bool(re.fullmatch(r"\d{4}-\d\d", when))
     moment, day = tunnel.moment(when), datetime.fromisoformat(when).date()
     check_days(day)
     if len(when) > len("2026-03-01"):
@@ -224,7 +227,12 @@ class _Report:
         except Busy:
             self.complete = False
             return [_BUSY], []
-        order = np.lexsort([-np.nan_to_num(found.table["seconds"]), -found.table["red"]])
+        # Each limit's worst reading is listed, however short it was.
+        worst = np.zeros(length(found.table))
+        for n, limit in enumerate(found.limits):
+            if len(at := np.flatnonzero(found.table["limit"] == n)):
+                worst[at[limit.excess(found.table["worst"][at]).argmax()]] = 1
+        order = np.lexsort([-np.nan_to_num(found.table["seconds"]), -found.table["red"], -worst])
         if not len(order):
             return ["No limit was passed."], []
         counts = [

@@ -200,7 +200,9 @@ def _converts(scale: float, factor: float) -> bool:
 
 def in_unit(term: Term, written: str) -> tuple[Tree, str]:
     """The tree that gives the term in the unit that was typed, and that unit, or else its own."""
-    unit, scaled = term.unit, not math.isclose(abs(term.scale), 1)
+    # The measures of a circle change no unit.
+    plain = (1, 2 * math.pi, math.pi, math.pi / 4)
+    unit, scaled = term.unit, not any(math.isclose(abs(term.scale), n) for n in plain)
     if unit is None or (written and written == str(unit)):
         return term.tree, written
     if (wanted := Unit.of(written)) is None:

@@ -255,11 +255,12 @@ class Tunnel(models.Model):
     def _names(self) -> dict[str, str]:
         """A later way of naming a column comes before an earlier."""
         names = self.every_column[::-1]
-        ways = (self.label, lambda name: self.headers.get(name, name), str)
-        return {header_key(way(name)): name for way in ways for name in names}
+        headers = [self.headers.get(name, name) for name in names]
+        ways = ([take_apart(h).name for h in headers], map(self.label, names), headers, names)
+        return {header_key(said): name for way in ways for said, name in zip(way, names, strict=True)}
 
     def column_called(self, words: str) -> str | None:
-        """By its stored name, its header or its label, in any letter case."""
+        """By its stored name, its label, or its header with or without the unit, in any case."""
         known = words in self.columns or words in self.formula_units
         return words if known else self._names.get(header_key(words))
 

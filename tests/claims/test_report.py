@@ -127,3 +127,15 @@ def test_each_period_is_mailed_once(
     assert bored.name in str(make_header(decode_header(mail["Subject"])))
     attached = [part.get_payload(decode=True) for part in mail.walk() if part.get_filename()]
     assert attached == [bytes(issued.pdf), bytes(issued.xlsx)]
+
+
+def test_the_worst_reading_is_listed_among_longer_episodes(api, owner, tunnel, upload):
+    pressures = [*[310, 310, 200] * 20, 450, 200]
+    lines = (f"{1780300000 + 10 * n},1000,9000,20,{kpa}" for n, kpa in enumerate(pressures))
+    upload(tunnel, "\n".join(["Time,Torque,Thrust,Advance speed,Face pressure [kPa]", *lines, ""]))
+    client, root = api(owner), f"/api/v1/tunnels/{tunnel.pk}/"
+    limits = SimpleUploadedFile("limits.csv", b"Channel,Max\nFace pressure [kPa],300\n")
+    assert client.post(f"{root}limits/", {"file": limits}, format="multipart").status_code == 200
+    printed = words(body(client.get(f"{root}report.pdf", {"period": "month", "date": "2026-06"})))
+    assert "gravest of 21 episodes" in printed
+    assert "reached 4.5 bar" in printed

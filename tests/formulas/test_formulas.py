@@ -52,6 +52,7 @@ def test_a_formula_is_a_column_in_the_unit_that_it_should_have(add):
         ("[torque] * [rpm] * 2 * pi / 60", "kW", 4000 * np.pi / 60, "kW"),
         ("[thrust] / cutters", "", 180, "kN"),
         ("[thrust] ^ 2 / [torque]", "", 81_000, "kN²/(kN·m)"),
+        ("[torque] * [rpm] * 2 * pi", "kW", 4000 * np.pi / 60, "kW"),
         ("sin([pitch]) + [a[1]]", "", 7.5, ""),
         ("where([thrust] > 5000, max([rpm], 3), 0)", "", 3, "rpm"),
         ("fpi", "", 9000 / 50 / 15, "kN/cutter per mm/rev"),

@@ -278,3 +278,8 @@ def test_the_ticks_of_dotnet_are_no_nanoseconds():
 def test_the_quality_may_come_first():
     content = lines("Quality,Tag,Time,Value", lambda *x: ["Bad" if x[2] == 9000 else "Good", *x])
     assert read(content)["thrust"][:2] == [None, 9050]
+
+
+def test_tonnes_are_questioned_in_a_log_with_no_advance():
+    with pytest.raises(Refusal, match="as if it were in"):
+        read(as_csv([["Time", "Torque", "Thrust"], *([at(n), 200 + n, 900 + n] for n in range(20))]))

@@ -25,7 +25,7 @@ APART = 5
 # in the channel's unit, below which that is the likelier reading.
 TENFOLD = {"torque": "t·m", "thrust": "tonnes", "chamber_pressure": "MPa"}
 LOW_THRUST, LOW_PRESSURE, LOW_SHARE_OF_RATING = 2500, (0.03, 0.6), 0.08
-LOW_TORQUE, SHORT_LEVER = 500, 0.035
+LOW_TORQUE, SHORT_LEVER, LEAST_TONNES = 500, 0.035, 300
 _SAMPLE = 5000
 
 
@@ -61,6 +61,9 @@ class Evidence:
             sizes[kind] = np.fmax(sizes[kind], size) if kind in sizes else size
         boring = _boring(sizes)
         self._boring += _rows(boring)
+        # With no advance to show it, a thrust in tonnes is too small to pass for boring.
+        pushing = not sizes.keys() & {"advance_speed", "penetration"} and "thrust" in sizes
+        working = boring | (pushing and sizes["thrust"] > LEAST_TONNES)
         per_turn = _per_turn(columns, some)
         for column in columns:
             kind, sample, counts = str(column.kind), some[column.index], self._counts[column.index]
@@ -70,7 +73,7 @@ class Evidence:
             counts["numbers"] += _rows(size >= 0)
             counts["moving"] += _rows(size > min(CHANNELS[kind].idle, high))
             self._count(column, "beyond", sample, (sample < low) | (sample > high))
-            if self._asks_units and len(at_work := size[(size > 0) & boring]) >= SPIKES:
+            if self._asks_units and len(at_work := size[(size > 0) & working]) >= SPIKES:
                 self._peaks[column.index] = max(
                     self._peaks[column.index], np.quantile(at_work, 0.98)
                 )
