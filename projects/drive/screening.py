@@ -96,6 +96,9 @@ def _stray_places(values: Floats, time: Floats, limits: Limits, onward: int) -> 
         stray, rest = values[: last + 1], values[last + 1 :]
         way = onward or np.sign(np.median(rest[len(rest) // 2 :]) - rest[0])
         impossible = steps[last] * way < 0 or abs(steps[last]) > limits.step + reach[last]
+        # Ordered by ring, a row with a wrong number is alone at the end, beside rings of many.
+        alone = len(stray) <= _FEW and len(rest) > _LONGEST_RUN and not np.ptp(rest[:_LONGEST_RUN])
+        impossible |= bool(onward and alone and np.isnan(seconds[last]))
         few = len(stray) <= _FEW or np.ptp(stray) <= limits.step
         if impossible and few and len(rest) >= 3 * len(stray) + 1:
             return len(stray)

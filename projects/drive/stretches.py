@@ -16,7 +16,7 @@ from projects.drive.cycles import State
 from projects.drive.indices import Specification, at_the_face, indices, penetration
 
 # Raise this when a figure or its meaning changes; stored stretches are then made again.
-FORMAT = 2
+FORMAT = 3
 AVERAGED = (
     "torque",
     "thrust",
@@ -77,7 +77,9 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
     pushing, gap = _pushing(boring, opens_cycle), np.isnan(np.r_[np.nan, step[:-1]])
     # A row has the chainage gained since the row before, and so the first after a gap has none.
     moving = boring & ~(gap & ~np.isnan(chainage))
-    by_speed = moving * readings["advance_speed"] * seconds / 60_000
+    speed = readings["advance_speed"]
+    speed = np.where(np.isnan(speed), readings["penetration"] * np.abs(readings["rpm"]), speed)
+    by_speed = moving * speed * seconds / 60_000
     plc, ground = (
         np.where(pushing, np.nan, column(columns, "state")),
         column(columns, "ground_class"),

@@ -11,6 +11,8 @@ from projects.reading.channels import LOADS
 CYCLE_METRES = 0.2
 # It takes this many rings that come a second time to show that their counter was reset.
 _RESET, _MOST_RESETS = 3, 20
+# A re-base is a step of over these metres that lasts for half as many rows.
+_REBASE_METRES, _AROUND = 5, 61
 
 COLUMN = {
     Order.TIME: "time",
@@ -27,13 +29,29 @@ def choose(columns: Columns) -> Order:
         return Order.TIME
     steps = np.diff(chainage)
     forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if forward or back:
+    if (forward or back) and not _is_rebased(columns, 1 if forward > back else -1):
         # Sorting samples by a chainage that jitters would shuffle them.
         steady = min(forward, back) <= 0.01 * len(steps)
         if steady or np.median(np.abs(steps)) > CYCLE_METRES:
             falling = _falls(chainage, column(columns, "ring"), columns["chainage"])
             return Order.FALLING_CHAINAGE if falling else Order.RISING_CHAINAGE
     return Order.RING if len(ring) and not _is_reset(columns) else Order.ROW
+
+
+def _is_rebased(columns: Columns, way: int) -> bool:
+    """Whether the chainage goes back for good from one ring to the next, or within one."""
+    ring, chainage = column(columns, "ring"), way * columns["chainage"]
+    both = ~np.isnan(ring + chainage)
+    ring, chainage = ring[both], chainage[both]
+    if not len(ring) or not np.ptp(ring):
+        return False
+    backs = (np.diff(chainage) < -_REBASE_METRES) & (np.abs(np.diff(ring)) <= 1)
+    return any(
+        np.median(chainage[at - _AROUND : at]) - np.median(chainage[at : at + _AROUND])
+        > _REBASE_METRES
+        for at in (np.flatnonzero(backs)[:_MOST_RESETS] + 1).tolist()
+        if _AROUND <= at <= len(ring) - _AROUND
+    )
 
 
 def _is_reset(columns: Columns) -> bool:

@@ -257,7 +257,9 @@ class Tunnel(models.Model):
         names = self.every_column[::-1]
         headers = [self.headers.get(name, name) for name in names]
         ways = ([take_apart(h).name for h in headers], map(self.label, names), headers, names)
-        return {header_key(said): name for way in ways for said, name in zip(way, names, strict=True)}
+        return {
+            header_key(said): name for way in ways for said, name in zip(way, names, strict=True)
+        }
 
     def column_called(self, words: str) -> str | None:
         """By its stored name, its label, or its header with or without the unit, in any case."""

@@ -99,3 +99,15 @@ def test_a_rings_length_measures_what_nothing_else_does():
     fast = rows | {"advance_speed": 1.1 * rows["advance_speed"]}
     for logged in (fast, without(rows, "advance_speed")):
         assert account_of(logged, ring_length=1.5).along[-1] == pytest.approx(METRES)
+
+
+def test_penetration_and_rpm_stand_for_the_advance_speed():
+    rows = without(CLEAN, "chainage", "stroke", "advance_speed")
+    rows["penetration"] = CLEAN["advance_speed"] / np.maximum(CLEAN["rpm"], 0.1)
+    assert account_of(rows).along[-1] == pytest.approx(METRES, rel=0.01)
+
+
+def test_one_ring_of_0_adds_no_metres_to_a_log_with_no_times():
+    rows = without(CLEAN, "time", "chainage", "stroke") | {"ring": CLEAN["ring"] + 50}
+    rows["ring"][500] = 0
+    assert account_of(rows, ordered_by="ring", ring_length=1.5).along[-1] == METRES

@@ -200,3 +200,9 @@ def test_a_counter_that_goes_back_in_a_log_with_no_times(api, owner, tunnel, upl
     lines = (f"{n // 4 % 10},{2000 + n % 40 + more * (n >= 40)},9000,3,20" for n in range(80))
     upload(tunnel, "\n".join(["Ring,Torque,Thrust,RPM,Advance speed", *lines, ""]))
     assert len(Progress(tunnel).drive.rings["ring"]) == rings
+
+
+def test_a_chainage_that_goes_back_in_a_log_with_no_times(tunnel, upload):
+    lines = (f"{n // 30},{100 + n / 20 - 10 * (n >= 150):.2f},{2000 + n},9000" for n in range(300))
+    upload(tunnel, "\n".join(["Ring,Chainage,Torque,Thrust", *lines, ""]))
+    assert Progress(tunnel).drive.along[-1] == pytest.approx(15, abs=0.11)

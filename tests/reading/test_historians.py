@@ -282,4 +282,6 @@ def test_the_quality_may_come_first():
 
 def test_tonnes_are_questioned_in_a_log_with_no_advance():
     with pytest.raises(Refusal, match="as if it were in"):
-        read(as_csv([["Time", "Torque", "Thrust"], *([at(n), 200 + n, 900 + n] for n in range(20))]))
+        read(
+            as_csv([["Time", "Torque", "Thrust"], *([at(n), 200 + n, 900 + n] for n in range(20))])
+        )
