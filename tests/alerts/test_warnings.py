@@ -106,7 +106,7 @@ def test_clogging_is_a_departure_and_a_forecast_over_the_limit(
 
 def test_only_a_sure_change_of_ground_is_an_alert(feed, api, owner, project, tunnel, monkeypatch):
     def ahead(unsure):
-        said = [(0, "II", False), (3, "IV", unsure)]
+        said = [(0, "II", False), (3, "IV", unsure), (5, "IV", unsure)]
         answers = [
             {
                 "ahead": n,
@@ -126,4 +126,4 @@ def test_only_a_sure_change_of_ground_is_an_alert(feed, api, owner, project, tun
     ahead(unsure=False)
     assert "from II to IV within 3 rings" in tunnel.alerts.get().message
     worst = api(owner).get("/api/v1/portfolio/").json()[0]
-    assert (worst["tunnel"], worst["open_alerts"], len(worst["ground_ahead"])) == (tunnel.pk, 1, 2)
+    assert (worst["tunnel"], worst["open_alerts"], len(worst["ground_ahead"])) == (tunnel.pk, 1, 3)

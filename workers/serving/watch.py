@@ -7,6 +7,7 @@ import numpy as np
 
 from projects.alerts import warnings
 from projects.alerts.warnings import Finding
+from projects.drive.ground_ahead import Ahead
 from projects.errors import Refusal
 from projects.ground import Ground
 from projects.models import Alert, Summary, Task, Tunnel
@@ -43,7 +44,11 @@ def _torque_model(tunnel: Tunnel) -> Iterator[Finding]:
 
 def _ground_model(tunnel: Tunnel, summary: Summary) -> Iterator[Finding]:
     summary.ground_ahead = predictions.ground_ahead_if_any(Ground(tunnel))
-    for there in summary.ground_ahead[1:]:
+    # One finding for each class: where it is first sure, or else first likely.
+    firsts: dict[str, Ahead] = {}
+    for there in sorted(summary.ground_ahead[1:], key=lambda each: each["unsure"]):
+        firsts.setdefault(there["label"], there)
+    for there in firsts.values():
         face = summary.ground_ahead[0]
         if there["label"] != face["label"]:
             text = (
