@@ -28,7 +28,7 @@ _SETTLED = (Formula, Threshold, ReportComment, ReportSchedule)
 
 
 @transaction.atomic
-def add[R: Model](record: R, by: User) -> R:
+def add[R: Model](record: R, by: User | None) -> R:
     checks.check(record)
     if isinstance(record, StopEntry) and (said := _just_said(record)):
         return cast(R, said)
@@ -79,7 +79,7 @@ def look_again(**tunnels: Any) -> None:
     )
 
 
-def note(record: Any, by: User, verb: str) -> None:
+def note(record: Any, by: User | None, verb: str) -> None:
     """Puts a change in the trail, and has whatever rests on the record made again."""
     noun = record.noun if isinstance(record, Knowledge) else record._meta.verbose_name
     what = f"{verb} the {noun} {record}"

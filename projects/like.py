@@ -18,7 +18,7 @@ _SETTINGS = (
 
 
 @transaction.atomic
-def add(by: User, like: Tunnel, **given: Any) -> Tunnel:
+def add(by: User | None, like: Tunnel, **given: Any) -> Tunnel:
     """What is `given` holds over what is taken."""
     taken = {name: getattr(like, name) for name in _SETTINGS}
     tunnel = changes.add(Tunnel(like=like, **taken | given), by)

@@ -77,25 +77,29 @@ def simulate(
     start: float = 1.75e9,
     overlap: float = 0.0,
     faults: Container[int] = (),
+    bored: int | None = None,
+    crew: int = 0,
 ) -> Drive:
     """A drive logged every `step` seconds from the time `start`.
 
     Real ground often bores like a class other than the one that it is mapped as. `overlap` is the
     standard deviation of that, in classes. The rings in `faults` give little resistance.
+    The logs end after `bored` rings. Another `crew` bores the same ground in its own way.
     """
     random = np.random.default_rng(seed)
     machine = specify(diameter)
     classes = _profile(rings + 1, random)
     # Within a class the ground still varies, and the cutters wear until they are changed.
-    strength = np.exp(_wander(rings, 0.8, 0.10, random)) * (1 + 0.003 * (np.arange(rings) % 40))
+    strength = np.exp(wander(rings, 0.8, 0.10, random)) * (1 + 0.003 * (np.arange(rings) % 40))
     table = np.array(list(GROUND.values()))
-    drift = _wander(rings + 1, 0.85, overlap, np.random.default_rng([seed, 1]))
+    drift = wander(rings + 1, 0.85, overlap, np.random.default_rng([seed, 1]))
     places = np.array([list(GROUND).index(name) for name in classes]) + drift
-    bored = np.transpose([np.interp(places, range(len(table)), each) for each in table.T])
+    felt = np.transpose([np.interp(places, range(len(table)), each) for each in table.T])
     parts = []
-    for ring in range(rings):
+    random = np.random.default_rng([seed, 0, crew]) if crew else random
+    for ring in range(rings)[:bored]:
         # The next ground comes into the face before it fills it.
-        ground = Ground(*(0.85 * bored[ring] + 0.15 * bored[ring + 1]))
+        ground = Ground(*(0.85 * felt[ring] + 0.15 * felt[ring + 1]))
         left = _LEFT_IN_A_FAULT if ring + 1 in faults else 1
         ground = ground._replace(
             resistance=ground.resistance * strength[ring] * left, friction=ground.friction * left
@@ -127,7 +131,7 @@ def _intervals(classes: list[str]) -> list[Interval]:
     ]
 
 
-def _wander(rows: int, memory: float, spread: float, random: np.random.Generator) -> Floats:
+def wander(rows: int, memory: float, spread: float, random: np.random.Generator) -> Floats:
     """Noise with this standard deviation and this correlation from one row to the next."""
     shocks = random.normal(0, spread * math.sqrt(1 - memory**2), rows)
     return np.asarray(lfilter([1], [1, -memory], shocks))
@@ -142,7 +146,7 @@ def _cycle(m: Specification, ground: Ground, step: float, random: np.random.Gene
     t = np.arange(0, stop + standing, step)
 
     def noise(seconds: float, spread: float) -> Floats:
-        return np.exp(_wander(len(t), math.exp(-step / seconds), spread, random))
+        return np.exp(wander(len(t), math.exp(-step / seconds), spread, random))
 
     pushing = np.interp(t, [spin_up, spin_up + build_up, stop - wind_down, stop], [0, 1, 1, 0])
     turning = np.interp(t, [0, spin_up / 2, stop + 20, stop + 50], [0, 1, 1, 0])
