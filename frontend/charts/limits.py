@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import NDArray
 
 from frontend.charts import figure as f
 from frontend.charts.explorer import LEVELS
@@ -22,6 +23,7 @@ from projects.reports import explorer, limits, steering
 
 # A pale green, so that the three differ in lightness too.
 _SCALE = [[0, "#b9e4d0"], [0.5, ORANGE], [1, ALARM]]
+_PASSED = ((limits.AMBER, ORANGE), (limits.RED, ALARM))
 
 
 def grid(tunnel: Tunnel) -> Chart:
@@ -36,8 +38,9 @@ def grid(tunnel: Tunnel) -> Chart:
     colours = np.array([line.colours for line in lines])
     worst = np.fmax.reduce(colours)
     red, amber = (int((worst == level).sum()) for level in (limits.RED, limits.AMBER))
+    names = [ring if series == "1" else f"{ring} ({series})" for ring, series in rings]
     cells = go.Heatmap(
-        x=[ring if series == "1" else f"{ring} ({series})" for ring, series in rings],
+        x=names,
         y=list(range(len(lines))),
         z=colours,
         meta=[f"{ring}/?series={series}" for ring, series in rings],
@@ -56,20 +59,36 @@ def grid(tunnel: Tunnel) -> Chart:
         for line in lines
     ]
     return f.chart(
-        [cells],
+        [cells, *(_marks(names, colours == level, shade) for level, shade in _PASSED)],
         caption=f"Of {len(rings):,} rings, {red:,} are red and {amber:,} amber. A blank has no "
         "limit or no reading. Click a ring for its sheet, or drag to zoom.",
-        xaxis=f.axis("Ring", type="category", nticks=5, tickangle=0, showgrid=False),
+        xaxis=f.axis(
+            "Ring",
+            type="category",
+            nticks=5,
+            tickangle=0,
+            showgrid=False,
+            range=[-0.5, len(rings) - 0.5],
+        ),
         yaxis={
             "tickvals": list(range(len(lines))),
             "ticktext": titles,
-            "autorange": "reversed",
+            "range": [len(lines) - 0.5, -0.5],
             "fixedrange": True,
             "showgrid": False,
         },
         hovermode="closest",
+        showlegend=False,
         height=70 + 36 * len(lines),
     )
+
+
+def _marks(rings: list[str], passed: NDArray[np.bool_], colour: str) -> go.Scatter:
+    """A cell narrower than a pixel may not be drawn at all, but its mark is."""
+    lines, at = np.nonzero(passed)
+    marker = {"symbol": "line-ns", "size": 18, "line": {"color": colour, "width": 1.5}}
+    x = [rings[n] for n in at]
+    return f.line("", lines.tolist(), colour, x=x, mode="markers", marker=marker, hoverinfo="skip")
 
 
 def track(tunnel: Tunnel) -> Chart:

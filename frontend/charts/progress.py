@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from frontend.charts import figure as f
+from frontend.charts.colours import OF_STOPS, look_of
 from frontend.charts.figure import Chart
 from frontend.charts.template import BAND, BLUE, GREEN, INK, ORANGE, SKY
 from projects.drive.distance import STILL
@@ -46,8 +47,8 @@ def _periods(
 
 def metres(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
     table, x = _periods(tunnel, by, count, until)
-    if not any(table["metres"]):
-        if not any(table["rings"]):
+    if all(bored is None for bored in table["metres"]):
+        if all(begun is None for begun in table["rings"]):
             raise Refusal("To show advance, the logs need chainage, advance speed or ring.")
         return f.chart([f.bars("Rings", table["rings"], BLUE)], yaxis=f.axis("Rings begun"), **x)
     begun = [f"{count:.0f} rings" if count is not None else "" for count in table["rings"]]
@@ -57,7 +58,13 @@ def metres(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
         traces.append(f.bars("Bored across a gap in the logs", table["gap_metres"], SKY))
     if any(table["planned_metres"]):
         traces.append(f.marked_line("Plan", table["planned_metres"], INK, "dash"))
-    return f.chart(traces, yaxis=f.axis("Advance (m)"), showlegend=True, barmode="stack", **x)
+    return f.chart(
+        traces,
+        yaxis=f.axis("Advance (m)", rangemode="nonnegative"),
+        showlegend=True,
+        barmode="stack",
+        **x,
+    )
 
 
 def hours(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
@@ -76,12 +83,13 @@ def causes(days: Days) -> Chart:
     if not (days.total and (hours := list(days.total["hours_by_cause"].items())[:_MOST_CAUSES])):
         raise Refusal("The machine did not stop in this time.")
     names = [f.text(name) for name, _ in hours]
+    looks = {piece.cause.name: look_of(piece.cause) for piece in days.pieces if piece.cause}
     bars = go.Bar(
         name="Stopped",
         x=f.rounded([taken for _, taken in hours]),
         y=names,
         orientation="h",
-        marker={"color": ORANGE},
+        marker={"color": [OF_STOPS[looks.get(name, "routine")] for name, _ in hours]},
         _validate=False,
     )
     yaxis = f.axis(type="category", autorange="reversed")
@@ -98,6 +106,8 @@ def energy(tunnel: Tunnel, by: By, count: int, until: date | None) -> Chart:
         if any(table[key]):
             yaxis = f.axis(f"Cutterhead energy ({unit})")
             return f.chart([f.bars(unit, table[key], GREEN)], yaxis=yaxis, **x)
+    if 0 in table["energy"]:
+        raise Refusal("The cutterhead used no energy in this time.")
     raise Refusal("To show energy, the logs need torque and rpm, or power, every few minutes.")
 
 

@@ -56,7 +56,9 @@ def long_section(tunnel: Tunnel, result: Result | None) -> Chart:
     events = _events(tunnel) if axis == "chainage" else []
     intervals = [each for each in (*intervals, *events) if len(each.starts)]
     for name in loads:
-        curves.append(_broken(Curve(f"Peak {name}", tunnel.unit(name), view.x, view.high[name])))
+        loaded = view.high[name] != 0  # a piece may hold nothing but a stop
+        x, peaks = view.x[loaded], view.high[name][loaded]
+        curves.append(_broken(Curve(f"Peak {name}", tunnel.unit(name), x, peaks)))
     if not (intervals or curves):
         raise Refusal("The long section needs torque, thrust or ground labels.")
 

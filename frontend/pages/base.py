@@ -13,30 +13,11 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from frontend.pages import navigation
 from projects.accounts import access
 from projects.errors import Refusal
 from projects.models import Project, Role, Tunnel, User
 
-TUNNEL_TABS = {
-    "tunnel": "Overview",
-    "time": "Time",
-    "torque": "Torque",
-    "ground": "Ground",
-    "explorer": "Explorer",
-    "rings": "Rings",
-    "alerts": "Alerts",
-    "report": "Report",
-    "logs": "Data",
-    "jobs": "Jobs",
-}
-PROJECT_TABS = {
-    "project": "Tunnels",
-    "machines": "Machines",
-    "causes": "Causes",
-    "members": "Members",
-    "knowledge": "Knowledge",
-    "activity": "Activity",
-}
 _NO_LONGER_OFFERED = "That is not among the choices, and may have been removed. Choose again."
 
 
@@ -56,24 +37,21 @@ def show(
     tab: str,
     **context: Any,
 ) -> HttpResponse:
-    """A page under the heading and tabs of a tunnel or a project."""
+    """A page under the heading of a tunnel or a project. `tab` is the route of its view."""
     tunnel = place if isinstance(place, Tunnel) else None
     project = place.project if isinstance(place, Tunnel) else place
     membership = project.memberships.get(user=user_of(request))
-    tabs = TUNNEL_TABS if tunnel else PROJECT_TABS
-    may_edit, owns = membership.role != Role.VIEWER, membership.role == Role.OWNER
-    if may_edit if tunnel else owns:
-        tabs = tabs | {"tunnel-settings" if tunnel else "project-settings": "Settings"}
     frame = {
         "place": place,
         "tunnel": tunnel,
         "project": project,
-        "tabs": tabs,
+        "questions": navigation.TUNNEL_VIEWS,
+        "tabs": navigation.PROJECT_VIEWS,
         "tab": tab,
-        "section": tabs.get(tab),
+        "section": navigation.TITLES[tab],
         "membership": membership,
-        "may_edit": may_edit,
-        "owns": owns,
+        "may_edit": membership.role != Role.VIEWER,
+        "owns": membership.role == Role.OWNER,
     }
     return render(request, template, frame | context)
 

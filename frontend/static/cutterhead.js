@@ -2,12 +2,21 @@
 "use strict";
 
 const CONFIG = { responsive: true, displayModeBar: false, showSendToCloud: false, showTips: false };
+const PLOTLY = document.currentScript.dataset.plotly;
+let plotlyLoaded;
+
+// Plotly is large, so only a page with a figure loads it, while the figure's data is fetched.
+function loadPlotly() {
+  return (plotlyLoaded ??= new Promise((onload, onerror) =>
+    document.head.append(Object.assign(document.createElement("script"), { src: PLOTLY, onload, onerror })),
+  ));
+}
 
 async function draw(figure) {
   const source = figure.dataset.src;
   const turn = (figure.turn = (figure.turn ?? 0) + 1);
-  const drawn = await fetch(source)
-    .then((response) => (response.ok ? response.json() : Promise.reject()))
+  const drawn = await Promise.all([fetch(source), loadPlotly()])
+    .then(([response]) => (response.ok ? response.json() : Promise.reject()))
     .catch(() => ({ nothing: "This chart could not be loaded. Reload the page to try again." }));
   if (turn !== figure.turn) return;
   const [plot, caption] = figure.children.length
@@ -19,6 +28,8 @@ async function draw(figure) {
     for (const trace of drawn.data) trace.x ??= drawn.x ?? undefined;
     // On a touch screen, a drag must scroll the page.
     const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
+    // When the window is resized, Plotly forgets the layout's height and takes its container's.
+    plot.style.height = drawn.layout.height ? `${drawn.layout.height}px` : "";
     const fresh = !plot.data;
     await Plotly.react(plot, drawn.data, { ...drawn.layout, dragmode, uirevision: source }, CONFIG);
     if (fresh) listen(figure, plot);

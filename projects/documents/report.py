@@ -101,7 +101,7 @@ class _Report:
                 f" The logs begin at ring {before['first_ring']:.12g}, so {before['metres']:,.0f} m"
                 f" are counted before them, at {before['ring_metres']:.2f} m a ring."
             )
-        figures = _columns("metres", "planned_metres", "rings", "boring_hours", "utilisation")
+        figures = period_columns("metres", "planned_metres", "rings", "boring_hours", "utilisation")
         return Document(
             title=self.covered.title,
             project=project.name,
@@ -184,9 +184,9 @@ class _Report:
             found["bars"] = self.bars("hours", "h", hours | {"no_data_hours": "No data"})
         return found
 
-    def by_part(self, *keys: str, **more: tuple[str, int | None]) -> Table:
+    def by_part(self, *keys: str) -> Table:
         rows = [*self.parts, {**self.total, "name": "In all"}]
-        return table(rows, _columns("name", *keys) | more)
+        return table(rows, period_columns("name", *keys, currency=self.tunnel.project.currency))
 
     def bars(self, chart: str, unit: str, series: dict[str, str], plan: str = "") -> Bars:
         def of(key: str) -> list[float]:
@@ -271,9 +271,8 @@ class _Report:
     def energy(self) -> Body:
         if self.total["energy"] is None:
             return [], []
-        cost = f"Cost ({self.tunnel.project.currency})".removesuffix(" ()")
         said = f"The cutterhead used {shown(self.total['energy'], 0)} kWh."
-        parts = self.by_part("energy", "energy_per_metre", cost=(cost, 0))
+        parts = self.by_part("energy", "energy_per_metre", "cost")
         return [said], [parts] if self.total["energy"] else []
 
     def alerts(self) -> Body:
@@ -305,5 +304,7 @@ class _Report:
         ], []
 
 
-def _columns(*keys: str) -> dict[str, tuple[str, int | None]]:
-    return {key: _COLUMNS[key] for key in keys}
+def period_columns(*keys: str, currency: str = "") -> dict[str, tuple[str, int | None]]:
+    """The title and the decimals of each of these figures of a period."""
+    known = _COLUMNS | {"cost": (f"Cost ({currency})" if currency else "Cost", 0)}
+    return {key: known[key] for key in keys}

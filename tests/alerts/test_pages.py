@@ -35,8 +35,9 @@ def test_the_explorer_draws_each_band_where_it_applies(see):
 
 
 def test_the_grid_and_the_sheet_show_the_ring_outside(see):
-    [grid] = see("charts/grid.json").json()["data"]
+    grid, amber, red = see("charts/grid.json").json()["data"]
     assert (grid["z"], grid["meta"][1]) == ([[0, 2, 0]], "2/?series=1")
+    assert (amber["x"], red["x"]) == ([], ["2"])
     assert see("rings/2/").text.count('<td class="n">2.0</td><td class="n">2.5</td>') == 2
     assert see("rings/1/").text.count("Within") == 1
     assert see("charts/ring.json?ring=2").json()["x"][-1] == pytest.approx(500)

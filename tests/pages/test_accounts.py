@@ -46,6 +46,17 @@ def test_an_invitation_goes_by_mail_alone_and_opens_the_project(
     assert project.name in client.get(project.get_absolute_url()).text
 
 
+def test_inviting_again_sends_a_new_link(browse, owner, project, client, sweep, mailoutbox):
+    for _ in range(2):
+        invitation = {"email": "new@example.org", "role": "editor"}
+        browse(owner).post(f"/projects/{project.pk}/members/", invitation)
+        sweep()
+    _, again = mailoutbox
+    link = re.search(r"/accounts/\S+", again.body)[0]
+    client.post(client.get(link).url, {"password1": PASSWORD, "password2": PASSWORD})
+    assert project.name in client.get(project.get_absolute_url()).text
+
+
 def test_a_forgotten_password_is_reset_by_mail(owner, client, sweep, mailoutbox):
     client.post("/accounts/password/reset/", {"email": owner.email})
     sweep()

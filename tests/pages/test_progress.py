@@ -206,3 +206,11 @@ def test_a_chainage_that_goes_back_in_a_log_with_no_times(tunnel, upload):
     lines = (f"{n // 30},{100 + n / 20 - 10 * (n >= 150):.2f},{2000 + n},9000" for n in range(300))
     upload(tunnel, "\n".join(["Ring,Chainage,Torque,Thrust", *lines, ""]))
     assert Progress(tunnel).drive.along[-1] == pytest.approx(15, abs=0.11)
+
+
+def test_a_day_with_no_advance_is_drawn_as_zero(browse, owner, tunnel, upload):
+    spells = [("boring", 2), ("stopped", 50), ("boring", 2)]
+    upload(tunnel, log(datetime(2026, 3, 2, 6, tzinfo=UTC), spells))
+    day = {"by": "shift", "count": 2, "until": "2026-03-03"}
+    drawn = browse(owner).get(f"/tunnels/{tunnel.pk}/charts/metres.json", day).json()
+    assert drawn["data"][0]["y"] == [0, 0]

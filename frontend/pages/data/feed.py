@@ -44,4 +44,4 @@ def feed(request: HttpRequest, pk: int) -> HttpResponse:
         saving = content_disposition_header(True, "cutterhead-feed.toml") or ""
         headers = {"Content-Disposition": saving, "Cache-Control": "no-store"}
         return HttpResponse(text, "application/toml; charset=utf-8", headers=headers)
-    return show(request, "tunnel/feed.html", tunnel, "logs", form=form)
+    return show(request, "tunnel/feed.html", tunnel, "feed", form=form)

@@ -15,7 +15,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     try:
         found = next_ring.of(tunnel)
     except Refusal as refusal:
-        return show(request, "tunnel/next_ring.html", tunnel, "torque", refusal=str(refusal))
+        return show(request, "tunnel/next_ring.html", tunnel, "next-ring", refusal=str(refusal))
     groups = {
         "The last": [found["last"]],
         "Fastest": found["fastest"],
@@ -25,7 +25,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/next_ring.html",
         tunnel,
-        "torque",
+        "next-ring",
         groups=groups,
         quantities=QUANTITIES,
         within=next_ring.ALIKE,

@@ -122,7 +122,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/plans.html",
         tunnel,
-        "tunnel",
+        "plans",
         form=form,
         plans=[_worked_out(each) for each in tunnel.plans.all()],
         deleted=deletion.deleted(Plan, user).filter(tunnel=tunnel),
@@ -136,7 +136,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         form, lambda _: changes.change(plan_of(request, pk), user_of(request), **form.values())
     ):
         return redirect(plan)
-    return show(request, "tunnel/plan.html", plan.tunnel, "tunnel", form=form, **_worked_out(plan))
+    return show(request, "tunnel/plan.html", plan.tunnel, "plans", form=form, **_worked_out(plan))
 
 
 @button

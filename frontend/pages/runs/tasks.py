@@ -30,9 +30,11 @@ def torque(request: HttpRequest, pk: int) -> HttpResponse:
 def ground(request: HttpRequest, pk: int) -> HttpResponse:
     def said(tunnel: Tunnel) -> dict[str, Any]:
         labels = Ground(tunnel)
+        ahead = predictions.ground_ahead_if_any(labels)
         return {
             "classes": labels.classes,
-            "ahead": predictions.ground_ahead_if_any(labels),
+            "ahead": ahead,
+            "change": next((each for each in ahead if each["label"] != ahead[0]["label"]), None),
             "axis": findings.axis_of(tunnel),
             **zones.at_the_face(tunnel),
         }

@@ -75,7 +75,7 @@ def limits(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/limits.html",
         tunnel,
-        "alerts",
+        "limits",
         thresholds=[(each, tunnel.column_called(each.column)) for each in tunnel.thresholds.all()],
         form=form,
         table=table,

@@ -56,7 +56,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/columns.html",
         tunnel,
-        "logs",
+        "columns",
         formulas=[(each, formulas.fault(name)) for name, each in formulas.typed.items()],
         offered=ready.offered(tunnel),
         named=[(headers.get(n, n), n, tunnel.unit(n)) for n in tunnel.columns if tunnel.tag(n)],

@@ -58,7 +58,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/distance.html",
         tunnel,
-        "logs",
+        "distance",
         basis=basis,
         metres=sum(basis["metres_by_source"].values()),
         sources=distance.SOURCES,

@@ -68,7 +68,7 @@ def steer(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/steering.html",
         tunnel,
-        "rings",
+        "steering",
         names=names,
         deviations=steering.deviations(tunnel),
         axis=next((axis for axis in ("ring", "chainage") if axis in axes), axes[0]),

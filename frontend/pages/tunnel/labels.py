@@ -62,7 +62,7 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/labels.html",
         tunnel,
-        "ground",
+        "labels",
         ground=ground,
         first_bore=second_bore.first_bore(tunnel),
         page=page,

@@ -68,7 +68,7 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/programme.html",
         tunnel,
-        "tunnel",
+        "programme",
         at=drive.standing(),
         finish=drive.finish,
         planned=drive.plan is not None,

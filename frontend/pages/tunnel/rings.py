@@ -20,7 +20,7 @@ from projects import changes
 from projects.alerts.limits import Watch
 from projects.columns import as_records, take
 from projects.models import Figure, Tunnel
-from projects.reports import explorer, rings, steering
+from projects.reports import explorer, rings
 
 COLUMNS = (
     *("ring", "start_time", "end_chainage", "metres", "boring_hours", "torque_mean", "torque_max"),
@@ -76,7 +76,6 @@ def listing(request: HttpRequest, pk: int) -> HttpResponse:
         form=form,
         chosen=[(pair, titles["_".join(pair)]) for pair in rings.chosen(tunnel)],
         limited=bool(Watch(tunnel).limits),
-        steered=bool(steering.columns(tunnel)),
     )
 
 

@@ -10,6 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
+from frontend.charts.colours import look_of
 from frontend.pages.base import (
     asked,
     needed,
@@ -114,7 +115,7 @@ def time(request: HttpRequest, pk: int) -> HttpResponse:
 def _bar(piece: ledger.Piece, start: float, end: float) -> Bar:
     look = {ledger.BORING: "boring", ledger.PAUSE: "routine"}.get(piece.kind, "no-data")
     if piece.cause:
-        look = "unexplained" if piece.cause.code == "unexplained" else piece.cause.counts_as
+        look = look_of(piece.cause)
     scale = 100 / (end - start)
     return Bar(
         round((piece.start - start) * scale, 3), round(piece.minutes * 60 * scale, 3), look, piece
@@ -122,8 +123,9 @@ def _bar(piece: ledger.Piece, start: float, end: float) -> Bar:
 
 
 def _ticks(tunnel: Tunnel, start: float, end: float) -> list[str]:
-    shape = "%H:%M" if end - start < 2 * 86_400 else "%-d %b"
-    moments = (start + (end - start) * n / 4 for n in range(5))
+    days = round((end - start) / 86_400)
+    shape, steps = ("%a", 7) if days == 7 else ("%H:%M" if days < 2 else "%-d %b", 4)
+    moments = (start + (end - start) * n / steps for n in range(steps + 1))
     return [f"{datetime.fromtimestamp(moment, tunnel.zone):{shape}}" for moment in moments]
 
 
@@ -226,7 +228,7 @@ def sources(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "tunnel/stop_sources.html",
         tunnel,
-        "time",
+        "stop-sources",
         sheet=sheet,
         state=state,
         rule=rule,
