@@ -7,6 +7,13 @@ from urllib.parse import urlsplit
 import pytest
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+# No other host can be reached. Intercepting requests would do that too, but turn off the cache.
+_OPTIONS = [
+    "--disable-quic",
+    "--disable-gpu",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 def find_chromium() -> str | None:
@@ -33,18 +40,15 @@ def page(chromium, installation):
         if message.type == "error":
             faults.append(f"Console error at {message.location['url']}: {message.text}")
 
-    def is_foreign(url):
-        return urlsplit(url).hostname not in (None, "127.0.0.1")
-
-    def refuse(route):
-        faults.append(f"Request to another host: {route.request.url}")
-        route.abort()
+    def check_request(request):
+        if urlsplit(request.url).hostname not in (None, "127.0.0.1"):
+            faults.append(f"Request to another host: {request.url}")
 
     # Playwright runs an event loop, inside which Django refuses queries, so it ends with the test.
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=chromium, args=_OPTIONS)
         context = browser.new_context(base_url=installation.url)
-        context.route(is_foreign, refuse)
+        context.on("request", check_request)
         context.on("console", check_message)
         context.on("weberror", lambda error: faults.append(f"Script error: {error.error}"))
         yield context.new_page()

@@ -227,3 +227,20 @@ def test_a_giver_does_not_learn_the_recipients_later_names(api, browse, owner, o
     seen = [api(owner).get(f"/api/v1/{call}/") for call in ("shares", "events")]
     seen.append(browse(owner).get(f"/projects/{w0.project_id}/knowledge/"))
     assert [("Rival" in each.text, "Secret" in each.text) for each in seen] == [(True, False)] * 3
+
+
+def test_a_w0_is_shared_measured_and_started_from_on_the_pages(
+    browse, owner, outsider, w0, rival, work
+):
+    given = {"code": rival.project.code}
+    assert (
+        "can now start from"
+        in browse(owner).post(f"/knowledge/{w0.pk}/share/", given, follow=True).text
+    )
+    theirs = browse(outsider)
+    theirs.post("/compare/gains/")
+    work()
+    [start] = re.findall(r'action="(/tunnels/\d+/torque/from/\d+/)"', theirs.get("/compare/").text)
+    run = theirs.post(start).url
+    work()
+    assert f"shared by {w0.project}" in theirs.get(run).text

@@ -3,10 +3,21 @@
 import re
 from uuid import uuid4
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 expect.set_options(timeout=90_000)
+
+WIDTHS = (1280, 375)
+_AUDIT = """async (rules) => [
+    ...(document.documentElement.scrollWidth > innerWidth ? ["wider than its window"] : []),
+    ...(await axe.run({rules, resultTypes: ["violations"]})).violations.map(
+        (found) => `${found.id}: ${found.nodes[0].html.slice(0, 200)}`
+    ),
+]"""
+_REDRAWN = """() => [...document.querySelectorAll("figure:not(.nothing) > .js-plotly-plot")].every(
+    (plot) => Math.abs(plot._fullLayout.width - plot.clientWidth) < 2
+)"""
 
 
 def join(page, installation):
@@ -49,12 +60,6 @@ def choose_file(page, label, content, name="log.csv"):
     press(page, "Upload")
 
 
-def import_log(page, content):
-    choose_file(page, "Log files", content)
-    press(page, "Import")
-    see(page, "Imported")
-
-
 def chart(page, name):
     """The figure, once Plotly has drawn something in it."""
     figure = page.locator(f"figure[data-chart={name}]")
@@ -62,14 +67,19 @@ def chart(page, name):
     return figure
 
 
-def check(page):
-    """The page fits its window, and axe-core finds nothing serious."""
-    expect(page.locator("figure[data-src]:not([data-drawn])")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
-    found = Axe().run(page).response["violations"]
-    serious = [
-        (each["id"], each["nodes"][0]["html"])
-        for each in found
-        if each["impact"] in ("serious", "critical")
-    ]
-    assert not serious, page.url
+def resize(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.wait_for_function(_REDRAWN)
+
+
+def faults_of(page):
+    """Of the page that is open, at both widths: what axe-core finds, and any sideways overflow."""
+    page.wait_for_selector("body:not(:has(figure[data-src]:not([data-drawn])))")
+    page.evaluate(AXE_SCRIPT)
+    found, rules = [], {}
+    for width in sorted(WIDTHS, key=lambda each: each != page.viewport_size["width"]):
+        resize(page, width)
+        found += [f"{page.url} at {width}: {fault}" for fault in page.evaluate(_AUDIT, rules)]
+        # Contrast takes most of the time, so a page has it checked at the width that it opened in.
+        rules = {"color-contrast": {"enabled": False}}
+    return found
