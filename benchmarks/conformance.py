@@ -21,7 +21,7 @@ CHECKS = [
 ]
 
 
-def _records(project: int) -> dict[str, dict[str, object]]:
+def _records(project: int, tunnel: int) -> dict[str, dict[str, object]]:
     """One of each kind that is typed."""
     day = "2025-06-16"
     return {
@@ -32,7 +32,7 @@ def _records(project: int) -> dict[str, dict[str, object]]:
         "corrections": {"kind": "keep", "axis": "time", "start": 0, "end": 1},
         "milestones": {"day": day, "metres": 9},
         "calendar-periods": {"kind": "holiday", "first": day, "last": day},
-        "plans": {"name": "Tender", "length": 90, "start": day, "utilisation": 0.3},
+        "plans": {"name": "Tender", "length": 90, "start": day, "sources": [tunnel]},
         "cause-rules": {"value": 1, "cause": 1},
         "stop-entries": {"start": 1.75e9, "cause": 1},
         "report-comments": {"period": "day", "date": day, "text": "Dry"},
@@ -50,7 +50,7 @@ def probe(cutterhead: Installation, examples: int, phases: str) -> subprocess.Co
     other = client.call("GET", f"projects/{client.add_project('Other')}/")
     knowledge = client.call("GET", "knowledge/")["results"][0]["id"]
     client.call("POST", "shares/", json={"knowledge": knowledge, "code": other["code"]})
-    for kind, record in _records(client.project).items():
+    for kind, record in _records(client.project, number).items():
         client.call("POST", f"{kind}/", json={"tunnel": number, **record})
     client.call("POST", f"{tunnel}formulas/", json={"name": "twice", "expression": "2 * [rpm]"})
     client.call("POST", f"{tunnel}reports/", json={"period": "day"})

@@ -1,7 +1,9 @@
 """What an installation shows to its logs and to the machine's other accounts."""
 
 import os
+import pwd
 import re
+import subprocess
 
 import httpx
 import pytest
@@ -35,8 +37,9 @@ def test_under_root_the_servers_have_an_account_of_their_own(installation):
 
 
 def test_without_an_account_of_its_own_root_starts_no_database(monkeypatch):
-    monkeypatch.setattr(servers, "ACCOUNT", "cutterhead-absent")
-    monkeypatch.setattr(servers.os, "geteuid", lambda: 0)
-    monkeypatch.setattr(servers.subprocess, "run", lambda *_, **__: None)
+    known = pwd.getpwnam
+    monkeypatch.setattr(pwd, "getpwnam", lambda name: known(name.replace("cutterhead", "absent")))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: None)
     with pytest.raises(LaunchError, match="could not be made"):
         servers._server_account()
