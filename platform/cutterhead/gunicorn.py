@@ -13,6 +13,8 @@ timeout = 120
 graceful_timeout = 2
 # Longer than proxies and clients keep an idle connection, or a request could meet its closing.
 keepalive = 130
+# The most that gunicorn takes. An export's address may name hundreds of columns.
+limit_request_line = 8190
 preload_app = True
 control_socket_disable = True
 

@@ -15,7 +15,7 @@ from projects.planning import plans, profiles
 @transaction.atomic
 def adopt(plan: Plan, by: User) -> Plan:
     """Sets the length, the dates and the milestones. The former milestones can be restored."""
-    tunnel = Tunnel.objects.select_for_update().get(pk=plan.tunnel_id)
+    tunnel = Tunnel.objects.select_for_update(no_key=True).get(pk=plan.tunnel_id)
     found = plans.figures(plan)
     if found["finish"] is None:
         raise Refusal(f"Only a plan with a duration can be the programme. {found['notes'][0]}")

@@ -2,10 +2,12 @@
 
 import json
 import math
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import plotly.graph_objects as go
 import pytest
+from django.db import connections, transaction
 
 from projects.accounts.members import add_project
 from projects.reports.progress import Progress
@@ -179,3 +181,12 @@ def test_alternatives_are_typed_and_set_side_by_side(browse, owner, tunnel, earl
     chart = client.get(f"{page}charts/line.json").json()
     drawn = {trace.name: trace for trace in go.Figure(chart["data"], chart["layout"]).data}
     assert (drawn["Torque"].x, drawn["Torque"].y) == ((0, 600, 600, 1200), (2000, 2000, 500, 500))
+
+
+def test_adopting_a_plan_does_not_block_the_sweeps_alerts(api, owner, tunnel, plan):
+    """The sweep holds the summary that an adoption waits for, so that would be a deadlock."""
+    address = plan()
+    with transaction.atomic(), closing(connections.create_connection("default")) as sweep:
+        assert api(owner).post(address + "adopt/").status_code == 200
+        (cursor := sweep.cursor()).execute("SELECT id FROM projects_tunnel FOR KEY SHARE NOWAIT")
+        assert (tunnel.pk,) in cursor.fetchall()

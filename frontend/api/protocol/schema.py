@@ -10,7 +10,12 @@ from frontend.api.protocol.errors import ErrorSerializer
 _ERRORS = {
     "4XX": "The request was refused. A 429 has `Retry-After`.",
     "503": "Busy. Send the same request again after `Retry-After` seconds.",
-    "507": "The server's disk is full.",
+    "507": "The server's disk is full, or the project has used its storage.",
+}
+# The web server answers this itself.
+_TOO_LONG = {
+    "description": "The address is over 8 kB.",
+    "content": {"text/html": {"schema": {"type": "string"}}},
 }
 
 
@@ -23,6 +28,7 @@ class Schema(AutoSchema):
             content = {"application/json": {"schema": error}}
             for status, description in _ERRORS.items():
                 operation["responses"][status] = {"description": description, "content": content}
+            operation["responses"]["414"] = _TOO_LONG
         return operation
 
 
