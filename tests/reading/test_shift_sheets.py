@@ -123,6 +123,8 @@ def test_headers_that_are_not_known_are_asked_for():
         ("Date,Stop,Start,Cause of delay|15.03.2024,8:10 AM,1 PM,A", "15 08:10", 290),
         ("Date,From,End date,To,Cause|15.03.2024,22:00,18.03.2024,06:00,A", "15 22:00", 3360),
         ("Date,From,To,Hours,Cause|15.03.2024,22:00,06:00,56,A", "15 22:00", 3360),
+        ("Date,From,To,Duration,Cause|15.03.2024,08:00,09:00,3600,A", "15 08:00", 60),
+        ("Date,Start,Duration,Cause|15.03.2024,07:00,1e300,B|,08:00,5,A", "15 08:00", 5),
         ("Date,Start,Duration,Cause|15.03.2024,08:00,1.5 h,A", "15 08:00", 90),
         ("Date,Start,Duration,Cause|15.03.2024,08:00,1h 20m,A", "15 08:00", 80),
         ("Date,Start,Duration (s),Cause|15.03.2024,08:00,1800,A", "15 08:00", 30),

@@ -105,7 +105,7 @@ def _read_table(
         if columns.length is not None:
             metres, _ = conventions.numbers(source).read([row.cells[-1] for row in rows], "Length")
             unit = take_apart(source.layout.headers[columns.length]).unit
-            metres *= (factor(unit or "m", "m") or 1) * (-1 if np.nansum(end - start) < 0 else 1)
+            metres *= (factor(unit or "m", "m") or 1) * (-1 if (end < start).any() else 1)
             end = np.where(end == start, start + np.nan_to_num(metres), end)
         result.notes.append("Each class is taken to hold from its own position to the next one.")
     elif turned := min(np.count_nonzero(start > end), np.count_nonzero(start < end)):

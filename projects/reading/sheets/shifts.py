@@ -53,6 +53,7 @@ FIELDS = {
 _DAY, _NOON, _EVENING = 86_400, 12 * 3600, 17 * 3600
 # From 10:30 to 10:00 is a slip of the pen, and no stop of 23.5 hours.
 _LONGEST_OVERNIGHT = 20 * 3600
+_LONGEST, _ROUNDING = 3650 * _DAY, 180
 _NIGHT = re.compile(r"night|nacht|夜|晚|^ns?$|^n/s$", re.IGNORECASE)
 _BY_DAY = re.compile(r"day|early|morning|tag|früh|白|早|^ds?$|^d/s$", re.IGNORECASE)
 _BORING = re.compile(
@@ -118,10 +119,13 @@ def _read(sheet: Sheet, zone: ZoneInfo, day_starts: int, result: ShiftSheet) -> 
         )
     start = np.where(np.isnan(clock), _stamps(sheet, "from", froms), days + clock + late * _DAY)
     taken, lasted = (until - start) % _DAY, np.array(sheet.seconds("minutes", 60))
+    lasted[~(np.abs(lasted) <= _LONGEST)] = np.nan
     # Its date or its duration shows that a stop went on for days.
     last_day = _stamps(sheet, "end_date", sheet.column("end_date"))
     known = np.where(np.isnan(last_day), lasted, last_day + until - start)
-    taken += _DAY * np.nan_to_num(np.round((known - taken) / _DAY)).clip(0)
+    more = _DAY * np.round((known - taken) / _DAY).clip(0)
+    agrees = np.abs(known - taken - more) <= _ROUNDING
+    taken[agrees] += more[agrees]
     # From 06:00 to 06:00 is a whole day, unless the sheet has more to say of that day.
     starts = np.sort(start)
     alone = starts.searchsorted(start + _DAY) == starts.searchsorted(start, "right")
@@ -142,7 +146,7 @@ def _read(sheet: Sheet, zone: ZoneInfo, day_starts: int, result: ShiftSheet) -> 
             said = " ".join(text(cells[n]) for cells in (sheet.column("date"), froms, tos)).strip()
             rejected.append((line, f"Its date and times, “{said[:60]}”, cannot be read."))
         elif end[n] <= start[n] or (
-            _LONGEST_OVERNIGHT < taken[n] < _DAY < clock[n] + taken[n] and np.isnan(known[n])
+            _LONGEST_OVERNIGHT < taken[n] < _DAY < clock[n] + taken[n] and not agrees[n]
         ):
             rejected.append((line, "It ends before it starts."))
         elif not cause:
