@@ -42,8 +42,6 @@ def test_from_an_empty_account_through_a_corrected_upload_to_a_live_alert(
     press(page, "Predict torque")
     see(page, "for repeating the last value")
     expect(chart(page, "replay")).to_contain_text("Measured")
-    follow(page, "Torque")
-    expect(chart(page, "torque")).to_contain_text("Forecast")
 
     page.goto(f"{tunnel}data/")
     earlier = simulate(rings=1, step=20)
@@ -62,6 +60,7 @@ def test_from_an_empty_account_through_a_corrected_upload_to_a_live_alert(
     page.get_by_label("Planned finish").fill(str(date.today() + timedelta(days=20)))
     press(page, "Save")
     see(page, "days behind")
+    expect(chart(page, "torque")).to_contain_text("Forecast")
 
     follow(page, "Account")
     page.get_by_label("Name").fill("Gateway")

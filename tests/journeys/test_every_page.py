@@ -27,6 +27,8 @@ FORMS = {
     *("add-tunnel", "add-machine", "add-like", "project-settings", "tunnel-settings"),
     *("tokens", "projects", "members", "feed"),
 }
+# These are audited while their charts are used.
+USED = {"ground", "explorer", "rings", "ring", "report"}
 SIGNED_OUT = ("account_login", "account_reset_password", "account_reset_password_done")
 SMALL_DEMO = """
 import json
@@ -38,11 +40,10 @@ project = Project.objects.get(simulated=True)
 project.memberships.get_or_create(user=User.objects.get(email="{email}"), role="owner")
 tunnel, new, second = project.tunnels.order_by("pk")
 print(json.dumps(dict(
-    projects=project.pk, tunnels=tunnel.pk, second=second.pk, new=new.pk,
+    projects=project.pk, tunnels=tunnel.pk, new=new.pk,
     machines=tunnel.machine_id, causes=project.causes.first().pk,
     logs=tunnel.logs.get(kind="file").pk, plans=new.plans.get().pk,
-    runs=tunnel.runs.get(task="torque").pk, study=tunnel.runs.get(task="ground").pk,
-    transfer=new.runs.get().pk,
+    runs=second.runs.get(task="torque").pk, study=tunnel.runs.get(task="ground").pk,
 )))
 """
 
@@ -97,24 +98,27 @@ def test_every_page_of_the_demo_fits_and_is_accessible(page, installation):
     assert ask(jobs) == ["succeeded"]
     [ids["knowledge"]] = ask(f"SELECT id FROM projects_knowledge WHERE run_id = {ids['runs']}")
     tunnel = f"/tunnels/{ids['tunnels']}/"
-    page.goto(f"{tunnel}report/?by=week")
+    page.goto(f"{tunnel}report/?by=week&sections=alerts")
     press(page, "Issue this report")
     ids["reports"] = page.url.split("/")[-2]
     page.goto(f"{tunnel}time/?by=all")
     stop = page.locator(".stops a").first.get_attribute("href")
 
-    addresses = {name: at for name, at in pages(page, ids) if name not in FORMS} | {
+    addresses = {name: at for name, at in pages(page, ids) if name not in FORMS | USED} | {
         "stop": stop,
-        "explorer": f"/tunnels/{ids['second']}/explorer/?overlay=1",
         "compare": f"/compare/?run={ids['runs']}",
         "plans": f"/tunnels/{ids['new']}/plans/",
     }
-    faults = walk(page, [*addresses.values(), *(f"/runs/{ids[n]}/" for n in ("study", "transfer"))])
-    assert not faults, "\n".join(faults)
-    read_the_charts(page, tunnel)
+    faults = walk(page, [*addresses.values(), f"/runs/{ids['study']}/"])
+    for _ in use_the_charts(page, tunnel):
+        faults += faults_of(page)
+        resize(page, WIDTHS[0])
+    assert not faults, "
+".join(faults)
 
 
-def read_the_charts(page, tunnel):
+def use_the_charts(page, tunnel):
+    """Yields on each page."""
     resize(page, WIDTHS[0])
     page.goto(f"{tunnel}ground/")
     section = chart(page, "section")
@@ -126,8 +130,8 @@ def read_the_charts(page, tunnel):
     expect(page.locator("#reasons")).to_contain_text("points")
     resize(page, WIDTHS[1])
     assert section.bounding_box()["height"] == box["height"]
+    yield
 
-    resize(page, WIDTHS[0])
     follow(page, "Explorer")
     figure = chart(page, "channels")
     box = figure.bounding_box()
@@ -139,12 +143,16 @@ def read_the_charts(page, tunnel):
     zoomed = figure.locator("figcaption").inner_text()
     page.reload()
     expect(figure.locator("figcaption")).to_have_text(zoomed)
+    yield
 
     follow(page, "Rings")
+    yield
     chart(page, "grid").locator(".nsewdrag").click(force=True)
     chart(page, "ring")
+    yield
 
     follow(page, "Report")
     chart(page, "hours")
+    yield
     page.emulate_media(media="print")
     expect(page.locator(":is(form, button, .button, nav, .editing):visible")).to_have_count(0)
