@@ -1,4 +1,4 @@
-"""A tunnel between two moments, as the Time page, its calls and its downloads show it."""
+"""A tunnel between two moments, as the Shift page, its calls and its downloads show it."""
 
 from datetime import date, timedelta
 from functools import cached_property
