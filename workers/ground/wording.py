@@ -17,6 +17,10 @@ _SENTENCES = {
         "with the mapping, against {last_mapped:.2f} for repeating the class mapped {delay} "
         "{unit}s back and {commonest:.2f} for the commonest class."
     ),
+    "scores_one_class": (
+        "On the last stretch, macro-F1 is {machine:.2f} from the machine alone and {fused:.2f} "
+        "with the mapping. That stretch is all of one class, so this says little."
+    ),
     "rule_source": (
         "This tunnel has too few labels for a model of its own, so the classes come from another "
         "tunnel's classifier, untested here. Every prediction is marked unsure."

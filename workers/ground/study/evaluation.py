@@ -82,6 +82,8 @@ def evaluate(plan: Plan, section: LongSection) -> Evaluation:
 def summary(plan: Plan, evaluation: Evaluation) -> Message:
     face = evaluation.horizons[0]
     f1 = {rule: face[rule]["f1"] for rule in ("machine", "fused", "last_mapped", "commonest")}
+    if _is_one_class(plan):
+        return message("scores_one_class", machine=f1["machine"], fused=f1["fused"])
     return message("scores", delay=plan.delay, unit=plan.samples.unit, **f1)
 
 
@@ -108,12 +110,17 @@ def notes(plan: Plan, evaluation: Evaluation, extrapolates: bool) -> Iterator[Me
             yield message("class_new", name=name)
         elif count < _FEW_LABELS:
             yield message("class_rare", name=name, count=count, unit=unit)
-    if len(np.setdiff1d(labels[last.test], -1)) == 1:
+    if _is_one_class(plan):
         yield message("one_class")
     if evaluation.validation["machine"]["f1"] <= evaluation.validation["commonest"]["f1"]:
         yield message("no_skill")
     if plan.settings.as_paper:
         yield message("random_split")
+
+
+def _is_one_class(plan: Plan) -> bool:
+    """The last stretch."""
+    return len(np.setdiff1d(plan.samples.mapped[plan.forward[-1].test], -1)) == 1
 
 
 def _horizon(section: LongSection, fold: Fold, fusion: Fusion, delay: int, ahead: int) -> Horizon:
