@@ -21,7 +21,7 @@ from workers.ground import settings
 
 # Without the two networks, to keep the benchmark short.
 MODELS = [name for name in settings.MODELS if name not in ("cnn", "lstm")]
-WARMING_STUDIES = 8
+WARMING_STUDIES = 10
 
 
 @contextmanager
@@ -55,21 +55,24 @@ def measure(trials: int = 16, rings: int = 200) -> Iterator[Figure]:
             first, last = (datetime.fromisoformat(ended[k]) for k in ("created_at", "finished_at"))
             return (last - first).total_seconds(), ended["message"]
 
-        # Short studies come first, so that loading libraries is not timed. A worker loads only
-        # those of the parts that fall to it, so the second needs several.
-        study(2)
-        alone, finding = study(trials)
-        with second_worker(cutterhead) as log:
-            eventually(lambda: study(2) and "Job done" in log.read_text(), 300)
+        def warm() -> tuple[float, str]:
+            """The quicker of two. Short studies come first, so that no import is timed.
+
+            A worker's process loads only the libraries of the parts that fall to it.
+            """
             for _ in range(WARMING_STUDIES):
                 study(2)
-            warming = log.read_text().count('"kind": "tune"')
-            together, same = study(trials)
-            share = log.read_text().count('"kind": "tune"') - warming
+            return min(study(trials) for _ in range(2))
+
+        alone, finding = warm()
+        with second_worker(cutterhead) as log:
+            eventually(lambda: study(2) and "Job done" in log.read_text(), 300)
+            together, same = warm()
+            parts = log.read_text().count('"kind": "tune"')
     yield Figure(
         f"A ground study of {len(MODELS)} models × {trials} trials on {rings} rings, "
         "on two workers that share no folder",
-        f"{together:.1f} s, {alone / together:.2f}× as fast; the second tuned {share} models, "
+        f"{together:.1f} s, {alone / together:.2f}× as fast; the second did {parts} parts in all, "
         f"and the finding is {'the same' if same == finding else 'different'}",
         f"one worker: {alone:.1f} s",
         "1.8× as fast",

@@ -101,9 +101,9 @@ def claim(queue: str, spare: bool = False) -> Job | None:
     A worker's `spare` place is only for a project with none under way, and never for a job
     that is `lengthy`. The caller holds the job's lease, and releases it when done.
     """
+    running = Job.objects.filter(status=Job.Status.RUNNING, queue=queue).exclude(heartbeat_at=None)
     busy = (
-        Job.objects.filter(status=Job.Status.RUNNING, queue=queue, project=OuterRef("project"))
-        .exclude(heartbeat_at=None)
+        running.filter(project=OuterRef("project"))
         .values("status")
         .annotate(jobs=Count("pk"))
         .values("jobs")
@@ -111,6 +111,10 @@ def claim(queue: str, spare: bool = False) -> Job | None:
     waiting = ready().filter(queue=queue).alias(under_way=Coalesce(Subquery(busy), 0))
     if spare:
         waiting = waiting.filter(under_way=0).exclude(arguments__contains={"lengthy": True})
+        # With nothing under way, a usual place is about to be free. A study's part that took the
+        # spare instead would let that study fill both.
+        if not running.exists():
+            waiting = waiting.filter(parent=None)
     order = ("under_way", F("parent").asc(nulls_first=True), "pk")
     for pk, turn in waiting.order_by(*order).values_list("pk", "turn")[:20]:
         if not leases.take(pk, turn + 1):

@@ -48,6 +48,14 @@ def die_holding(queue):
     eventually(lambda: not leases.is_held(job.pk, job.turn))
 
 
+def test_a_study_s_part_waits_for_a_usual_place_that_is_about_to_be_free(tunnel):
+    study = jobs.enqueue(tunnel, Job.Kind.RUN, None)
+    study.waits_for.add(part := jobs.enqueue(tunnel, Job.Kind.TUNE, None, parent=study))
+    assert jobs.claim("long", spare=True) is None
+    with other_worker() as worker:
+        assert worker(jobs.claim, "long") == part
+
+
 def test_a_job_stays_with_a_living_worker_and_leaves_a_dead_one_at_once(tunnel, work):
     job = queue_import(tunnel)
     with other_worker() as worker:

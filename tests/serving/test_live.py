@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from projects import jobs
+from projects.ground import Ground
 from projects.models import Job
 from projects.simulation.drive import simulate
 from tests.api.calls import QUICK_GROUND
@@ -36,6 +38,22 @@ def test_an_older_slower_run_does_not_replace_a_newer_choice(
     work()
     assert Job.objects.get(run=slow).status == "succeeded"
     assert logged.live_models.get().run == chosen
+
+
+def test_labels_are_kept_until_they_change_by_any_means(tunnel, django_assert_num_queries):
+    def label():
+        ground = Ground(tunnel)
+        return [*ground.classes, None][ground.mapped({"chainage": np.array([5.0])})[0]]
+
+    assert label() is None
+    tunnel.ground.create(start=0, end=10, spelling="III")
+    assert label() == "III"
+    with django_assert_num_queries(0):
+        assert label() == "III"
+    tunnel.ground.update(spelling="V")
+    assert label() == "V"
+    tunnel.ground.all().delete()
+    assert label() is None
 
 
 @pytest.fixture
