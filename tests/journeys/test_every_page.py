@@ -113,8 +113,7 @@ def test_every_page_of_the_demo_fits_and_is_accessible(page, installation):
     for _ in use_the_charts(page, tunnel):
         faults += faults_of(page)
         resize(page, WIDTHS[0])
-    assert not faults, "
-".join(faults)
+    assert not faults, "\n".join(faults)
 
 
 def use_the_charts(page, tunnel):
