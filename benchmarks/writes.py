@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from statistics import median
 
+import numpy as np
 import polars as pl
 
 from benchmarks import storage
@@ -40,7 +41,7 @@ def kilobytes(cutterhead: Installation, client: Client, tunnel: str, rows: pl.Da
         eventually(lambda: not ask(_BEHIND))
         time.sleep(0.5)
         marks += ask(_WRITTEN)
-    return float(median(pl.Series(marks, dtype=float).diff()[1:])) / 1000
+    return float(median(np.diff(marks))) / 1000
 
 
 def small_files(client: Client, table: pl.DataFrame, tunnels: dict[int, str]) -> Figure:

@@ -285,3 +285,23 @@ def test_tonnes_are_questioned_in_a_log_with_no_advance():
         read(
             as_csv([["Time", "Torque", "Thrust"], *([at(n), 200 + n, 900 + n] for n in range(20))])
         )
+
+
+def test_two_machines_are_not_mixed():
+    def export(*machines):
+        rows = [[name, *reading] for reading in READINGS for name in machines]
+        return as_csv([["Machine", "Tag", "Time", "Value"], *rows])
+
+    assert read(export("S-901"))["torque"] == EXPECTED["torque"]
+    with pytest.raises(Refusal, match="both for S-901 and for S-902"):
+        read(export("S-901", "S-902"))
+
+
+def test_seconds_beside_a_date_are_the_days_only_if_they_count_up():
+    def times(seconds):
+        rows = [["2024-03-15", each, 2000 + n] for n, each in enumerate(seconds)]
+        found = read(as_csv([["Date", "Seconds", "Torque"], *rows]))["time"]
+        return [time - utc("2024-03-15 00:00:00") for time in found]
+
+    assert times(range(28_800, 28_900, 10)) == list(range(28_800, 28_900, 10))
+    assert times([1900, 2400, 2100, 2000, 2600, 1800]) == [0] * 6

@@ -4,6 +4,8 @@ The parts are "date" (which may be a whole stamp), "clock", "digits" (a clock su
 "half" (AM or PM), and those under [time_parts] in channels.toml.
 """
 
+from itertools import pairwise
+
 from projects.reading.channels import TABLE
 from projects.reading.files.grid import Cell, Layout, text
 from projects.reading.headers.column import RECOGNISED, Column
@@ -121,6 +123,7 @@ def _named_parts(columns: list[Column], layout: Layout) -> dict[str, Column]:
         )
         # MM is the month until there is one.
         part = "month" if key in ("m", "mm") and not parts.keys() & {"month", "hour"} else part
+        part = "second_of_day" if part == "second" and _counts_up(cells, parts) else part
         if part:
             low, high = _RANGES[part]
             fits = sum(
@@ -134,6 +137,13 @@ def _named_parts(columns: list[Column], layout: Layout) -> dict[str, Column]:
         if fits >= 0.8 * len(cells):
             parts.setdefault(part, column)
     return parts
+
+
+def _counts_up(cells: list[Cell], parts: dict[str, Column]) -> bool:
+    """Seconds that pass a minute and never fall, but at midnight, are the day's."""
+    values = [readings(text(cell)).point or 0 for cell in cells]
+    falls = any(0 < before - after < 43_200 for before, after in pairwise(values))
+    return "minute" not in parts and len(values) > 5 and max(values) > 60 and not falls
 
 
 def _is_count(cell: Cell, low: int, high: int, whole: bool) -> bool:

@@ -1,6 +1,5 @@
 """Gathers each tag's readings from a historian's table, in whatever order they are listed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -25,11 +24,17 @@ READING = np.dtype([("time", "f8"), ("value", "f8"), ("line", "i4"), ("word", "i
 # WinCC notes its own starts and stops as if they were tags.
 _SYSTEM = "$RT_"
 _MOST_WORDS, _MOST_REJECTED = 2000, 100_000
+# What a line may state of its tag, and the refusal if lines disagree.
+_STATED = {
+    "unit": "“{}” is given both in {} and in {}. Export it in one unit.",
+    "machine": "“{}” is given both for {} and for {}. Export each of them by itself.",
+}
 
 
 @dataclass
 class Tag:
     unit: str | None = None
+    machine: str | None = None
     pieces: list[NDArray[np.void]] = field(default_factory=list)
 
 
@@ -109,11 +114,10 @@ class Readings:
         for name, (start, end) in zip(names, pairwise(edges), strict=True):
             if start < end:
                 self._keep(name, readings[order[start:end]])
-        if group.unit is not None:
-            stated = pl.DataFrame({"tag": tags, "unit": texts(block.cells[group.unit])})
-            self._note_units(
-                stated.filter(codes >= 0).drop_nulls().unique(maintain_order=True).rows()
-            )
+        for what in _STATED:
+            if (index := getattr(group, what)) is not None:
+                stated = pl.DataFrame({"tag": tags, what: texts(block.cells[index])})
+                self._note(what, stated.filter(codes >= 0).drop_nulls().unique(maintain_order=True))
         if block.open_end and block.open_end[1] in group.values and codes[-1] >= 0:
             self.open_end = names[codes[-1]], int(block.lines[-1])
         return time
@@ -162,14 +166,11 @@ class Readings:
         self._count += len(readings)
         check_width(len(self.tags))
 
-    def _note_units(self, stated: Iterable[tuple[str, str]]) -> None:
-        for name, unit in stated:
-            tag = self.tags[name]
-            if tag.unit not in (None, unit):
-                raise Refusal(
-                    f"“{name}” is given both in {tag.unit} and in {unit}. Export it in one unit."
-                )
-            tag.unit = unit
+    def _note(self, what: str, stated: pl.DataFrame) -> None:
+        for name, said in stated.iter_rows():
+            if (before := getattr(self.tags[name], what)) not in (None, said):
+                raise Refusal(_STATED[what].format(name, before, said))
+            setattr(self.tags[name], what, said)
 
     def _reject_untimed(self, block: Block, group: Group, lines: Mask) -> None:
         for row in block.rows(np.flatnonzero(lines)[: _MOST_REJECTED + 1]):

@@ -31,6 +31,7 @@ class Group:
     values: list[int] = field(default_factory=list)
     quality: int | None = None
     unit: int | None = None
+    machine: int | None = None
 
 
 def find_groups(layout: Layout, columns: list[Column]) -> list[Group]:
@@ -71,6 +72,7 @@ def _line_per_tag(layout: Layout, columns: list[Column]) -> Group | None:
         values=values,
         quality=next(iter(_headed(layout, "quality", free)), None),
         unit=next(iter(_headed(layout, "unit", free)), None),
+        machine=next((n for n in _headed(layout, "machine", free) if n != tag), None),
     )
 
 
