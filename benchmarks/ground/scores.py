@@ -108,7 +108,8 @@ def _by_case(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[F
         pairs = {method: "{:.3f} / {:.2f}".format(*each[row]) for method, each in found.items()}
         lead = found["machine"][row] - found["recipe"][row]
         fused, naive = found["fused"][row, 0], found["last_mapped"][row, 0]
-        target, met = "the recipe's; the last mapped - 0.01", lead[0] >= 0 and fused > naive - 0.01
+        target = "the recipe's; the last mapped - 0.01"
+        met = bool(lead[0] >= 0 and fused > naive - 0.01)
         if name == "Mean":
             target = "the recipe's + 0.05 / + 0.10; above the last mapped"
             met = all(lead >= (0.05, 0.1)) and fused > naive

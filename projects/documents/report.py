@@ -41,6 +41,7 @@ _STANDING: dict[str, tuple[str, int | None]] = {
     "ring": ("Ring reached", PLAIN),
     "chainage": ("Chainage (m)", 1),
     "from_launch": ("From launch (m)", 0),
+    "logged": ("Since the logs began (m)", 0),
     "days_ahead": ("Days ahead of plan", 1),
     "torque": ("Peak torque (kN·m)", 0),
     "share_of_limit": ("Of the machine's limit", SHARE),
@@ -121,7 +122,8 @@ class _Report:
     @cached_property
     def summary(self) -> dict[str, Any]:
         state = self.progress.standing(self.total)
-        return {**state, **self.total, "from_launch": state["metres"]}
+        so_far = "from_launch" if self.progress.counts_from_launch else "logged"
+        return {**state, **self.total, so_far: state["metres"]}
 
     @cached_property
     def parts(self) -> list[dict[str, Any]]:

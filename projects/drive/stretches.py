@@ -68,8 +68,8 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
         "rpm": np.abs(column(columns, "rpm")),
         "penetration": penetration(columns),
     }
-    silent = np.isnan(
-        np.fmax(readings["torque"], np.fmax(readings["thrust"], readings["advance_speed"]))
+    silent = np.isnan([readings[name] for name in ("torque", "thrust", "advance_speed")]).all(
+        axis=0
     )
     hours = np.where(silent & ~boring, np.nan, seconds / 3600)
     power = readings["torque"] * readings["rpm"] * 2 * math.pi / 60

@@ -134,7 +134,8 @@ def design_profile(tunnel: Tunnel, length: float | None) -> list[Section]:
     falls, launch = tunnel.order == Order.FALLING_CHAINAGE, tunnel.start_chainage
     if launch is not None:
         falls = falls or launch > borders[[0, -1]].mean()
-        borders = np.unique(np.r_[launch, borders[borders < launch if falls else borders > launch]])
+        ahead: np.ndarray = borders < launch if falls else borders > launch
+        borders = np.unique(np.r_[launch, borders[ahead]])
     borders = borders[:: -1 if falls else 1]
     classes = ground.design({"chainage": (borders[:-1] + borders[1:]) / 2})
     names = np.array([*ground.classes, ""])[classes].tolist()

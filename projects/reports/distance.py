@@ -4,6 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from projects.columns import Floats, Mask
 from projects.drive import stretches, summaries
 from projects.drive.account import Account
 from projects.drive.odometry import Source, legs
@@ -124,11 +125,13 @@ def _disagreements(account: Account, sign: int) -> list[Disagreement]:
     )
     chainage = np.abs(cycles["end_chainage"] - cycles["start_chainage"])
     each = np.array([chainage, cycles["by_stroke"], cycles["by_speed"], cycles["metres"]])
-    most, least = np.fmax.reduce(each[:3]), np.fmin.reduce(each[:3])
-    at = np.flatnonzero((most - least > _MARGIN + _SHARE * most) & (cycles["rows"] >= _FEWEST_ROWS))
+    at = np.flatnonzero(_disagree(each[:3]) & (cycles["rows"] >= _FEWEST_ROWS))
     found = []
     for run in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1) if len(at) else []:
         sums = [None if np.isnan(row).all() else float(np.nansum(row)) for row in each[:, run]]
+        # A chainage that sticks and then catches up has missed nothing.
+        if not _disagree(np.array(sums[:3], dtype=float)):
+            continue
         found.append(
             Disagreement(
                 start=sign * float(cycles["first_position"][run[0]]),
@@ -141,3 +144,9 @@ def _disagreements(account: Account, sign: int) -> list[Disagreement]:
             )
         )
     return found
+
+
+def _disagree(metres: Floats) -> Mask:
+    """Of the sources, along the first axis."""
+    most, least = np.fmax.reduce(metres), np.fmin.reduce(metres)
+    return np.asarray(most - least > _MARGIN + _SHARE * most)

@@ -106,13 +106,19 @@ class Progress:
         metres = np.maximum.accumulate([points[day] for day in sorted(points)], dtype=float)
         return Plan.through(times, metres, self.schedule)
 
+    @property
+    def counts_from_launch(self) -> bool:
+        """With nothing typed that needs the launch, metres count from the first row."""
+        typed = self.tunnel.length or self.plan or self.tunnel.first_ring is not None
+        return bool(typed) or self._from_launch is not None
+
     @cached_property
     def unlogged(self) -> Unlogged | None:
         """Logs that begin at ring 600 would otherwise put the drive hundreds of metres behind."""
         tunnel, rings = self.tunnel, self.drive.numbering.ring
         usual, known = self.drive.distance.ring_length, rings[~np.isnan(rings)]
-        wanted = tunnel.length or self.plan or tunnel.first_ring is not None
-        if not (wanted and len(known) and usual > 0) or self._from_launch is not None:
+        wanted = self.counts_from_launch and self._from_launch is None
+        if not (wanted and len(known) and usual > 0):
             return None
         metres = (known[0] - (1 if tunnel.first_ring is None else tunnel.first_ring)) * usual
         # Rings that would fill the tunnel twice over were not numbered from its launch.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from projects.columns import Columns, Floats, length
+from projects.columns import Columns, Floats, Mask, length
 from projects.drive.account import Account
 from projects.drive.distance import STILL
 from projects.drive.odometry import LINKS, legs
@@ -63,11 +63,12 @@ def cut(account: Account, ground: Ground, stretch: Stretch = WHOLE) -> Columns:
     places["ring"] = np.where(unlogged, places["ring"].round(), places["ring"])
     places["ground_class"] = parts["ground_class"][owner[leg]]
     where = places[stretch.axis]
-    keys = {
+    inside: Mask = (where >= stretch.start) & (where <= stretch.end)
+    keys: dict[str, np.ndarray] = {
         "stroke": np.where(unlogged, -1, _stroke_of(account)[owner[leg]]),
         "design": ground.design(places),
         "mapped": ground.mapped(places),
-        "inside": (where >= stretch.start) & (where <= stretch.end) | (stretch[1:] == WHOLE[1:]),
+        "inside": inside | (stretch[1:] == WHOLE[1:]),
     }
     marks = np.array(list(keys.values()), dtype=float)
     first = np.flatnonzero(np.r_[True, (marks[:, 1:] != marks[:, :-1]).any(axis=0)])

@@ -139,3 +139,14 @@ def test_the_worst_reading_is_listed_among_longer_episodes(api, owner, tunnel, u
     printed = words(body(client.get(f"{root}report.pdf", {"period": "month", "date": "2026-06"})))
     assert "gravest of 21 episodes" in printed
     assert "reached 4.5 bar" in printed
+
+
+def test_metres_are_said_to_be_from_launch_only_where_they_are(api, owner, tunnel, upload):
+    upload(
+        tunnel,
+        "Time,Ring,Chainage\n" + "".join(f"2026-03-02 1{n}:00,63{n},{n * 1.5}\n" for n in range(6)),
+    )
+    address = f"/api/v1/tunnels/{tunnel.pk}/"
+    assert "From launch" not in words(body(api(owner).get(f"{address}report.pdf?period=day")))
+    api(owner).patch(address, {"length": 2000})
+    assert "From launch" in words(body(api(owner).get(f"{address}report.pdf?period=day")))

@@ -6,6 +6,7 @@ import pytest
 from projects.columns import take
 from projects.drive.jumps import Verdict
 from projects.drive.timeline import Activity
+from projects.reports.distance import _disagreements
 from projects.simulation.drive import simulate
 from projects.simulation.rough_site import FAULTS, roughen
 from tests.drive.accounts import account_of, without
@@ -111,3 +112,12 @@ def test_one_ring_of_0_adds_no_metres_to_a_log_with_no_times():
     rows = without(CLEAN, "time", "chainage", "stroke") | {"ring": CLEAN["ring"] + 50}
     rows["ring"][500] = 0
     assert account_of(rows, ordered_by="ring", ring_length=1.5).along[-1] == METRES
+
+
+def test_sources_disagree_only_over_metres_that_are_never_made_up():
+    chainage, stuck = CLEAN["chainage"], CLEAN["ring"] == 10
+    lagging = np.where(stuck, chainage[stuck][0], chainage)
+    late = np.where(CLEAN["ring"] == 11, 2 * chainage - chainage[stuck][-1] - 1.5, lagging)
+    assert _disagreements(account_of(CLEAN | {"chainage": late}), 1) == []
+    [found] = _disagreements(account_of(CLEAN | {"chainage": lagging}), 1)
+    assert (found["chainage"], found["stroke"]) == pytest.approx((0, 1.5), abs=0.05)

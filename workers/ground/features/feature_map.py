@@ -123,7 +123,8 @@ def _terms(scaled: Array) -> Array:
 
 
 def _means(sums: Array) -> Array:
-    return sums[:, 0] / np.maximum(sums[:, 1], 1e-9)
+    weights: Array = np.maximum(sums[:, 1], 1e-9)
+    return sums[:, 0] / weights
 
 
 def _filled(scaled: Array, means: Array) -> Array:

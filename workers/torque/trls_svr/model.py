@@ -100,7 +100,8 @@ class OnlineLsSvr(Estimator):
             given = K, y[past], f0[past], K_new, f0[batch]
             parts.append([fresh_estimate(*given, mu, self.C) for mu in self._mus])
         by_mu = np.concatenate(parts, axis=1)
-        best = np.abs(by_mu - y[asked]).mean(axis=2).argmin(axis=0)
+        errors: np.ndarray = by_mu - y[asked]
+        best = np.abs(errors).mean(axis=2).argmin(axis=0)
         chosen = by_mu[
             np.append(list(self._mus).index(state.mu), best[:-1]), np.arange(len(starts))
         ]
