@@ -68,9 +68,8 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
         "rpm": np.abs(column(columns, "rpm")),
         "penetration": penetration(columns),
     }
-    silent = np.isnan([readings[name] for name in ("torque", "thrust", "advance_speed")]).all(
-        axis=0
-    )
+    telling = [readings[name] for name in ("torque", "thrust", "advance_speed")]
+    silent = np.isnan(telling).all(axis=0)
     hours = np.where(silent & ~boring, np.nan, seconds / 3600)
     power = readings["torque"] * readings["rpm"] * 2 * math.pi / 60
     power = np.where(np.isnan(power), np.abs(column(columns, "cutterhead_power")), power)
