@@ -68,7 +68,7 @@ def cut(columns: Columns, position: Floats, inside: slice, chunk: NDArray[np.int
         "rpm": np.abs(column(columns, "rpm")),
         "penetration": penetration(columns),
     }
-    telling = [readings[name] for name in ("torque", "thrust", "advance_speed")]
+    telling = np.stack([readings[name] for name in ("torque", "thrust", "advance_speed")])
     silent = np.isnan(telling).all(axis=0)
     hours = np.where(silent & ~boring, np.nan, seconds / 3600)
     power = readings["torque"] * readings["rpm"] * 2 * math.pi / 60

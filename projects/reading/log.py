@@ -23,7 +23,7 @@ from projects.reading.headers.stored_names import name_columns
 from projects.reading.historians import on_change
 from projects.reading.historians.readings import Readings
 from projects.reading.historians.rows import TagGrid
-from projects.reading.historians.shapes import find_groups
+from projects.reading.historians.shapes import find_groups, without_tags
 from projects.reading.options import ColumnMap, Options, Question
 from projects.reading.table import Decisions, Origin, PlainLines, Plan, Table
 from projects.reading.values.cells import is_numeric, measure
@@ -201,7 +201,7 @@ class _Reader:
         layout = source.layout
         if self._options.tags is False or _signature(layout) in self._plain:
             return source, None
-        columns = resolve(layout, self._given, self._saved)
+        columns = resolve(layout, *without_tags(layout, self._given, self._saved))
         if not (groups := find_groups(layout, columns)):
             self._plain.add(_signature(layout))
             return source, None

@@ -305,3 +305,9 @@ def test_seconds_beside_a_date_are_the_days_only_if_they_count_up():
 
     assert times(range(28_800, 28_900, 10)) == list(range(28_800, 28_900, 10))
     assert times([1900, 2400, 2100, 2000, 2600, 1800]) == [0] * 6
+
+
+def test_a_tag_that_is_named_as_a_column_of_its_table_is_read_again_alike():
+    content = lines("Tag,Time,FIX.Thrust.F_CV", lambda tag, t, v: [f"FIX.{tag}.F_CV", t, v])
+    first = read(content)
+    assert read(content, first.mapping, imported=True)["thrust"] == EXPECTED["thrust"]

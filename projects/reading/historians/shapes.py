@@ -11,11 +11,12 @@ from projects.reading.headers.column import Column
 from projects.reading.headers.layout import is_text
 from projects.reading.headers.names import plain_key, recognise, without_machine
 from projects.reading.historians.quality import quality_columns
-from projects.reading.options import IGNORE
+from projects.reading.options import IGNORE, ColumnMap
 from projects.reading.values import dates, times
 from projects.reading.values.numbers import is_number
 
 _NO_NAME = re.compile(r"column \d+$| \(repeat \d+\)$")
+_MOST_COLUMNS_OF_LINES = 20
 
 
 @dataclass
@@ -39,6 +40,14 @@ def find_groups(layout: Layout, columns: list[Column]) -> list[Group]:
     timed = any(column.kind == "time" for column in columns)
     lines = _line_per_tag(layout, columns) if timed else None
     return [lines] if lines else _time_per_tag(layout)
+
+
+def without_tags(layout: Layout, *mappings: ColumnMap) -> list[ColumnMap]:
+    """The entry for a tag is none for the table's own column of the same name."""
+    narrow = len(layout.headers) <= _MOST_COLUMNS_OF_LINES
+    rows = [row.cells for row in layout.sample if narrow and any(map(is_number, row.cells))]
+    tags = {cell for cells in rows for cell in cells if is_text(cell)}
+    return [{key: entry for key, entry in each.items() if key not in tags} for each in mappings]
 
 
 def _headed(layout: Layout, role: str, among: range | list[int]) -> list[int]:
