@@ -112,7 +112,7 @@ def _by_case(replays: dict[str, Replay], cuts: str, targets: bool) -> Iterator[F
         met = bool(lead[0] >= 0 and fused > naive - 0.01)
         if name == "Mean":
             target = "the recipe's + 0.05 / + 0.10; above the last mapped"
-            met = all(lead >= (0.05, 0.1)) and fused > naive
+            met = bool(all(lead >= (0.05, 0.1)) and fused > naive)
         beside = [f"{words} {pairs[method]}" for method, words in rivals.items()]
         yield Figure(
             f"{name}, {cuts}",

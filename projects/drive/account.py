@@ -143,8 +143,10 @@ class Account:
     def _with_links(self, wanted: np.ndarray) -> Columns:
         """The stretches with their metres, and with the gaps that were stops."""
         parts, metres, chainage = self.stretches, self.distance.metres, self.distance.chainage
+        linked: Floats = wanted * metres[LINKS]
+        linked += metres[STRETCHES]
         figures: Columns = {
-            "metres": metres[STRETCHES] + wanted * metres[LINKS] + (0 if self.measured else np.nan),
+            "metres": linked if self.measured else np.full(len(linked), np.nan),
             "start_chainage": chainage[LINKS],
             "end_chainage": chainage[STRETCHES],
         }

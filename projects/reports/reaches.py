@@ -64,8 +64,10 @@ def cut(account: Account, ground: Ground, stretch: Stretch = WHOLE) -> Columns:
     places["ground_class"] = parts["ground_class"][owner[leg]]
     where = places[stretch.axis]
     inside: Mask = (where >= stretch.start) & (where <= stretch.end)
+    stroke: np.ndarray = _stroke_of(account)[owner[leg]]
+    stroke[unlogged] = -1
     keys: dict[str, np.ndarray] = {
-        "stroke": np.where(unlogged, -1, _stroke_of(account)[owner[leg]]),
+        "stroke": stroke,
         "design": ground.design(places),
         "mapped": ground.mapped(places),
         "inside": inside | (stretch[1:] == WHOLE[1:]),
