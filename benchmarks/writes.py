@@ -6,7 +6,6 @@ from contextlib import closing
 from functools import partial
 from statistics import median
 
-import numpy as np
 import polars as pl
 
 from benchmarks import storage
@@ -16,6 +15,8 @@ from tests.installation import Installation
 from tests.launch.watching import eventually, query
 
 FEW, MANY, FILE_ROWS, TURNS = 3_000, 30_000, 100, 15
+# Enough to take in a compaction, and a saving of the live model.
+POSTS = 34
 _STEP_SECONDS = 14 * 60
 _WRITTEN = "SELECT pg_current_wal_insert_lsn() - '0/0'"
 _BEHIND = """
@@ -34,14 +35,14 @@ def sparse(rows: int) -> pl.DataFrame:
 
 
 def kilobytes(cutterhead: Installation, client: Client, tunnel: str, rows: pl.DataFrame) -> float:
-    """The median of PostgreSQL's log for a post, with all that the sweep then does."""
+    """The mean of PostgreSQL's log for a post, with all that the sweep then does."""
     ask, marks = partial(query, cutterhead.database_url), []
-    for batch in rows.iter_slices(len(rows) // TURNS):
+    for batch in rows.iter_slices(len(rows) // POSTS):
         client.call("POST", f"{tunnel}rows/", json={"rows": batch.to_dicts()})
         eventually(lambda: not ask(_BEHIND))
         time.sleep(0.5)
         marks += ask(_WRITTEN)
-    return float(median(np.diff(marks))) / 1000
+    return float(marks[-1] - marks[0]) / (POSTS - 1) / 1000
 
 
 def small_files(client: Client, table: pl.DataFrame, tunnels: dict[int, str]) -> Figure:
@@ -61,21 +62,21 @@ def small_files(client: Client, table: pl.DataFrame, tunnels: dict[int, str]) ->
 
 
 def measure() -> Iterator[Figure]:
-    table = sparse(MANY + TURNS * (FILE_ROWS + 1))
+    table = sparse(MANY + TURNS * FILE_ROWS + POSTS)
     with (
         Installation(CUTTERHEAD_API_RATE="100000/minute") as cutterhead,
         closing(Client(cutterhead, "writes@example.org")) as client,
     ):
         tunnels = {rows: client.add_tunnel(f"{rows} rows", table[:rows]) for rows in (FEW, MANY)}
         yield small_files(client, table, tunnels)
-        size = kilobytes(cutterhead, client, tunnels[MANY], table[-TURNS:])
+        size = kilobytes(cutterhead, client, tunnels[MANY], table[-POSTS:])
         what = "Database writes for one posted row there, and for what follows from it"
         yield Figure(what, f"{size:.0f} kB", "", "100 kB", size <= 100)
 
         dense = storage.log(MANY, 16)
         tunnel = client.add_tunnel("Live", storage.continued(dense, 0))
         client.succeed(client.start(tunnel, task="torque"))
-        boring = dense.filter(pl.col("advance_speed") > 0)[: 10 * TURNS]
+        boring = dense.filter(pl.col("advance_speed") > 0)[: 10 * POSTS]
         size = kilobytes(cutterhead, client, tunnel, storage.continued(boring, MANY))
         what = "The same for 10 rows at 1 Hz, with a live torque model"
         yield Figure(what, f"{size:.0f} kB", "", "20 kB", size <= 20)

@@ -11,6 +11,13 @@ from tests.installation import Installation
 from tests.launch.watching import alive, eventually, processes, query
 from tests.launch.wheel import ROOT, install_wheel
 
+QUIET = ("INFO", "WARNING")
+
+
+def logged(cutterhead):
+    logs = (cutterhead.home / "logs" / f"{n}.log" for n in ("web", "worker-short", "worker-long"))
+    return [json.loads(line) for log in logs for line in log.read_text().splitlines()]
+
 
 def test_the_wheel_runs_the_demo_and_sigterm_stops_it_in_the_middle_of_a_job(tmp_path):
     program = install_wheel(tmp_path)
@@ -32,11 +39,10 @@ def test_the_wheel_runs_the_demo_and_sigterm_stops_it_in_the_middle_of_a_job(tmp
         fitting = "SELECT 1 FROM projects_job WHERE kind = 'run' AND status = 'running'"
         eventually(lambda: query(cutterhead.database_url, fitting))
         assert query(cutterhead.database_url, "SELECT max(row_count) FROM projects_tunnel") > [0]
+        assert [each for each in logged(cutterhead) if each["levelname"] not in QUIET] == []
         started = processes(cutterhead)
         cutterhead.process.terminate()
         assert cutterhead.process.wait(10) == 0
         eventually(lambda: not alive(started), seconds=1)
-
-        for name in ("web", "worker-short", "worker-long"):
-            for line in (cutterhead.home / "logs" / f"{name}.log").read_text().splitlines():
-                assert json.loads(line)["levelname"] in ("INFO", "WARNING")
+        # Celery may complain of being stopped in the middle of a message, but still in JSON.
+        assert logged(cutterhead)
