@@ -30,11 +30,13 @@ _ROWS_AT_A_TIME = 50_000
 _CHUNKS = """
     SELECT id, first, last, rows, summarised FROM projects_chunk WHERE tunnel_id = %s ORDER BY last
 """
-# Most neighbours come out as they were, and PostgreSQL does not write a large value that is kept.
+# Most neighbours come out as they were, and are not written again, or not their large values.
 _KEEP = """
     UPDATE projects_chunk SET summarised = true, set_aside = %(aside)s::jsonb,
     stretches = CASE WHEN stretches = %(stretches)b THEN stretches ELSE %(stretches)b END,
     scan_keys = '{}', scans = '{}' WHERE id = %(id)s
+    AND (summarised, set_aside, stretches, scan_keys)
+    IS DISTINCT FROM (true, %(aside)s::jsonb, %(stretches)b, '{}')
 """
 
 
@@ -74,7 +76,7 @@ type _Derived = tuple[Account | None, list[SetAside]]
 
 def account(tunnel: Tunnel) -> Account | None:
     """None if it has no usable rows. Many requests share it, so it must not be changed."""
-    return _derived(tunnel)[0]
+    return _derived(tunnel)[0] if tunnel.row_count else None
 
 
 def _derived(tunnel: Tunnel) -> _Derived:

@@ -19,6 +19,8 @@ MAX_ROWS_A_CHUNK = 65_536
 # Rows that lie over a minute apart are hardly summed up, so their chunks are kept short.
 _SPARSE_SECONDS, _SPARSE_ROWS = 60, 1_000
 MAX_ROWS_AT_ONE_POSITION = 500_000
+# A chunk is not written again for rows that are this many times fewer.
+_TIER = 8
 _LISTING = """
     SELECT first, last, rows, positions, id FROM projects_chunk WHERE tunnel_id = %s ORDER BY last
 """
@@ -79,7 +81,8 @@ class Pieces:
 
     def loose_ends(self) -> int:
         """How many chunks compaction would save."""
-        return sum(self.small(one) and self.small(two) for one, two in pairwise(self.all))
+        pairs = (pair for pair in pairwise(self.all) if pair[0].rows <= _TIER * pair[1].rows)
+        return sum(self.small(one) and self.small(two) for one, two in pairs)
 
     def save(self, compact: bool, more_to_come: bool = False) -> None:
         """Store the waiting rows. `compact` joins them, and each other, with small neighbours."""
@@ -89,6 +92,8 @@ class Pieces:
 
         runs = [list(run) for changing, run in groupby(self.all, open_to_change) if changing]
         for run in runs:
+            while len(run) > 1 and run[0].pk and run[0].rows > _TIER * _rows(run[1:]):
+                del run[0]
             if len(run) == 1 and run[0].pk:
                 continue
             columns = concatenate([piece.load() for piece in run])
@@ -125,6 +130,10 @@ class Pieces:
             check_crowding(end - int(position.searchsorted(last)))
             yield take(columns, slice(start, end))
             start = end
+
+
+def _rows(pieces: list[Piece]) -> int:
+    return sum(piece.rows for piece in pieces)
 
 
 def check_crowding(rows_at_one_position: int) -> None:

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from projects.columns import Floats, Mask
+from projects.columns import Floats, Mask, as_records, known_sums, take
 from projects.drive import stretches, summaries
 from projects.drive.account import Account
 from projects.drive.odometry import Source, legs
@@ -126,24 +126,19 @@ def _disagreements(account: Account, sign: int) -> list[Disagreement]:
     chainage = np.abs(cycles["end_chainage"] - cycles["start_chainage"])
     each = np.array([chainage, cycles["by_stroke"], cycles["by_speed"], cycles["metres"]])
     at = np.flatnonzero(_disagree(each[:3]) & (cycles["rows"] >= _FEWEST_ROWS))
-    found = []
-    for run in np.split(at, np.flatnonzero(np.diff(at) > 1) + 1) if len(at) else []:
-        sums = [None if np.isnan(row).all() else float(np.nansum(row)) for row in each[:, run]]
-        # A chainage that sticks and then catches up has missed nothing.
-        if not _disagree(np.array(sums[:3], dtype=float)):
-            continue
-        found.append(
-            Disagreement(
-                start=sign * float(cycles["first_position"][run[0]]),
-                end=sign * float(cycles["last_position"][run[-1]]),
-                cycles=len(run),
-                chainage=sums[0],
-                stroke=sums[1],
-                speed=sums[2],
-                metres=sums[3],
-            )
-        )
-    return found
+    if not len(at):
+        return []
+    starts = np.flatnonzero(np.diff(at, prepend=-2) > 1)
+    ends = np.r_[starts[1:], len(at)] - 1
+    sums = np.array([known_sums(row[at], starts) for row in each])
+    found = {
+        "start": sign * cycles["first_position"][at[starts]],
+        "end": sign * cycles["last_position"][at[ends]],
+        "cycles": ends - starts + 1,
+        **dict(zip(("chainage", "stroke", "speed", "metres"), sums, strict=True)),
+    }
+    # A chainage that sticks and then catches up has missed nothing.
+    return as_records(take(found, _disagree(sums[:3])))
 
 
 def _disagree(metres: Floats) -> Mask:

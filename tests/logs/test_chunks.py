@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from projects.columns import concatenate, take
+from projects.drive import summaries
 from projects.logs import codec, feed, store
 from tests.alerts.test_episodes import steady
-from tests.logs.rows import drive, text_of
+from tests.logs.rows import drive, records_of, text_of
 
 WHOLE = drive(300)
 readings = st.one_of(
@@ -59,3 +60,19 @@ def test_a_sparse_log_has_short_chunks_which_a_later_file_leaves_alone(tunnel, u
     upload(tunnel, text_of(take(rows, slice(3000, None))))
     assert {count for _, count in before} == {1000}
     assert before < set(tunnel.chunks.values_list("pk", "rows"))
+
+
+def test_a_feed_does_not_write_a_large_chunk_again_for_a_few_rows(tunnel, upload):
+    rows = steady(3000)
+    upload(tunnel, text_of(take(rows, slice(2900))))
+    large = tunnel.chunks.get()
+    for at in range(2900, 2900 + feed.LOOSE_ENDS + 1):
+        feed.store_rows(tunnel, records_of(take(rows, slice(at, at + 1))), None)
+    feed.compact(tunnel)
+    [first, second] = tunnel.chunks.order_by("last")
+    assert (first.pk, second.rows) == (large.pk, feed.LOOSE_ENDS + 1)
+
+
+def test_a_tunnel_with_no_rows_has_no_account_to_make(tunnel, django_assert_num_queries):
+    with django_assert_num_queries(0):
+        assert summaries.account(tunnel) is None
