@@ -105,7 +105,7 @@ class Fleet:
 
     def _copy_tunnel(self, name: str) -> int:
         tunnel = self._copy("tunnel", "id", self.original, name=name)
-        for table in ("chunk", "summary", "outline", "stretch", "ring", "shift"):
+        for table in ("chunk", "summary", "outline"):
             self._copy(table, "tunnel_id", self.original, tunnel_id=tunnel)
         job = self._copy("job", "id", self.job, tunnel_id=tunnel)
         run = self._copy("run", "id", self.run, tunnel_id=tunnel, job_id=job)

@@ -1,12 +1,15 @@
 """What a small file or a posted row costs, on a simulated drive with a row every 14 minutes."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from statistics import median
 
+import numpy as np
 import polars as pl
+import psycopg
 
 from benchmarks import storage
 from benchmarks.client import Client
@@ -37,11 +40,15 @@ def sparse(rows: int) -> pl.DataFrame:
 def kilobytes(cutterhead: Installation, client: Client, tunnel: str, rows: pl.DataFrame) -> float:
     """The mean of PostgreSQL's log for a post, with all that the sweep then does."""
     ask, marks = partial(query, cutterhead.database_url), []
+    # Or PostgreSQL would tidy up after the imports in the meantime.
+    with psycopg.connect(cutterhead.database_url, autocommit=True) as database:
+        database.execute("VACUUM ANALYZE")
     for batch in rows.iter_slices(len(rows) // POSTS):
         client.call("POST", f"{tunnel}rows/", json={"rows": batch.to_dicts()})
         eventually(lambda: not ask(_BEHIND))
         time.sleep(0.5)
         marks += ask(_WRITTEN)
+    print("kB:", *(np.diff(marks) // 1000), file=sys.stderr)
     return float(marks[-1] - marks[0]) / (POSTS - 1) / 1000
 
 
